@@ -1,0 +1,5 @@
+import sys
+
+from maunder.cli import main
+
+sys.exit(main())

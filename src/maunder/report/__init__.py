@@ -1,0 +1,1 @@
+"""maunder.report"""

@@ -1,0 +1,35 @@
+"""Results as ArviZ DataTrees, saved as netCDF with a format version."""
+
+from os import PathLike
+
+import xarray as xr
+
+from maunder import __version__
+from maunder.errors import InputError
+from maunder.files import replacing
+
+FORMAT_VERSION = 1
+
+
+def save(result: xr.DataTree, path: str | PathLike[str]) -> None:
+    """Write `result` to a netCDF file that ArviZ opens. An earlier file is replaced atomically."""
+    stamped = result.copy()
+    stamped.attrs |= {"maunder_format": FORMAT_VERSION, "maunder_version": __version__}
+    with replacing(path) as scratch:
+        stamped.to_netcdf(scratch, engine="h5netcdf")
+
+
+def load(path: str | PathLike[str]) -> xr.DataTree:
+    """Read a result that `save` wrote, whole, into memory."""
+    try:
+        result = xr.load_datatree(path, engine="h5netcdf")
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not a readable netCDF file") from error
+    version = result.attrs.get("maunder_format")
+    if version is None:
+        raise InputError(f"{path} was not saved by maunder")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, from a later maunder; upgrade to open it")
+    return result
