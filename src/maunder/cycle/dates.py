@@ -1,0 +1,82 @@
+"""The smoothed sunspot number, and the dates of cycles found from it.
+
+Nothing is looked up in a table: a record cut short gives the cycles that were known by then.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+SMOOTHING_WEIGHTS = np.array([0.5, *[1.0] * 11, 0.5]) / 12
+HALF_WINDOW = len(SMOOTHING_WEIGHTS) // 2
+
+# A minimum counts once the root of the smoothed number has risen this far from it. No wiggle
+# since 1749 reaches 0.9.
+_CONFIRMING_RISE = 1.25
+# Every minimum since 1749 is within 0.4 of a cycle of this clock.
+_FIRST_MINIMUM, _MEAN_YEARS = 1755.1, 11.04
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A sunspot cycle, from its minimum to the next. Dates are month starts.
+
+    While `end` is None the cycle is unfinished, and its maximum is the highest value so far.
+    """
+
+    number: int
+    minimum: pd.Timestamp
+    minimum_height: float
+    maximum: pd.Timestamp
+    maximum_height: float
+    end: pd.Timestamp | None
+
+
+def smooth(sunspots: pd.Series) -> pd.Series:
+    """The 13-month mean with half weight at both ends; NaN unless all 13 months are known."""
+    padded = np.pad(sunspots.to_numpy(float), HALF_WINDOW, constant_values=np.nan)
+    return pd.Series(np.convolve(padded, SMOOTHING_WEIGHTS, "valid"), sunspots.index)
+
+
+def find_cycles(sunspots: pd.Series) -> list[Cycle]:
+    """The cycles whose minimum lies in a series of consecutive months, oldest first.
+
+    A minimum is recognised only after the rise from it is plain, one to two years later.
+    """
+    smoothed = smooth(sunspots).dropna()
+    starts = _minima(smoothed.to_numpy())
+    cycles = []
+    for start, stop in zip(starts, [*starts[1:], None], strict=False):
+        span = smoothed.iloc[start:stop]
+        minimum = span.index[0]
+        years = minimum.year + minimum.month / 12 - _FIRST_MINIMUM
+        cycles.append(
+            Cycle(
+                number=round(years / _MEAN_YEARS) + 1,
+                minimum=minimum,
+                minimum_height=float(span.iloc[0]),
+                maximum=span.idxmax(),
+                maximum_height=float(span.max()),
+                end=None if stop is None else smoothed.index[stop],
+            )
+        )
+    return cycles
+
+
+def _minima(smoothed: np.ndarray) -> list[int]:
+    """Positions of the lowest values between a fall to half the peak and a confirming rise."""
+    minima = []
+    peak, lowest = 0.0, None
+    for position, value in enumerate(smoothed):
+        if lowest is None:
+            peak = max(peak, value)
+            if value < peak / 2:
+                lowest = position
+        elif value < smoothed[lowest]:
+            lowest = position
+        elif np.sqrt(value) > np.sqrt(smoothed[lowest]) + _CONFIRMING_RISE:
+            ties = lowest + np.flatnonzero(smoothed[lowest:position] == smoothed[lowest])
+            minima.append(int(np.median(ties)))
+            peak, lowest = value, None
+    return minima
