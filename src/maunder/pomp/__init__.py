@@ -1,5 +1,19 @@
 """The engine for partially observed Markov process models."""
 
 from maunder.pomp._devices import use_all_cores
+from maunder.pomp._kalman import (
+    KalmanFilterResult,
+    KalmanSmootherResult,
+    LinearGaussian,
+    kalman_filter,
+    kalman_smoother,
+)
 
-__all__ = ["use_all_cores"]
+__all__ = [
+    "KalmanFilterResult",
+    "KalmanSmootherResult",
+    "LinearGaussian",
+    "kalman_filter",
+    "kalman_smoother",
+    "use_all_cores",
+]
