@@ -30,11 +30,8 @@ def test_cycles_match_the_official_table(samples, sunspots):
     cycles = find_cycles(sunspots)
     assert [cycle.number for cycle in cycles] == [row[0] for row in rows]
     for cycle, row in zip(cycles, rows, strict=True):
-        if cycle.number in (6, 23):  # several months tie in 1810 and, to one decimal, in 1996
-            official = smooth(sunspots)[month(*row[1:3])]
-            assert cycle.minimum_height == pytest.approx(official, abs=0.05)
-        else:
-            assert cycle.minimum == month(*row[1:3])
+        tied = cycle.number == 6  # the smoothed number was zero for most of 1810
+        assert abs(cycle.minimum - month(*row[1:3])).days <= 31 * tied
         assert cycle.minimum_height == pytest.approx(row[3], abs=0.11)
         if cycle.end is not None:
             assert cycle.maximum == month(*row[4:6])

@@ -76,7 +76,13 @@ def _minima(smoothed: np.ndarray) -> list[int]:
         elif value < smoothed[lowest]:
             lowest = position
         elif np.sqrt(value) > np.sqrt(smoothed[lowest]) + _CONFIRMING_RISE:
-            ties = lowest + np.flatnonzero(smoothed[lowest:position] == smoothed[lowest])
-            minima.append(int(np.median(ties)))
+            minima.append(lowest + _bottom(smoothed[lowest:position]))
             peak, lowest = value, None
     return minima
+
+
+def _bottom(trough: np.ndarray) -> int:
+    """The lowest point of the last dip that is lowest to one decimal, as SILSO publishes them."""
+    tied = np.flatnonzero(trough.round(1) == trough.min().round(1))
+    dip = np.split(tied, np.flatnonzero(np.diff(tied) > 1) + 1)[-1]
+    return int(np.median(dip[trough[dip] == trough[dip].min()]))
