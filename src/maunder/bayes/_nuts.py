@@ -1,0 +1,183 @@
+"""The No-U-Turn sampler (Hoffman and Gelman 2014), with a warm-up that the chains share.
+
+One compiled function advances every chain. Its step size, metric, acceptance target and number of
+steps are all traced, so warm-up, sampling and any stronger rerun use the same code. Between
+warm-up windows the host fits one dense metric to all the chains' draws and gradients.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+
+from maunder.bayes._devices import load_blackjax, map_chains
+from maunder.bayes._result import Run, checked
+from maunder.bayes._target import Target, bind, starting_points
+from maunder.errors import InputError
+from maunder.progress import bar
+
+# Shares of the warm-up. The metric is refitted after each window but the last.
+WINDOWS = (0.04, 0.04, 0.06, 0.11, 0.2, 0.35, 0.2)
+CHUNK = 250  # most draws from one compiled call
+
+
+class Tuning(NamedTuple):
+    """Chains move in z, where position = start + factor @ z."""
+
+    factor: np.ndarray
+    step_size: np.float64
+    target_accept: np.float64
+
+
+def nuts(
+    key: jax.Array,
+    model: Callable[..., Any],
+    *arguments: Any,
+    chains: int = 4,
+    warmup: int = 500,
+    draws: int = 1000,
+    target_accept: float = 0.8,
+    progress: str | None = None,
+) -> xr.DataTree:
+    """Sample the posterior of the NumPyro `model(*arguments)` in float64.
+
+    `warmup` and `draws` are for each chain. A run that fails on R-hat, effective draws or
+    divergences is repeated, twice as long and with shorter steps; the third failure is a FitError.
+    """
+    if chains < 2 or warmup < 100 or draws < 100:
+        raise InputError("NUTS needs at least 2 chains, each with 100 warm-up steps and 100 draws")
+    if not 0 < target_accept < 1:
+        raise InputError(f"target_accept must lie between 0 and 1, not {target_accept}")
+
+    def run(attempt: int) -> Run:
+        accept = 1 - (1 - target_accept) / 4**attempt
+        lengths = warmup * 2**attempt, draws * 2**attempt
+        return _run(jax.random.fold_in(key, attempt), target, chains, *lengths, accept, progress)
+
+    with jax.enable_x64(True):
+        target = bind(model, arguments)
+        return checked("nuts", target, run)
+
+
+def _run(
+    key: jax.Array,
+    target: Target,
+    chains: int,
+    warmup: int,
+    draws: int,
+    target_accept: float,
+    progress: str | None,
+) -> Run:
+    position, spread = starting_points(key, target, chains)
+    tuning = Tuning(np.diag(spread), np.float64(0.1), np.float64(target_accept))
+    windows = [round(share * warmup) for share in WINDOWS]
+    done = 0
+
+    def advance(steps: int, adapt: bool) -> dict[str, np.ndarray]:
+        nonlocal position, tuning, done
+        pieces = []
+        for count in map(len, np.array_split(range(steps), -(-steps // CHUNK))):
+            done += count
+            step_sizes, records = jax.device_get(
+                _advance(key, done, target, position, tuning, count, adapt)
+            )
+            pieces.append({name: record[:, :count] for name, record in records.items()})
+            position = pieces[-1]["position"][:, -1]
+            if adapt:
+                tuning = tuning._replace(step_size=np.exp(np.log(step_sizes).mean()))
+            shown.update(count)
+        return {name: np.concatenate([piece[name] for piece in pieces], 1) for name in pieces[0]}
+
+    with bar(progress, sum(windows) + draws) as shown:
+        for steps in windows[:-1]:
+            window = advance(steps, adapt=True)
+            factor = _fit_metric(window["position"], window["gradient"], tuning.factor)
+            tuning = tuning._replace(factor=factor)
+        advance(windows[-1], adapt=True)
+        kept = advance(draws, adapt=False)
+    del kept["gradient"]
+    return kept.pop("position"), kept
+
+
+@jax.jit
+def _advance(
+    key: jax.Array,
+    done: int,
+    target: Target,
+    starts: jax.Array,
+    tuning: Tuning,
+    count: int,
+    adapt: bool,
+) -> tuple[jax.Array, dict[str, jax.Array]]:
+    """Take `count` steps in each chain. Returns its adapted step size and records of CHUNK rows."""
+    blackjax = load_blackjax()
+    kernel = blackjax.nuts.build_kernel()
+    begin_adapting, adapt_step, adapted_step = (
+        blackjax.adaptation.step_size.dual_averaging_adaptation(tuning.target_accept)
+    )
+
+    def chain(inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, dict[str, jax.Array]]:
+        key, start = inputs
+
+        def log_density(z: jax.Array) -> jax.Array:
+            return target.log_density(start + tuning.factor @ z)
+
+        def step(index: jax.Array, carry: Any) -> Any:
+            state, averaging, records = carry
+            step_size = jnp.where(adapt, jnp.exp(averaging.log_step_size), tuning.step_size)
+            state, info = kernel(
+                jax.random.fold_in(key, index), state, log_density, step_size, jnp.ones_like(start)
+            )
+            record = {
+                "position": start + tuning.factor @ state.position,
+                "gradient": state.logdensity_grad,
+                "lp": state.logdensity,
+                "energy": info.energy,
+                "diverging": info.is_divergent,
+                "acceptance_rate": info.acceptance_rate,
+                "n_steps": info.num_integration_steps,
+                "step_size": step_size,
+            }
+            records = jax.tree.map(lambda rows, row: rows.at[index].set(row), records, record)
+            return state, adapt_step(averaging, info.acceptance_rate), records
+
+        records = {name: jnp.zeros((CHUNK, target.size)) for name in ("position", "gradient")}
+        records |= {name: jnp.zeros(CHUNK) for name in ("lp", "energy", "acceptance_rate")}
+        records |= {"step_size": jnp.zeros(CHUNK), "n_steps": jnp.zeros(CHUNK, int)}
+        records |= {"diverging": jnp.zeros(CHUNK, bool)}
+        state = blackjax.nuts.init(jnp.zeros_like(start), log_density)
+        carry = state, begin_adapting(tuning.step_size), records
+        _, averaging, records = jax.lax.fori_loop(0, count, step, carry)
+        return adapted_step(averaging), records
+
+    # Negative, so that no key is one that `starting_points` derived.
+    keys = jax.random.split(jax.random.fold_in(key, -done), len(starts))
+    return map_chains(chain, (keys, starts))
+
+
+def _fit_metric(positions: np.ndarray, gradients: np.ndarray, factor: np.ndarray) -> np.ndarray:
+    """The factor of the covariance that brings draws and gradients nearest to a standard normal's.
+
+    That is the geometric mean of the draws' covariance and the inverse of the gradients', which is
+    exact for a Gaussian after only as many draws as there are dimensions. `gradients` are in z.
+    """
+    gradients = gradients @ np.linalg.inv(factor)
+    # Each chain about its own mean: chains that have not yet met say nothing of the local shape.
+    x, g = (np.concatenate(a - a.mean(axis=1, keepdims=True)) for a in (positions, gradients))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scale = np.sqrt(x.std(axis=0) / g.std(axis=0))
+    if not (np.isfinite(scale) & (scale > 0)).all():
+        return factor
+    # The ridge leaves directions that the window did not explore at their diagonal scale.
+    ridge = np.eye(len(scale)) * 0.1 * len(scale) / len(x)
+    x_cov, g_cov = (a.T @ a / len(a) + ridge for a in (x / scale, g * scale))
+    root = _matrix_power(g_cov, 0.5)
+    return scale[:, None] * (_matrix_power(g_cov, -0.5) @ _matrix_power(root @ x_cov @ root, 0.25))
+
+
+def _matrix_power(symmetric: np.ndarray, power: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh(symmetric)
+    return vectors * np.maximum(values, 1e-14 * values.max()) ** power @ vectors.T

@@ -1,0 +1,82 @@
+"""NumPyro's ensemble slice sampler (Karamanis and Beutler 2021), which needs no gradient."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+from numpyro.infer import ESS
+
+from maunder.bayes._devices import map_chains
+from maunder.bayes._result import Run, checked
+from maunder.bayes._target import Target, bind, starting_points
+from maunder.errors import InputError
+from maunder.progress import bar
+
+ENSEMBLES = 2  # independent, so that R-hat also sees an ensemble that has settled in one place
+CHUNK = 50  # draws from one compiled call
+
+
+def ensemble_slice(
+    key: jax.Array,
+    model: Callable[..., Any],
+    *arguments: Any,
+    warmup: int = 100,
+    draws: int = 500,
+    progress: str | None = None,
+) -> xr.DataTree:
+    """Sample the posterior of the NumPyro `model(*arguments)` in float64, without gradients.
+
+    Each walker is a chain, and each of its `warmup` and `draws` lies as many steps after the last
+    as the model has dimensions, twice over. A run that fails on R-hat or effective draws is
+    repeated at twice the length; the third failure is a FitError.
+    """
+    if warmup < 0 or draws < 100:
+        raise InputError("the slice sampler needs at least 100 draws, and a warm-up of 0 or more")
+
+    def run(attempt: int) -> Run:
+        attempt_key = jax.random.fold_in(key, attempt)
+        walkers = 2 * target.size + 4
+        position = starting_points(attempt_key, target, ENSEMBLES * walkers)[0]
+        position = position.reshape(walkers, ENSEMBLES, -1).swapaxes(0, 1)
+        chunks, pieces = -(-(warmup + draws) // CHUNK), []
+        with bar(progress, chunks) as shown:
+            for index in range(1, chunks + 1):
+                thinning = 2 * target.size * 2**attempt
+                pieces.append(np.asarray(_advance(attempt_key, index, target, position, thinning)))
+                position = pieces[-1][:, :, -1]
+                shown.update(1)
+        return np.concatenate(np.concatenate(pieces, axis=2)[:, :, -draws:]), {}
+
+    with jax.enable_x64(True):
+        target = bind(model, arguments)
+        return checked("slice", target, run)
+
+
+@jax.jit
+def _advance(
+    key: jax.Array, index: int, target: Target, starts: jax.Array, thinning: int
+) -> jax.Array:
+    """CHUNK draws for each ensemble and walker."""
+
+    def ensemble(inputs: tuple[jax.Array, jax.Array]) -> jax.Array:
+        key, start = inputs
+        # A random split would shuffle the walkers, and so hide their autocorrelation from the
+        # diagnostics. NumPyro's tuning of the scale never stops, which is not a Markov chain.
+        kernel = ESS(
+            potential_fn=lambda position: -target.log_density(position),
+            randomize_split=False,
+            tune_mu=False,
+        )
+
+        def draw(state: Any, _: None) -> tuple[Any, jax.Array]:
+            state = jax.lax.fori_loop(0, thinning, lambda _, s: kernel.sample(s, (), {}), state)
+            return state, state.z
+
+        state = kernel.init(jax.random.split(key, len(start)), 0, start)
+        return jax.lax.scan(draw, state, length=CHUNK)[1].swapaxes(0, 1)
+
+    # Negative, so that no key is one that `starting_points` derived.
+    keys = jax.random.split(jax.random.fold_in(key, -index), len(starts))
+    return map_chains(ensemble, (keys, starts))

@@ -1,0 +1,190 @@
+"""A NumPyro model as functions of one unconstrained vector, with its data as traced arguments."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+from numpyro import handlers
+from numpyro.distributions import biject_to
+from numpyro.infer import init_to_sample
+
+from maunder.errors import FitError, InputError
+
+# Draws are made and transformed this many at a time, so that one compilation serves any number.
+BATCH = 256
+
+
+class Target(eqx.Module):
+    """A model with its arguments. Arrays and floats are traced; everything else is static."""
+
+    arrays: Any
+    model: Callable[..., Any] = eqx.field(static=True)
+    static: Any = eqx.field(static=True)
+    shapes: tuple[tuple[str, tuple[int, ...]], ...] = eqx.field(static=True, default=())
+
+    @property
+    def size(self) -> int:
+        return sum(int(np.prod(shape)) for _, shape in self.shapes)
+
+    def log_parts(self, position: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The log prior, with its Jacobian, and the log likelihood. NaN becomes -inf."""
+        sites, log_prior = self._place(position)
+        log_likelihood = jnp.zeros(())
+        for site in sites.values():
+            if site["type"] == "sample":
+                term = jnp.sum(site["fn"].log_prob(site["value"]) * _scale(site))
+                if site["is_observed"]:
+                    log_likelihood += term
+                else:
+                    log_prior += term
+        return _no_nan(log_prior), _no_nan(log_likelihood)
+
+    def log_density(self, position: jax.Array) -> jax.Array:
+        return jnp.add(*self.log_parts(position))
+
+    def values(self, position: jax.Array) -> dict[str, jax.Array]:
+        """The latent and deterministic sites on their own scales."""
+        sites, _ = self._place(position)
+        return {
+            name: site["value"]
+            for name, site in sites.items()
+            if _is_latent(site) or site["type"] == "deterministic"
+        }
+
+    def draw_prior(self, key: jax.Array, exact: bool) -> dict[str, jax.Array]:
+        """One unconstrained draw. Unless `exact`, an improper prior gives a point near zero."""
+        model = handlers.seed(self.model, key)
+        if not exact:
+            model = handlers.substitute(model, substitute_fn=init_to_sample)
+        latent = {name: site for name, site in self._trace(model).items() if _is_latent(site)}
+        for name, site in latent.items():
+            if site["fn"].support.is_discrete:
+                raise InputError(f"{name!r} is discrete and not observed; sum it out of the model")
+        return {
+            name: biject_to(site["fn"].support).inv(site["value"]) for name, site in latent.items()
+        }
+
+    def _place(self, position: jax.Array) -> tuple[dict[str, Any], jax.Array]:
+        free = ravel_pytree({name: np.zeros(shape) for name, shape in self.shapes})[1](position)
+        log_jacobians = []
+
+        def constrain(site: dict[str, Any]) -> jax.Array | None:
+            if not _is_latent(site):
+                return None
+            transform = biject_to(site["fn"].support)
+            value = transform(free[site["name"]])
+            log_jacobians.append(jnp.sum(transform.log_abs_det_jacobian(free[site["name"]], value)))
+            return value
+
+        sites = self._trace(handlers.substitute(self.model, substitute_fn=constrain))
+        return sites, sum(log_jacobians, jnp.zeros(()))
+
+    def _trace(self, model: Callable[..., Any]) -> dict[str, Any]:
+        structure, constants = self.static
+        leaves = [
+            constant if array is None else array
+            for array, constant in zip(self.arrays, constants, strict=True)
+        ]
+        return handlers.trace(model).get_trace(*structure.unflatten(leaves))
+
+
+def bind(model: Callable[..., Any], arguments: Sequence[Any]) -> Target:
+    """Join a model to its arguments and find its parameters, without computing anything."""
+    leaves, structure = jax.tree.flatten(tuple(arguments))
+    arrays = [_as_array(leaf) for leaf in leaves]
+    constants = tuple(
+        leaf if array is None else None for leaf, array in zip(leaves, arrays, strict=True)
+    )
+    unsized = Target(arrays, model, (structure, constants))
+    latent = _draw_one.eval_shape(unsized)
+    if not latent:
+        raise InputError("the model has no parameter to sample")
+    shapes = tuple((name, value.shape) for name, value in latent.items())
+    return Target(arrays, model, unsized.static, shapes)
+
+
+def prior_points(
+    key: jax.Array, target: Target, count: int, *, exact: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`count` prior draws: their positions, log priors and log likelihoods."""
+    batches = [_prior_batch(key, index, target, exact) for index in range(-(-count // BATCH))]
+    position, log_prior, log_likelihood = (
+        np.concatenate(part)[:count] for part in zip(*batches, strict=True)
+    )
+    if not np.isfinite(log_prior + log_likelihood).any():
+        raise FitError(
+            f"the model's density is zero or undefined at all of {count} draws from its prior; "
+            "look for NaN in the data, or priors that rule the data out"
+        )
+    return position, log_prior, log_likelihood
+
+
+def starting_points(key: jax.Array, target: Target, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest `count` of many prior draws, and the prior's spread along each axis."""
+    position, log_prior, log_likelihood = prior_points(
+        key, target, max(BATCH, 32 * count), exact=False
+    )
+    log_density = log_prior + log_likelihood
+    best = np.argsort(-log_density)[:count]
+    if not np.isfinite(log_density[best]).all():
+        raise FitError("too few draws from the prior give the data any probability to start from")
+    spread = np.subtract(*np.quantile(position[np.isfinite(log_prior)], [0.84, 0.16], axis=0)) / 2
+    return position[best], spread
+
+
+def site_values(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
+    """`Target.values` for positions shaped (chain, draw, size)."""
+    flat = positions.reshape(-1, target.size)
+    padded = np.resize(flat, (-(-len(flat) // BATCH), BATCH, target.size))
+    batches = [_values_batch(target, batch) for batch in padded]
+    return {
+        name: np.concatenate([batch[name] for batch in batches])[: len(flat)].reshape(
+            positions.shape[:2] + value.shape[1:]
+        )
+        for name, value in batches[0].items()
+    }
+
+
+@jax.jit
+def _draw_one(target: Target) -> dict[str, jax.Array]:
+    return OrderedDict(target.draw_prior(jax.random.key(0), exact=False))
+
+
+@partial(jax.jit, static_argnames="exact")
+def _prior_batch(key: jax.Array, index: int, target: Target, exact: bool) -> tuple[jax.Array, ...]:
+    def one(key: jax.Array) -> tuple[jax.Array, ...]:
+        position = ravel_pytree(target.draw_prior(key, exact))[0]
+        return position, *target.log_parts(position)
+
+    return jax.vmap(one)(jax.random.split(jax.random.fold_in(key, index), BATCH))
+
+
+@jax.jit
+def _values_batch(target: Target, positions: jax.Array) -> dict[str, jax.Array]:
+    # A plain dict would come back sorted by name, not in the model's order.
+    return jax.vmap(lambda position: OrderedDict(target.values(position)))(positions)
+
+
+def _as_array(leaf: Any) -> np.ndarray | None:
+    if not isinstance(leaf, float) and not hasattr(leaf, "__array__"):
+        return None
+    array = np.asarray(leaf)
+    return array.astype(np.float64) if array.dtype.kind == "f" else array
+
+
+def _is_latent(site: dict[str, Any]) -> bool:
+    return site["type"] == "sample" and not site["is_observed"]
+
+
+def _scale(site: dict[str, Any]) -> Any:
+    return 1.0 if site["scale"] is None else site["scale"]
+
+
+def _no_nan(value: jax.Array) -> jax.Array:
+    return jnp.where(jnp.isnan(value), -jnp.inf, value)
