@@ -1,0 +1,151 @@
+"""The maximum of the exact likelihood, and profile intervals around it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+from jax import Array
+from scipy import interpolate, optimize, stats
+
+from maunder.errors import FitError
+from maunder.kp._drivers import initial_count
+from maunder.kp.exact import ExactLikelihood
+
+LOWEST, HIGHEST = 1e-6, 10.0  # rates that stand for never and at once
+
+# The optimiser works on SCALE * sqrt(rate). A rate of zero is then an ordinary point, and one
+# unit, the length of its first step, is near a standard error.
+_SCALE = 30.0
+_TOLERANCE = 0.02  # of the cut: searching needs fewer digits than reporting
+_CUTOFF = stats.norm.ppf(0.975)
+
+
+class Maximum(NamedTuple):
+    params: dict[str, float]
+    loglik: float
+
+
+class Profile(NamedTuple):
+    """The highest log-likelihood at each of a rate's `values`, and its 95% interval.
+
+    An end that the data leave open is 0 or infinity. It is NaN if the exact likelihood went out of
+    reach before the profile fell far enough.
+    """
+
+    values: np.ndarray
+    loglik: np.ndarray
+    low: float
+    high: float
+
+
+def maximise(
+    start: Mapping[str, float], frame: pd.DataFrame, *, initial_values: bool = True
+) -> Maximum:
+    """Climb from `start` to a local maximum of the exact likelihood.
+
+    The rates follow its gradient. The initial values act only through whole numbers of spots, so
+    they are searched one at a time, or held where `initial_values` is false.
+    """
+    with jax.enable_x64(True):
+        likelihood = ExactLikelihood.of(frame)
+        params = {name: float(value) for name, value in start.items()}
+        best = _climb(likelihood, params, _rates(params))
+        while initial_values:
+            moved = _move_initial_counts(likelihood, best)
+            if moved.loglik < best.loglik + 1e-3:
+                break
+            best = _climb(likelihood, moved.params, _rates(params))
+        return best
+
+
+def profile(name: str, top: Maximum, frame: pd.DataFrame) -> Profile:
+    """Profile one rate over the others, with the initial values held at the maximum's."""
+    with jax.enable_x64(True):
+        likelihood = ExactLikelihood.of(frame)
+        (below, low), (above, high) = (_walk(likelihood, name, top, way) for way in (-1, 1))
+    points = [*reversed(below), top, *above]
+    values = np.array([point.params[name] for point in points])
+    return Profile(values, np.array([point.loglik for point in points]), low, high)
+
+
+def _rates(params: Mapping[str, float]) -> list[str]:
+    return [name for name in params if not name.startswith("init")]
+
+
+def _ceiling(name: str) -> float:
+    return 1.0 if name == "capable" else HIGHEST
+
+
+@jax.jit
+def _value_and_score(
+    likelihood: ExactLikelihood, params: dict[str, float]
+) -> tuple[Array, dict[str, Array]]:
+    return jax.value_and_grad(lambda params: likelihood(params))(params)
+
+
+def _climb(likelihood: ExactLikelihood, params: dict[str, float], free: Sequence[str]) -> Maximum:
+    """Maximise over the rates named in `free`, widening the cut if the climb runs into it."""
+    likelihood = likelihood.covering(params, _TOLERANCE)
+
+    def at(roots: np.ndarray) -> dict[str, float]:
+        return params | dict(zip(free, ((roots / _SCALE) ** 2).tolist(), strict=True))
+
+    def loss(roots: np.ndarray) -> tuple[float, np.ndarray]:
+        value, score = jax.device_get(_value_and_score(likelihood, at(roots)))
+        if not np.isfinite(value):  # underflow; the line search backs away from a finite wall
+            return 1e10, np.zeros_like(roots)
+        return -value, -np.array([score[name] for name in free]) * 2 * roots / _SCALE**2
+
+    found = optimize.minimize(
+        loss,
+        _SCALE * np.sqrt([params[name] for name in free]),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=_SCALE * np.sqrt([(LOWEST, _ceiling(name)) for name in free]),
+        options=dict(ftol=1e-10, gtol=2e-3, maxcor=20),
+    )
+    if likelihood.covering(at(found.x), _TOLERANCE).size > likelihood.size:
+        return _climb(likelihood, at(found.x), free)
+    return Maximum(at(found.x), -float(found.fun))
+
+
+def _move_initial_counts(likelihood: ExactLikelihood, best: Maximum) -> Maximum:
+    """Try each initial count at none, and some spots higher and lower."""
+    likelihood = likelihood.covering(best.params, _TOLERANCE)
+    spots = float(likelihood.first_sunspots)
+    for name in [name for name in best.params if name.startswith("init") and spots > 0]:
+        count = float(initial_count(best.params[name], spots))
+        for other in np.unique(
+            np.clip(count + np.array([-spots, -16, -4, -1, 1, 4, 16]), 0, spots)
+        ):
+            params = best.params | {name: float(other / spots)}
+            if (loglik := float(likelihood(params))) > best.loglik + 1e-6:
+                best = Maximum(params, loglik)
+    return best
+
+
+def _walk(
+    likelihood: ExactLikelihood, name: str, top: Maximum, way: int
+) -> tuple[list[Maximum], float]:
+    """Follow the profile away from its top until it leaves the interval; return points and end.
+
+    Steps aim at equal rises of sqrt(2 * drop), which is nearly linear and so interpolates well.
+    """
+    others = [other for other in _rates(top.params) if other != name]
+    edge = _ceiling(name) if way > 0 else LOWEST
+    points, roots, depths, step = [top], [np.sqrt(top.params[name])], [0.0], 0.5 / _SCALE
+    while depths[-1] < _CUTOFF:
+        if np.isclose(points[-1].params[name], edge):
+            return points[1:], np.inf if way > 0 else 0.0
+        root = np.clip(roots[-1] + way * step, np.sqrt(LOWEST), np.sqrt(_ceiling(name)))
+        try:
+            point = _climb(likelihood, points[-1].params | {name: float(root**2)}, others)
+        except FitError:
+            return points[1:], np.nan
+        depth = np.sqrt(2 * max(top.loglik - point.loglik, 0))
+        step *= np.clip(0.55 / max(depth - depths[-1], 1e-9), 0.5, 2.5)
+        points, roots, depths = [*points, point], [*roots, root], [*depths, depth]
+    curve = interpolate.PchipInterpolator(way * np.array(roots), depths)
+    return points[1:], float(curve.solve(_CUTOFF, extrapolate=False)[-1] ** 2)

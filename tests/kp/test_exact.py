@@ -1,0 +1,156 @@
+from collections import defaultdict
+from dataclasses import replace
+from itertools import product
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+from maunder import data
+from maunder.errors import FitError, InputError
+from maunder.kp.compartment_forecast import forecast_pmf
+from maunder.kp.exact import ExactLikelihood, exact_loglik
+from maunder.kp.maximum import maximise, profile
+from maunder.kp.simple_models import fit_simple_models
+
+RATES = ["Beta_6", "Beta_7", "Beta_8", "gamma", "rho", "base"]
+
+
+def point(rates, init):
+    return dict(zip(RATES, rates, strict=True)) | {f"init{s}": init for s in "12345678I"}
+
+
+GUESS = point([0.14, 0.14, 0.4, 0.16, 0.02, 0.2], 0.1)
+BEST = point([0.01149, 0.0429, 0.02465, 0.36246, 0.30767, 0.26847], 0.001)
+BUSY = point([0.3, 0.5, 0.9, 0.7, 0.15, 0.2], 0.2)
+THIRDS = [8, 12, np.nan, 20, 9, 3, np.nan, 14, 27, 0, 11, 7]
+SUNSPOTS = [5, 8, 6, 8, 8, 9, 3, 5, 5, 4, 7, 7]
+
+
+def record(thirds=THIRDS, sunspots=SUNSPOTS):
+    days = pd.date_range("2001-01-01", periods=len(thirds), tz="UTC")
+    return pd.DataFrame({"kp_max": np.divide(thirds, 3), "sunspots": sunspots}, days, dtype=float)
+
+
+@pytest.fixture(scope="module")
+def window(samples):
+    frame = data.daily([samples / "kp_2004.csv"], need=("kp_max", "sunspots"))
+    return data.window(frame, "2004-07-01", "2004-12-30")
+
+
+def enumerated(params, frame):
+    """The model's equations as written, summed over every path."""
+
+    def outcomes(n, rate):
+        return list(enumerate(stats.binom.pmf(range(n + 1), n, -np.expm1(-rate))))
+
+    spots = frame["sunspots"].to_numpy()
+    *line, s7, s8, active = (int(params[f"init{s}"] * spots[0] + 0.5) for s in "12345678I")
+    states = {(s7, s8, active): 1.0}
+    births = np.diff(spots, prepend=spots[0]).clip(min=0).astype(int)
+    for kp, born in zip(frame["kp_max"], births, strict=True):
+        after = defaultdict(float)
+        counts = {n for state in states for n in (*state, line[5])}
+        draws = {(n, rate): outcomes(n, params[rate]) for n in counts for rate in RATES[:4]}
+        p = -np.expm1(-params["base"] - params["rho"] * np.arange(max(counts) + 1))
+        density = np.ones_like(p) if np.isnan(kp) else stats.binom.pmf(round(3 * kp), 27, p)
+        for (s7, s8, active), mass in states.items():
+            sizes = zip((line[5], s7, s8, active), RATES[:4], strict=True)
+            for (d6, a), (d7, b), (d8, c), (r, d) in product(*(draws[key] for key in sizes)):
+                state = (line[5] - d6, s7 - d7, active + d6 + d7 + d8 - r)
+                after[state] += mass * density[active] * a * b * c * d
+        states, line = after, [born, *line[:5]]
+    return np.log(sum(states.values()))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_equals_the_sum_over_every_path(seed):
+    rng = np.random.default_rng(seed)
+    params = {name: value * rng.uniform(0.1, 2) for name, value in BUSY.items()}
+    assert exact_loglik(params, record()) == pytest.approx(enumerated(params, record()), abs=1e-5)
+
+
+def test_reference_values(window):
+    assert exact_loglik(GUESS, window) == pytest.approx(-638.736, abs=5e-4)
+    assert exact_loglik(BEST, window) == pytest.approx(-523.105, abs=5e-4)
+    simple = [fit.loglik for fit in fit_simple_models(window).values()]
+    assert simple == pytest.approx([-689.59, -546.86, -514.59], abs=0.005)
+
+
+def test_the_cut_suffices_at_the_highest_solar_maximum(x64):
+    frame = data.window(data.daily(need=("kp_max", "sunspots")), "1957-12-10", "1957-12-31")
+    likelihood = ExactLikelihood.of(frame).covering(GUESS)
+    wider = replace(likelihood, size=2 * likelihood.size)
+    assert likelihood.size > 64
+    assert abs(likelihood(GUESS) - wider(GUESS)) < 1e-4
+
+
+def test_parameters_out_of_reach_are_refused(monkeypatch):
+    monkeypatch.setattr("maunder.kp.exact.MAX_SIZE", 16)
+    with pytest.raises(FitError, match="out of reach"):
+        exact_loglik(BUSY, record(sunspots=np.multiply(SUNSPOTS, 40)))
+
+
+def test_a_missing_sunspot_number_is_the_last_known_one():
+    gaps = [np.nan, 8, np.nan, np.nan, 9, 9, 3, 5, 5, 4, 7, np.nan]
+    filled = [8, 8, 8, 8, 9, 9, 3, 5, 5, 4, 7, 7]
+    assert exact_loglik(BUSY, record(sunspots=gaps)) == exact_loglik(BUSY, record(sunspots=filled))
+
+
+def test_a_window_without_data_is_refused():
+    with pytest.raises(InputError, match="no Kp from 2001-01-01"):
+        exact_loglik(BUSY, record(thirds=[np.nan] * 12))
+    with pytest.raises(InputError, match="sunspot number is missing"):
+        exact_loglik(BUSY, record(sunspots=[np.nan] * 7 + [5] * 5))
+
+
+@pytest.fixture(scope="module")
+def top(window):
+    return maximise(point([0.03, 0.03, 0.03, 0.5, 0.25, 0.3], 0.06), window)
+
+
+def test_the_maximum_is_reached_from_afar(top):
+    assert top.loglik == pytest.approx(-523.105, abs=0.002)
+    assert [top.params[name] for name in RATES] == pytest.approx(
+        [BEST[name] for name in RATES], rel=0.01
+    )
+
+
+def test_a_profile_interval_ends_where_the_profile_has_fallen_by_the_cutoff(top, window):
+    interval = profile("Beta_6", top, window)
+    assert interval.low == 0  # the data allow no activation on day 6
+    with jax.enable_x64(True):
+        likelihood = ExactLikelihood.of(window)
+
+        def loss(logs):
+            others = dict(zip(RATES[1:], np.exp(logs), strict=True))
+            return -float(likelihood(top.params | others | {"Beta_6": interval.high}))
+
+        best = optimize.minimize(loss, np.log([top.params[name] for name in RATES[1:]]), tol=1e-3)
+    assert top.loglik + best.fun == pytest.approx(stats.chi2.ppf(0.95, 1) / 2, abs=0.02)
+
+
+def test_a_forecast_is_the_likelihood_of_a_later_day_over_the_births_to_come(x64):
+    origin, lead = 2, 9  # births of 0, 3 and 0 so far; those of the next two days matter
+    forecast = forecast_pmf(replace(ExactLikelihood.of(record()), size=32), BUSY, lead)[origin, -1]
+    for k in (5, 13, 22):
+        thirds = [*THIRDS[:3], *[np.nan] * (lead - 1), k]
+        chances = []
+        for first, second in product([0, 3, 0], repeat=2):
+            sunspots = [*SUNSPOTS[:3], 6 + first, *[6 + first + second] * (lead - 1)]
+            likelihood = replace(ExactLikelihood.of(record(thirds, sunspots)), size=32)
+            chances.append(np.exp(likelihood.by_day(BUSY)[-1]))
+        assert forecast[k] == pytest.approx(np.mean(chances), rel=1e-8)
+
+
+def test_a_forecast_ignores_everything_after_its_origin(x64):
+    changed = record()
+    changed.iloc[6:] = [2.0, 12.0]
+    before, after = (
+        forecast_pmf(replace(ExactLikelihood.of(frame), size=32), BUSY, 9)
+        for frame in (record(), changed)
+    )
+    np.testing.assert_array_equal(before[:6], after[:6])
+    assert not np.allclose(before[6], after[6])
