@@ -1,9 +1,9 @@
 """`--data` and the options that go with it, shared by every command."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -12,24 +12,53 @@ from maunder.cli._shared import note
 if TYPE_CHECKING:
     import pandas as pd
 
+    from maunder.data import Columns
+
 
 @Parameter(name="*", group="Data")
 @dataclass(frozen=True, kw_only=True)
-class DataOptions:
-    files: Annotated[list[Path], Parameter(name="--data", negative="")] = field(
-        default_factory=list
-    )
+class ColumnOptions:
+    date_column: str | None = None
+    """In a table of your own, the name or number of the column of dates."""
+    kp_column: str | None = None
+    """Likewise for Kp: the day's maximum, or 3-hourly values."""
+    sunspot_column: str | None = None
+    """Likewise for sunspot numbers."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 01/02/2004 is day first or month first, where no row shows it."""
+
+    def columns(self) -> "Columns":
+        from maunder.data import Columns
+
+        return Columns(
+            date=self.date_column,
+            kp=self.kp_column,
+            sunspots=self.sunspot_column,
+            date_order=self.date_order,
+        )
+
+
+@Parameter(name="*", group="Data")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(ColumnOptions):
+    files: Annotated[
+        tuple[Path, ...], Parameter(name="--data", negative="", show_default=False)
+    ] = ()
     """A file to use in place of the downloaded and bundled records. May be repeated."""
 
-    def daily(self, need: Sequence[str] = ("kp_max",)) -> "pd.DataFrame":
+    def daily(
+        self, need: Sequence[str] = ("kp_max",), sunspot_scale: Literal[2] | None = None
+    ) -> "pd.DataFrame":
         from maunder import data
 
-        return _announced(data.daily(self.files, need=need))
+        return _announced(
+            data.daily(self.files, need=need, sunspot_scale=sunspot_scale, columns=self.columns())
+        )
 
     def monthly(self) -> "pd.DataFrame":
         from maunder import data
 
-        return _announced(data.monthly(self.files))
+        return _announced(data.monthly(self.files, columns=self.columns()))
 
 
 RECORD = DataOptions()

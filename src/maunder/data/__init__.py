@@ -1,5 +1,19 @@
 """Kp, sunspot numbers and radio flux: the bundled record, downloads and users' files."""
 
-from maunder.data._record import daily, monthly, window
+from maunder.data._files import read_official
+from maunder.data._names import Columns
+from maunder.data._record import daily, monthly, read, summary
+from maunder.data._update import Download, update
+from maunder.data._window import window
 
-__all__ = ["daily", "monthly", "window"]
+__all__ = [
+    "Columns",
+    "Download",
+    "daily",
+    "monthly",
+    "read",
+    "read_official",
+    "summary",
+    "update",
+    "window",
+]

@@ -5,15 +5,16 @@ from importlib.resources import files
 
 import pandas as pd
 
-KP = [f"kp_{i}" for i in range(1, 9)]
+from maunder.data._source import KP, Kind, Source, Standing, flag_latest, tidy
 
 
 @cache
-def bundled(name: str) -> pd.DataFrame:
-    with (files(__package__) / "bundled" / f"{name}.csv.gz").open("rb") as stream:
+def bundled(kind: Kind) -> Source:
+    """The daily or the monthly record."""
+    with (files("maunder.data") / "bundled" / f"{kind}.csv.gz").open("rb") as stream:
         frame = pd.read_csv(stream, compression="gzip", index_col="date", parse_dates=True)
     frame = frame.astype(float).tz_localize("UTC")
-    if name == "daily":
+    if kind == "daily":
         frame[KP] /= 3
-        frame.insert(0, "kp_max", frame[KP].max(axis=1))
-    return frame
+    frame = tidy(flag_latest(frame), kind)
+    return Source("the bundled record", "bundled", kind, Standing.COPY, frame, sunspot_scale=2)

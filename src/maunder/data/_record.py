@@ -1,57 +1,250 @@
-"""The daily and monthly records that the analyses take."""
+"""The tables that users and analyses take: from files, or from the record."""
 
 from collections.abc import Sequence
-from datetime import date
+from dataclasses import replace
 from os import PathLike
+from typing import Any, Literal
 
 import pandas as pd
 
 from maunder.data._bundled import bundled
+from maunder.data._combine import combine
+from maunder.data._files import File, read_file
+from maunder.data._names import BY_NAME, Columns
+from maunder.data._source import FLAG_OF, FLAGS, KP, VALUES, Kind, Source, tidy, whole_months
+from maunder.data._update import downloaded
 from maunder.errors import InputError
 
-Files = Sequence[str | PathLike[str]]
+Files = File | Sequence[File]
+
+_WORDS = {"kp_max": "Kp", "sunspots": "sunspot numbers"}
+_UNUSABLE = {
+    "monthly": "holds monthly values",
+    "yearly": "holds yearly means",
+    "smoothed": "holds 13-month smoothed sunspot numbers",
+    "forecast": "is a forecast (for --official), not observations",
+}
 
 
-def daily(files: Files = (), *, need: Sequence[str] = ("kp_max",)) -> pd.DataFrame:
-    """One row for every UTC day, with NaN in the gaps."""
-    frame = bundled("daily").copy()
-    frame.attrs = {"sunspot_scale": 2, "sources": ["the bundled record"], "notes": []}
-    if files:
-        table = pd.read_csv(files[0], index_col="Date", parse_dates=True).tz_localize("UTC")
-        table = table.rename(columns={"Kp_max": "kp_max", "Rz": "sunspots", "Ap": "ap"})
-        frame = table.rename_axis("date").reindex(columns=frame.columns).astype(float)
-        frame.attrs = {"sunspot_scale": 1, "sources": [str(files[0])], "notes": []}
+def read(files: Files, *, columns: Columns = BY_NAME) -> pd.DataFrame:
+    """What a file holds, or several of one kind together, and nothing from the record.
+
+    The index has every UTC day, month or year from the first value to the last; gaps are NaN.
+    docs/data.md lists the columns and the `attrs`.
+    """
+    sources = _read_all(files, columns)
+    if not sources:
+        raise InputError("no file is given; daily() and monthly() return the record")
+    first = sources[0]
+    for source in sources:
+        if source.kind != first.kind:
+            raise InputError(
+                f"{first.name} is {first.kind} but {source.name} is {source.kind}; read them apart"
+            )
+    scale = _one_scale(sources)
+    frame, notes = combine(sources, first.kind)
+    frame = _labelled(frame, sources, scale, _notes(sources) + notes)
+    formats = dict.fromkeys(source.format for source in sources)
+    frame.attrs |= {"format": ", ".join(formats), "kind": first.kind}
     return frame
 
 
-def monthly(files: Files = ()) -> pd.DataFrame:
-    """One row for every month, dated by its first day, with NaN in the gaps."""
-    frame = bundled("monthly").copy()
-    if files:
-        table = pd.read_csv(files[0], sep=";", header=None)
-        months = pd.to_datetime(dict(year=table[0], month=table[1], day=1), utc=True)
-        frame = pd.DataFrame({"sunspots": table[3].array}, pd.Index(months, name="date"))
-    index = frame.index
-    middle = index.day_of_year - 1 + index.days_in_month / 2
-    frame["decimal_year"] = (index.year + middle / (365 + index.is_leap_year)).round(3)
-    sources = [str(file) for file in files] or ["the bundled record"]
-    frame.attrs = {"sunspot_scale": 2, "sources": sources, "notes": []}
-    return frame
+def summary(frame: pd.DataFrame) -> dict[str, Any]:
+    """The span of a table from `read`, and the count, mean and range of each column."""
+    columns = {
+        name: {
+            "count": int(frame[name].count()),
+            **{how: float(getattr(frame[name], how)()) for how in ("mean", "min", "max")},
+            "provisional": int((frame[name].notna() & frame.get(FLAG_OF.get(name), False)).sum()),
+        }
+        for name in VALUES
+        if name in frame
+    }
+    first, last = (day.date().isoformat() for day in frame.index[[0, -1]])
+    return {**frame.attrs, "first": first, "last": last, "rows": len(frame), "columns": columns}
 
 
-def window(
-    frame: pd.DataFrame, start: str | date | None = None, end: str | date | None = None
+def daily(
+    files: Files = (),
+    *,
+    need: Sequence[str] = ("kp_max",),
+    sunspot_scale: Literal[2] | None = None,
+    columns: Columns = BY_NAME,
 ) -> pd.DataFrame:
-    """The rows from `start` to `end`, both included. None is the data's own end."""
-    first, last = frame.index[0], frame.index[-1]
-    try:
-        low = first if start is None else pd.to_datetime(start, utc=True, format="ISO8601")
-        high = last if end is None else pd.to_datetime(end, utc=True, format="ISO8601")
-    except ValueError:
-        raise InputError(f"{start} to {end} is not a range of ISO dates") from None
-    if not first <= low <= high <= last:
-        raise InputError(
-            f"{low.date()} to {high.date()} is not within the data, "
-            f"which run from {first.date()} to {last.date()}"
+    """Every UTC day from the first known value of `need[0]` to the last, with NaN in the gaps.
+
+    A needed column that the files lack comes from the record. With `sunspot_scale=2`, so do
+    sunspot numbers that the files have only on the old scale. `attrs["notes"]` says so.
+    """
+    if not need or not set(need) <= set(VALUES):
+        raise InputError(f"need must name some of {', '.join(VALUES)}")
+    sources = _read_all(files, columns)
+    if not sources:
+        record = _record("daily")
+        return _observed_span(record, need[0])
+    for source in sources:
+        if source.kind != "daily" or not _gives(source, need):
+            raise _unusable(source, "daily " + " or ".join(_WORDS.get(name, name) for name in need))
+    notes = _notes(sources)
+    scales = {source.sunspot_scale for source in sources}
+    if 1 in scales and (sunspot_scale == 2 or (2 in scales and "sunspots" not in need)):
+        notes.append("Version 1 sunspot numbers are left out, as version 2 is used here.")
+        sources = [_without_sunspots(s) if s.sunspot_scale == 1 else s for s in sources]
+    scale = _one_scale(sources) or 2
+    frame, disputes = combine(sources, "daily")
+    frame = _labelled(_every_column(frame), sources, scale, notes + disputes)
+    for name in need:
+        if name != "sunspots" or scale == 2:
+            _borrow(frame, sources, name, observation=name == need[0])
+    frame = _observed_span(frame, need[0])
+    if gaps := int(frame[need[0]].isna().sum()):
+        frame.attrs["notes"].append(
+            f"{gaps} of the {len(frame)} days lack all or part of their "
+            f"{_WORDS.get(need[0], need[0])}, and count as missing."
         )
-    return frame.loc[low:high]
+    return frame
+
+
+def monthly(files: Files = (), *, columns: Columns = BY_NAME) -> pd.DataFrame:
+    """Every month's mean sunspot number, always on the version 2 scale, with NaN in the gaps.
+
+    Daily numbers give the mean of each month that they cover wholly.
+    """
+    sources = [_by_month(source) for source in _read_all(files, columns)]
+    if sources:
+        frame, disputes = combine(sources, "monthly")
+        frame = _labelled(frame, sources, 2, _notes(sources) + disputes)
+    else:
+        frame = _record("monthly")
+    months = frame.index
+    middle = months.day_of_year - 1 + months.days_in_month / 2
+    frame["decimal_year"] = (months.year + middle / (365 + months.is_leap_year)).round(3)
+    return frame
+
+
+def _read_all(files: Files, columns: Columns) -> list[Source]:
+    listed = [files] if isinstance(files, str | PathLike) else files
+    if not listed and columns != BY_NAME:
+        raise InputError("the column options describe a file, but no --data is given")
+    return [read_file(file, columns) for file in listed]
+
+
+def _record(kind: Kind) -> pd.DataFrame:
+    """The bundled record, brought up to date by whatever has been downloaded."""
+    sources, notes = downloaded(kind)
+    if kind == "monthly":
+        sources = [_by_month(source) for source in sources if _has_month(source)]
+    sources = [bundled(kind), *sources]
+    frame, _ = combine(sources, kind)
+    return _labelled(_every_column(frame) if kind == "daily" else frame, sources, 2, notes)
+
+
+def _borrow(frame: pd.DataFrame, sources: list[Source], name: str, observation: bool) -> None:
+    """Take a column from the record on the days that no file with that column spans."""
+    lacking = pd.Series(True, frame.index)
+    for source in sources:
+        if _gives(source, [name]):
+            if observation:
+                return
+            lacking[source.frame.index[0] : source.frame.index[-1]] = False
+    if not lacking.any():
+        return
+    record = _record("daily")
+    days = frame.index[lacking].intersection(record[name].dropna().index)
+    related = [other for other in VALUES if FLAG_OF.get(other, other) == FLAG_OF.get(name, name)]
+    for other in related:
+        frame.loc[days, other] = record.loc[days, other]
+    if name in FLAG_OF:
+        frame.loc[days, FLAG_OF[name]] = record.loc[days, FLAG_OF[name]]
+    what = _WORDS.get(name, name)
+    if len(days):
+        frame.attrs["sources"] += [
+            s for s in record.attrs["sources"] if s not in frame.attrs["sources"]
+        ]
+        frame.attrs["notes"].append(
+            f"The files give no {what} for {len(days)} days from {days[0].date()} to "
+            f"{days[-1].date()}; those are taken from {' and '.join(record.attrs['sources'])}."
+        )
+    if left := int(lacking.sum()) - len(days):
+        frame.attrs["notes"].append(
+            f"Neither the files nor the record give {what} for {left} days."
+        )
+
+
+def _gives(source: Source, need: Sequence[str]) -> bool:
+    return any(
+        name in source.frame or (name == "kp_max" and KP[0] in source.frame) for name in need
+    )
+
+
+def _unusable(source: Source, wanted: str) -> InputError:
+    held = ", ".join(name for name in source.frame if name in VALUES and name[-1] not in "12345678")
+    reason = _UNUSABLE.get(source.kind, f"holds only {held}")
+    causes = [note.removeprefix(f"{source.name}: ") for note in source.notes if "Kp" in note]
+    return InputError(
+        "; ".join([f"{source.name} {reason}, and {wanted} is needed", *causes]).rstrip(".")
+    )
+
+
+def _has_month(source: Source) -> bool:
+    if "sunspots" not in source.frame:
+        return False
+    return source.kind != "daily" or bool(whole_months(source.frame["sunspots"]).notna().any())
+
+
+def _by_month(source: Source) -> Source:
+    if source.kind not in ("daily", "monthly") or "sunspots" not in source.frame:
+        raise _unusable(source, "the monthly mean sunspot number")
+    if source.sunspot_scale == 1:
+        raise InputError(
+            f"{source.name} has version 1 sunspot numbers, but the cycle models need version 2, "
+            "which is 1.4 to 1.7 times larger; use SILSO's current file, or leave out --data"
+        )
+    if not _has_month(source):
+        raise InputError(f"{source.name} has daily sunspot numbers, but not for any whole month")
+    frame = source.frame[["sunspots", "sunspots_provisional"]]
+    if source.kind == "monthly":
+        return replace(source, frame=tidy(frame, "monthly"))
+    months = frame.resample("MS").max().assign(sunspots=whole_months(frame["sunspots"]))
+    note = f"{source.name}: monthly means are made from the days of each whole month."
+    return replace(source, frame=tidy(months, "monthly"), notes=(*source.notes, note))
+
+
+def _without_sunspots(source: Source) -> Source:
+    frame = source.frame.drop(columns=["sunspots", "sunspots_provisional"])
+    return replace(source, frame=frame, sunspot_scale=None)
+
+
+def _one_scale(sources: list[Source]) -> int | None:
+    names = {source.sunspot_scale: source.name for source in sources if source.sunspot_scale}
+    if len(names) > 1:
+        raise InputError(
+            f"{names[1]} has version 1 sunspot numbers and {names[2]} has version 2, "
+            "and the two scales cannot be joined"
+        )
+    return next(iter(names), None)
+
+
+def _every_column(frame: pd.DataFrame) -> pd.DataFrame:
+    flags = frame.reindex(columns=FLAGS, fill_value=False)
+    return pd.concat([frame.reindex(columns=VALUES), flags], axis=1)
+
+
+def _observed_span(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    if frame[name].isna().all():
+        raise InputError(
+            f"no whole day of {_WORDS.get(name, name)} is known from {frame.index[0].date()} to "
+            f"{frame.index[-1].date()}, the span of {' and '.join(frame.attrs['sources'])}"
+        )
+    return frame.loc[frame[name].first_valid_index() : frame[name].last_valid_index()]
+
+
+def _notes(sources: list[Source]) -> list[str]:
+    return [note for source in sources for note in source.notes]
+
+
+def _labelled(
+    frame: pd.DataFrame, sources: list[Source], scale: int | None, notes: list[str]
+) -> pd.DataFrame:
+    frame.attrs = {"sunspot_scale": scale, "sources": [s.name for s in sources], "notes": notes}
+    return frame

@@ -1,0 +1,77 @@
+"""`maunder data show` and `maunder data update`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from maunder.cli._data_options import RECORD, ColumnOptions
+from maunder.cli._shared import Json, note, print_json, print_table
+from maunder.errors import MaunderError
+
+
+def show(file: Path, /, *more: Path, naming: ColumnOptions = RECORD, json: Json = False) -> None:
+    """Say what a file holds.
+
+    Parameters
+    ----------
+    file
+        A provider's file, or a table of your own.
+    more
+        Further files, to see them combined as a repeated --data would.
+    """
+    from maunder import data
+
+    summary = data.summary(data.read([file, *more], columns=naming.columns()))
+    for sentence in summary["notes"]:
+        note(sentence)
+    if json:
+        print_json(summary)
+        return
+    title = f"{summary['format']}, {summary['first']} to {summary['last']}"
+    if summary["sunspot_scale"]:
+        title += f", sunspot numbers version {summary['sunspot_scale']}"
+    rows = [
+        [
+            name,
+            *map(str, (column["count"], summary["rows"] - column["count"], column["provisional"])),
+            *(f"{column[how]:.2f}" if column["count"] else "" for how in ("mean", "min", "max")),
+        ]
+        for name, column in summary["columns"].items()
+    ]
+    print_table(title, ["column", "count", "missing", "provisional", "mean", "min", "max"], rows)
+
+
+def update(
+    *,
+    source: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
+    mirror: Annotated[str | None, Parameter(env_var="MAUNDER_MIRROR")] = None,
+    timeout: float = 30.0,
+    json: Json = False,
+) -> None:
+    """Download the current records, which every command then uses.
+
+    Parameters
+    ----------
+    source
+        Download only this, as NAME or NAME=ADDRESS. The names are silso, gfz, gfz-nowcast,
+        celestrak and swpc. May be repeated.
+    mirror
+        The address of a folder that has the files under the providers' own names.
+    timeout
+        Seconds that a server may be silent. A whole file may take ten times as long.
+    """
+    from maunder import data
+
+    pairs = (text.partition("=") for text in source)
+    addresses = {name.lower(): address if given else None for name, given, address in pairs}
+    results = data.update(addresses, mirror=mirror, timeout=timeout, progress=True)
+    if json:
+        print_json({"sources": {r.source: asdict(r) | {"path": str(r.path)} for r in results}})
+    else:
+        for result in results:
+            print(f"{result.source}: {result.status}: {result.message}")
+        print(f"The files are in {results[0].path.parent}")
+    if failed := [result for result in results if result.status == "failed"]:
+        raise MaunderError(". ".join(f"{r.source} is not updated: {r.message}" for r in failed))

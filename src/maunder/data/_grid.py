@@ -1,0 +1,177 @@
+"""Text cut into cells that remember their line. Every format is read through a Grid."""
+
+import csv
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from maunder.errors import InputError
+
+SPACES, WIDE_SPACES = " ", "  "
+SEPARATORS = ("\t", ";", "|", ",", SPACES, WIDE_SPACES)
+PREAMBLE_LINES = 200
+
+# "#N/A" and "#####" are a spreadsheet's broken cells, not comments.
+_COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?]|#+\W*\d)|//|%|```)')
+_WORD = re.compile(r"[^\W_]")
+_NUMERIC = re.compile(r"\s*[-+]?[.,]?\d")
+_PLAIN_NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
+_FOOTER = re.compile(
+    r"\D*$|\W*(total|sum|mean|average|median|min|max|count|source|note|credit|copyright|data"
+    r"|licen[cs]e|generated|exported|downloaded|\d+ rows)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    names: list[str]
+    cells: np.ndarray
+    lines: np.ndarray
+    unit: str = "line"
+
+    def rows(self, keep: np.ndarray) -> "Grid":
+        return replace(self, cells=self.cells[keep], lines=self.lines[keep])
+
+    def parse(self, column: int, convert: Callable[[str], Any]) -> np.ndarray:
+        """Convert each distinct cell once. A ValueError's text says what is wrong with it."""
+        codes, texts = pd.factorize(self.cells[:, column])
+        values = []
+        for code, text in enumerate(texts):
+            try:
+                values.append(convert(text.strip()))
+            except ValueError as error:
+                self.refuse(codes == code, column, str(error))
+        return np.array(values)[codes]
+
+    def refuse(self, wrong: np.ndarray, column: int, reason: str) -> None:
+        """Raise for the first wrong row, if there is one."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            text = self.cells[row, column].strip()[:40]
+            raise InputError(
+                f"{self.unit} {self.lines[row]}: {text!r} in column {self.title(column)} {reason}"
+            )
+
+    def title(self, column: int) -> str:
+        return repr(self.names[column][:40]) if self.names[column] else str(column + 1)
+
+    def sample(self, column: int) -> list[str]:
+        """Some of a column's cells that are not blank, from along its whole length."""
+        spread = self.cells[:: max(1, len(self.cells) // 50), column]
+        return [text.strip() for text in spread if text.strip()]
+
+
+def is_content(line: str) -> bool:
+    """Whether a line is more than a comment, a rule or bare separators."""
+    return bool(_WORD.search(line)) and not _COMMENT.match(line)
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == WIDE_SPACES:
+        return re.split(r"\s{2,}|\t", line.strip())
+    if separator == SPACES:
+        if '"' not in line:
+            return line.split()
+        line = line.strip().replace("\t", " ")
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """The number of cells, less the blank ones at the end."""
+    return max((place + 1 for place, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def is_data(cells: Sequence[str]) -> bool:
+    """Whether cells are a row of data, perhaps damaged, rather than a title or a header."""
+    filled = [cell for cell in cells if cell.strip()]
+    numeric = sum(bool(_NUMERIC.match(cell)) for cell in filled)
+    return 2 * numeric > len(filled) > 1 and any(map(_PLAIN_NUMBER.fullmatch, filled))
+
+
+def first_rows(lines: Sequence[str], start: int, separator: str) -> list[list[str]]:
+    """The first few rows with a digit in them, from index `start` on."""
+    near = lines[start : start + PREAMBLE_LINES]
+    content = (line for line in near if is_content(line) and re.search(r"\d", line))
+    return [split(line, separator) for line in islice(content, 7)]
+
+
+def cut(lines: Sequence[str], start: int, separator: str, names: list[str]) -> Grid:
+    """The table whose rows begin at index `start`. A row of another width is an error.
+
+    Rows may leave out the columns at the end whose names are blank.
+    """
+    content = [line if is_content(line) else "" for line in lines]
+    _blank_surroundings(content, start, separator, names)
+    named, width = filled_width(names), len(names)
+    widths = Counter(map(len, first_rows(content, start, separator)))
+    usual = max(widths, key=widths.__getitem__, default=width)
+    flat: list[str] = []
+    numbers: list[int] = []
+    for number, cells in _rows(content, separator):
+        if len(cells) != width:
+            if len(cells) < named and separator == SPACES:
+                cells = _align(content, number - 1, named) or cells
+            padded = len(cells) == usual and filled_width(cells) <= width
+            if len(cells) < named or (len(cells) > width and not padded):
+                hint = "; is a decimal comma unquoted?" * (separator == "," and len(cells) > width)
+                raise InputError(f"line {number}: {len(cells)} fields where {named} belong{hint}")
+            cells = (cells + [""] * width)[:width]
+        flat.extend(map(sys.intern, cells))  # most cells repeat, so this keeps memory small
+        numbers.append(number)
+    return Grid(names, np.array(flat, dtype=object).reshape(-1, width), np.array(numbers))
+
+
+def _blank_surroundings(content: list[str], start: int, separator: str, names: list[str]) -> None:
+    """Remove titles, the header and its repeats, a row of units, and closing remarks."""
+    header = content[start - 1] if start else ""
+    for index in range(start):
+        cells = split(content[index], separator)
+        as_wide = 2 * len(cells) > filled_width(names)
+        if content[index] == header or not (is_data(cells) and as_wide):
+            content[index] = ""
+    rest = [index for index in range(start, len(content)) if content[index]]
+    if header and not is_data(split(header, separator)):
+        for index in rest:
+            if content[index] == header:
+                content[index] = ""
+    if rest and not re.search(r"\d{4}|\d\d?[-/.]\w+[-/.]\d", content[rest[0]]):
+        units = split(content[rest[0]], separator)
+        if not any(map(_PLAIN_NUMBER.fullmatch, units)):
+            content[rest[0]] = ""
+    while rest and _FOOTER.match(content[rest[-1]]):
+        content[rest.pop()] = ""
+
+
+def _rows(content: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    if separator in (SPACES, WIDE_SPACES):
+        yield from ((n, split(line, separator)) for n, line in enumerate(content, 1) if line)
+        return
+    reader = csv.reader(content, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            if cells:
+                yield number, cells
+            number = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f"line {number}: a quotation mark is misplaced or never closed") from None
+
+
+def _align(content: list[str], index: int, width: int) -> list[str] | None:
+    """Place a short row's fields by their right edges, which shows the ones left blank."""
+    line = content[index]
+    near = (*content[:PREAMBLE_LINES], *content[index : index + PREAMBLE_LINES])
+    model = next((other for other in near if len(other.split()) == width), "")
+    edges = [field.end() for field in re.finditer(r"\S+", model)]
+    fields = {field.end(): field.group() for field in re.finditer(r"\S+", line)}
+    if edges and len(line) >= edges[-1] and set(fields) <= set(edges):
+        return [fields.get(edge, "") for edge in edges]
+    return None

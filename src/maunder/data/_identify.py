@@ -1,0 +1,93 @@
+"""What a column is, where its name does not say, established against the bundled record."""
+
+import numpy as np
+import pandas as pd
+
+from maunder.data._bundled import bundled
+from maunder.data._source import Kind
+from maunder.errors import InputError
+
+# Version 1 is from 0.5 to 0.8 of version 2, by era; single days scatter a little more.
+_VERSION_1_RATIOS = (0.45, 0.85)
+_RUN = 6
+
+
+def closest(values: pd.Series, candidates: dict[str, pd.Series], tolerance: float) -> str | None:
+    """The one candidate that most of the values equal, where they overlap."""
+    shares = {}
+    for name, candidate in candidates.items():
+        misses = (values - candidate.reindex(values.index)).abs().dropna()
+        shares[name] = (misses <= tolerance).mean() if len(misses) else 0.0
+    best = max(shares, key=shares.__getitem__)  # a tie goes to the first
+    return best if shares[best] >= 0.8 else None
+
+
+def daily_kp_meaning(values: pd.Series) -> str | None:
+    """Whether a daily column that is only called Kp is the record's maximum, sum or mean."""
+    record = bundled("daily").frame
+    sums = record["kp_sum"]
+    return closest(values, {"max": record["kp_max"], "sum": sums, "mean": sums / 8}, 0.2) or (
+        "mean" if len(values) > 10 and closest(values, {"rounded": sums / 8}, 0.5) else None
+    )
+
+
+def flux_column(values: pd.Series) -> str:
+    """Flux is taken as observed unless it is the record's flux adjusted to 1 AU."""
+    record = bundled("daily").frame
+    return (
+        closest(values, {name: record[name] for name in ("flux", "flux_adjusted")}, 0.3) or "flux"
+    )
+
+
+def smooth(monthly: pd.Series) -> pd.Series:
+    """The 13-month mean with half weight at both ends."""
+    return monthly.rolling(12).mean().rolling(2).mean().shift(-6)
+
+
+def is_smoothed(monthly: pd.Series) -> bool:
+    """Whether monthly numbers follow the record's 13-month mean far better than its months."""
+    record = bundled("monthly").frame["sunspots"]
+    table = pd.DataFrame({"file": monthly, "raw": record, "smooth": smooth(record)}).dropna()
+    if len(table) < 3 or not table["file"].any():
+        return False
+
+    def misfit(name: str) -> float:
+        # Year by year, since version 1 is a different multiple of the record in each era.
+        years = table.groupby(table.index.year).transform("sum")
+        return (table["file"] - table[name] * years["file"] / years[name]).abs().sum()
+
+    return bool(misfit("smooth") < 0.2 * misfit("raw"))
+
+
+def sunspot_scale(sunspots: pd.Series, kind: Kind) -> int | None:
+    """1 or 2 if the numbers follow the record on that scale, and None if they do not show."""
+    ratios = _ratios(sunspots.dropna(), kind)
+    old = ratios.between(*_VERSION_1_RATIOS)
+    same = (ratios - 1).abs() < 0.03
+    old_runs, same_runs = (rows.index[rows.rolling(_RUN).sum() == _RUN] for rows in (old, same))
+    if len(old_runs) and len(same_runs):
+        raise InputError(
+            f"the sunspot numbers are version 1 around {old_runs[0].date()} but version 2 around "
+            f"{same_runs[0].date()}, and the two scales cannot be joined"
+        )
+    if old.mean() >= 0.7:
+        return 1
+    return 2 if ratios.between(_VERSION_1_RATIOS[1], 1.2).mean() >= 0.7 else None
+
+
+def _ratios(sunspots: pd.Series, kind: Kind) -> pd.Series:
+    """The numbers over the record's, where the Sun was active enough for that to mean something."""
+    record = bundled("monthly").frame["sunspots"]
+    if kind == "daily":
+        daily = bundled("daily").frame["sunspots"]
+        early = sunspots[sunspots.index < daily.index[0]].resample("MS").agg(["mean", "count"])
+        later = sunspots[sunspots.index >= daily.index[0]]
+        sunspots = pd.concat([early.loc[early["count"] >= 15, "mean"], later])
+        record = pd.concat([record[record.index < daily.index[0]], daily])
+    elif kind == "smoothed":
+        record = smooth(record)
+    elif kind == "yearly":
+        record = record.resample("YS").mean()
+    record = record.reindex(sunspots.index)
+    active = record >= 20 if np.count_nonzero(record >= 20) >= 3 else record >= 1
+    return sunspots[active] / record[active]

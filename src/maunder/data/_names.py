@@ -1,0 +1,220 @@
+"""What a column's name says about it, and which line of a file holds the names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from maunder.data._grid import (
+    PREAMBLE_LINES,
+    SEPARATORS,
+    Grid,
+    filled_width,
+    first_rows,
+    is_content,
+    is_data,
+    split,
+)
+from maunder.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """How to read a table whose own names do not tell: by a column's name, or its number from 1.
+
+    `kp` is the day's maximum in a daily table, and the interval's value in a 3-hourly one.
+    `date_order` settles dates like 01/02/2004 where no row of the file does.
+    """
+
+    date: str | None = None
+    kp: str | None = None
+    sunspots: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    def chosen(self) -> dict[str, str]:
+        names = {"date": self.date, "kp": self.kp, "sunspots": self.sunspots}
+        return {role: str(name) for role, name in names.items() if name is not None}
+
+
+BY_NAME = Columns()
+
+# Patterns match a name in lower case without its spaces and punctuation; ~ stands for filler.
+_FILLER = "(?:daily|day|monthly|yearly|annual|3h(?:r|our|ourly)?|planetary|index|values?|utc?|of)*"
+_SPOTS = (
+    "~(?:mean|avg|average|total|international|relative|observed|silso|number|of|daily|monthly)*"
+    "(?:sunspots?|spots|ssn|sn|isn|rz|ri|r|wolf|sunactivity)"
+    "(?:numbers?|num|no|count|mean|avg|tot|total|obs|month|year|v(?:ersion)?[12]0?)*~"
+)
+_FLUX = "~(?:solar|radio|flux|sfu|cm)*(?:f107|f10|107cm|flux|sfu)(?:solar|radio|flux|sfu|cm|107)*~"
+_PATTERNS = {
+    "date": "~(?:date|datetime|timestamp|timetag|datum|fecha)~",
+    "time": "(?:start)?time~|t",
+    "year": "year|yr|yyyy?|yy",
+    "month": "month|mon|mo|mm",
+    "day": "day|dd|dy|dom",
+    "day_of_year": "doy|dayofyear|yday",
+    "hour": "(?:hour|hr|hhh?|interval)~|utc?",
+    "decimal_year": "(?:dec|decimal|frac|fractional)(?:year|date)|(?:year|date)(?:frac|dec)[a-z]*",
+    "kp_max": "~(?:kp~(?:max|maximum|peak)|(?:max|maximum|peak|highest|largest)~kp)~(?:x?10)?",
+    "kp_sum": "~(?:kp~(?:sum|total)|(?:sum|total)~kp)~",
+    "kp_mean": "~(?:kp~(?:mean|avg|average)|(?:mean|avg|average)~kp)~",
+    "kp": "~(?:observed)?(?:kp|planetaryk)~(?:x?10|obs|observed)?",
+    "hp": "hp(?:30|60|o)~",
+    "ap": "~(?:ap(?:avg|mean|average)?|arunning)~",
+    "sunspots": _SPOTS,
+    "smoothed": f"~(?:13month)?smooth(?:ed)?{_SPOTS}|{_SPOTS}smooth(?:ed)?",
+    "flux_adjusted": f"adj(?:usted)?{_FLUX}|{_FLUX}adj(?:usted)?",
+    "flux_observed": f"obs(?:erved)?{_FLUX}|{_FLUX}obs(?:erved)?",
+    "flux": _FLUX,
+    "value": "values?|x",
+    "definitive": "(?:is)?definitive",
+    "provisional": "(?:is)?(?:provisional|preliminary)",
+    "kp_provisional": "kpprovisional",
+    "sunspots_provisional": "sunspotsprovisional",
+    "forecast": "(?:is)?(?:forecast|predicted|prediction)",
+}
+_ROLES = {role: re.compile(text.replace("~", _FILLER)) for role, text in _PATTERNS.items()}
+_MEASURES = ("kp", "hp", "ap", "sunspots", "smoothed", "flux", "value")
+_INTERVAL = re.compile(r"(kp|ap)[\W_]*(\d\d?)(?:[\W_]*\d\d?)*\W*(?:h|utc?)?\W*")
+_HOURS = re.compile(r"()(\d\d?)(?::?00)? ?- ?\d\d?(?::?00)? ?(?:h|utc?)?")
+_NUMBERINGS = (range(1, 9), range(8), range(0, 24, 3), range(3, 25, 3))
+_BRACKETS = re.compile(r"\(.*\)|\[.*\]")
+_ANOTHER_QUANTITY = re.compile(
+    r"north|south|\bsd\b|std|dev|err|forecast|predict|min|lag|smooth|mean|av(g|erage)|sum|adj|local"
+)
+
+
+def squash(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+@lru_cache(maxsize=4096)
+def role_of(name: str) -> str | None:
+    name = name.strip().lower()
+    if len(name) > 80:
+        return None
+    plain = squash(name)
+    for role, pattern in _ROLES.items():
+        if pattern.fullmatch(plain):
+            return role
+    if interval := _INTERVAL.fullmatch(name) or _HOURS.fullmatch(name):
+        return f"{interval[1] or 'kp'}_interval"
+    units = _BRACKETS.search(name)
+    if units and not _ANOTHER_QUANTITY.search(units[0]):
+        return role_of(name.replace(units[0], ""))
+    return None
+
+
+def assign_roles(grid: Grid, columns: Columns) -> dict[str, list[int]]:
+    """The columns that claim each role. A column that the user names displaces its rivals."""
+    roles: dict[str, list[int]] = {}
+    chosen = {role: _locate(grid, name, role) for role, name in columns.chosen().items()}
+    for place, name in enumerate(grid.names):
+        role = role_of(name)
+        displaced = "kp" in chosen and role in ("kp_max", "kp_interval")
+        if role and place not in chosen.values() and not displaced:
+            roles.setdefault(role, []).append(place)
+    return roles | {role: [place] for role, place in chosen.items()}
+
+
+def only(grid: Grid, roles: dict[str, list[int]], role: str) -> int | None:
+    """The one column with a role, if any has it."""
+    first, *others = roles.get(role) or [None]
+    for other in others:
+        if (grid.cells[:, first] != grid.cells[:, other]).any():
+            option = {"kp_max": "kp", "sunspots": "sunspot", "kp": "kp"}.get(role)
+            remedy = f"choose one with --{option}-column" if option else "remove or rename one"
+            raise InputError(
+                f"columns {grid.title(first)} and {grid.title(other)} could both be "
+                f"{role.replace('_', ' ')}; {remedy}"
+            )
+    return first
+
+
+def eight_in_order(grid: Grid, places: list[int]) -> list[int] | None:
+    """A day's eight interval columns in time order, be they numbered or named by the hour."""
+    names = [grid.names[place].strip().lower() for place in places]
+    matches = [_INTERVAL.fullmatch(name) or _HOURS.fullmatch(name) for name in names]
+    numbers = [int(match[2]) for match in matches if match]
+    if any(sorted(numbers) == list(numbering) for numbering in _NUMBERINGS):
+        return [place for _, place in sorted(zip(numbers, places, strict=True))]
+    return None
+
+
+@dataclass(frozen=True)
+class Header:
+    index: int
+    separator: str
+    names: list[str]
+    fits: bool  # whether the rows below are as wide
+    known: int  # how many different things it names
+
+    @property
+    def score(self) -> tuple[bool, int, float]:
+        return self.fits, self.known, self.known / filled_width(self.names)
+
+
+def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
+    """The line above the data that best names their columns. It may be a comment."""
+    chosen = {squash(name) for name in columns.chosen().values() if not name.isdigit()}
+    best = None
+    for index, line in enumerate(lines[:PREAMBLE_LINES]):
+        for separator in SEPARATORS:
+            names = [name.strip() for name in split(re.sub(r"^\s*[#%]+ ?", "", line), separator)]
+            roles = {squash(name) if squash(name) in chosen else role_of(name) for name in names}
+            known = [role for role in roles if role]
+            measures = any(role in chosen or role.startswith(_MEASURES) for role in known)
+            if measures and (header := _header(lines, index, separator, names, len(known))):
+                rival = best.score if best else ()
+                if header.score > rival or (header.score == rival and best.index < index):
+                    best = header
+        if best and best.fits and best.index < index and _is_row(line, best.separator):
+            break
+    return best
+
+
+def guess_table(lines: Sequence[str]) -> Header | None:
+    """Where the rows begin when no name is known. The line above, if as wide, has the names."""
+    above = -1
+    for index, line in enumerate(lines[:PREAMBLE_LINES]):
+        for separator in SEPARATORS:
+            if _is_row(line, separator):
+                width = len(split(line, separator))
+                names = split(lines[above], separator) if above >= 0 else []
+                if len(names) == width:
+                    return Header(above, separator, [name.strip() for name in names], True, 0)
+                return Header(index - 1, separator, [str(i + 1) for i in range(width)], True, 0)
+        above = index if is_content(line) else above
+    return None
+
+
+def _is_row(line: str, separator: str) -> bool:
+    return is_content(line) and is_data(split(line, separator))
+
+
+def _header(
+    lines: Sequence[str], index: int, separator: str, names: list[str], known: int
+) -> Header | None:
+    rows = [row for row in first_rows(lines, index + 1, separator) if len(row) > 1]
+    if rows and rows[0][0] == "1" and all(len(row) == len(names) + 1 for row in rows):
+        names = ["", *names]  # R's write.table gives its row numbers no name
+    width = filled_width(names)
+    if width < 2 or is_data(names):
+        return None
+    fits = any(filled_width(row) <= width <= len(row) for row in rows)
+    return Header(index, separator, names, fits, known)
+
+
+def _locate(grid: Grid, name: str, role: str) -> int:
+    for same in (str.strip, squash):
+        places = [place for place, other in enumerate(grid.names) if same(other) == same(name)]
+        if len(places) == 1:
+            return places[0]
+    if name.isdecimal() and 1 <= int(name) <= len(grid.names):
+        return int(name) - 1
+    raise InputError(f"no single column is called {name!r} (for {role}); {listing(grid)}")
+
+
+def listing(grid: Grid) -> str:
+    return "the columns are " + ", ".join(map(grid.title, range(min(len(grid.names), 20))))

@@ -1,0 +1,43 @@
+"""The part of a record that an analysis is asked about."""
+
+import re
+from datetime import date
+
+import pandas as pd
+
+from maunder.errors import InputError
+
+
+def window(
+    frame: pd.DataFrame, start: str | date | None = None, end: str | date | None = None
+) -> pd.DataFrame:
+    """The rows from `start` to `end`, both included. None is the data's own end.
+
+    A year or a month, such as "2004-07", stands for the whole of it.
+    """
+    first, last = frame.index[0], frame.index[-1]
+    by_month = len(frame) > 1 and bool((frame.index.day == 1).all())
+    span = f"the data run from {first.date()} to {last.date()}"
+    low = first if start is None else _period(start).start_time.tz_localize("UTC")
+    high = last if end is None else _period(end).end_time.normalize().tz_localize("UTC")
+    if by_month:
+        low, high = low.replace(day=1), high.replace(day=1)
+    for given, day in ((start, low), (end, high)):
+        if not first <= day <= last:
+            side = "before the first" if day < first else "after the last"
+            raise InputError(f"{str(given)[:10]} is {side} date: {span}")
+    if low > high:
+        raise InputError(f"the start, {low.date()}, is after the end, {high.date()}")
+    return frame.loc[low:high]
+
+
+def _period(when: str | date) -> pd.Period:
+    try:
+        if not isinstance(when, str):
+            return pd.Period(pd.to_datetime(when, utc=True).date(), "D")
+        if iso := re.fullmatch(r"([12]\d{3})(?:-(\d\d?)(?:-(\d\d?))?)?", when.strip()):
+            parts = [int(part) for part in iso.groups() if part]
+            return pd.Period(date(*[*parts, 1, 1][:3]), "YMD"[len(parts) - 1])
+    except ValueError:
+        pass
+    raise InputError(f"{when!r} is not a date; write it like 2004-12-31, or 2004-12 for a month")
