@@ -1,8 +1,18 @@
 """Posteriors and evidence for any NumPyro model, as ArviZ DataTrees."""
 
+from maunder.bayes._factors import describe_bayes_factor
 from maunder.bayes._nested import nested
 from maunder.bayes._nuts import nuts
 from maunder.bayes._result import summarise
+from maunder.bayes._samplers import SAMPLERS, sampler
 from maunder.bayes._slice import ensemble_slice
 
-__all__ = ["ensemble_slice", "nested", "nuts", "summarise"]
+__all__ = [
+    "SAMPLERS",
+    "describe_bayes_factor",
+    "ensemble_slice",
+    "nested",
+    "nuts",
+    "sampler",
+    "summarise",
+]

@@ -17,7 +17,7 @@ from scipy.special import logsumexp
 
 from maunder.bayes._devices import load_blackjax, map_chains
 from maunder.bayes._result import as_tree
-from maunder.bayes._target import Target, bind, prior_points
+from maunder.bayes._target import Target, bind, prior_points, widened
 from maunder.errors import FitError, InputError
 from maunder.progress import bar
 
@@ -26,6 +26,9 @@ LIVE_SHARE = 0.05  # stop when the live points hold less than this share of the 
 MAX_ITERATIONS = 2000  # each halves the prior volume
 MAX_LIVE = 100_000
 BRACKET = 3.0  # a slice's first width, in radii of the live points' ellipsoid
+GROUP = (
+    128  # points that move as one batch: enough to fill the vector units, few enough for the cache
+)
 MAX_TRIES = 50  # evaluations allowed for each slice step, on average
 
 
@@ -44,19 +47,25 @@ def nested(
     *arguments: Any,
     live: int = 2048,
     draws: int = 4000,
+    widen: float = 1.0,
     progress: str | None = None,
 ) -> xr.DataTree:
     """The evidence of the NumPyro `model(*arguments)`, with posterior draws, in float64.
 
     Observed sites and factors are the likelihood; priors must be proper. The attributes
     `log_evidence` and `log_evidence_se` hold the result, whose error falls as 1 / sqrt(`live`).
+    `widen` stretches the prior about its median, on the unconstrained scale: 2 doubles the sd of a
+    normal or log-normal prior, and moves a bounded one's mass towards its bounds.
     """
+    if draws < 2 or not widen > 0:
+        raise InputError("nested sampling needs at least 2 draws, and a positive `widen`")
     started = time.perf_counter()
     with jax.enable_x64(True):
         target = bind(model, arguments)
         least = 16 * RUNS * target.size
         if not least <= live <= MAX_LIVE:
             raise InputError(f"this model needs from {least} to {MAX_LIVE} live points, not {live}")
+        target = widened(jax.random.fold_in(key, 2**30), target, widen)
         points = _climb(key, target, live // RUNS, progress)
         log_evidence, error, weights = integrate(points.loglikelihood, points.loglikelihood_birth)
         generator = np.random.default_rng(np.asarray(jax.random.key_data(key)))
@@ -64,7 +73,7 @@ def nested(
         chosen = np.searchsorted(np.cumsum(weights)[:-1], evenly)[None]
         log_density = points.logdensity + points.loglikelihood
         result = as_tree(target, points.position[chosen], {"lp": log_density[chosen]})
-    result.attrs = {
+    result.attrs |= {
         "sampler": "nested",
         "log_evidence": log_evidence,
         "log_evidence_se": error,
@@ -98,11 +107,9 @@ def integrate(death: np.ndarray, birth: np.ndarray) -> tuple[float, float, np.nd
 
 def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> Points:
     """Every point of every run, the last live ones included."""
-    try:
-        drawn = prior_points(key, target, RUNS * live, exact=True)
-    except NotImplementedError:
-        raise InputError("the evidence needs proper priors that NumPyro can draw from") from None
-    points = Points(*drawn, np.full(RUNS * live, np.nan))
+    points = Points(
+        *prior_points(key, target, RUNS * live, exact=True), np.full(RUNS * live, np.nan)
+    )
     points = jax.tree.map(lambda field: field.reshape(RUNS, live, *field.shape[1:]), points)
     if (np.isfinite(points.loglikelihood).sum(axis=1) < 2 * target.size + 2).any():
         raise FitError("too few draws from the prior give the data any probability; raise `live`")
@@ -142,55 +149,52 @@ def _iterate(key: jax.Array, iteration: int, target: Target, runs: Points) -> tu
 def _replacements(
     target: Target, count: int, key: jax.Array, state: Any, contour: jax.Array
 ) -> tuple[Points, None]:
-    """`count` draws from the prior within `contour`, by slice sampling from the survivors.
-
-    A slice step shrinks its bracket a random number of times. Here each point goes on to its next
-    step as soon as it can, so the batch waits once for its slowest member, not at every step.
-    """
-    steps = max(6, 3 * target.size)
+    """`count` draws from the prior within `contour`, each by slice sampling from a survivor."""
     live = state.particles
-    start_key, direction_key, slice_key, shrink_key = jax.random.split(key, 4)
     inside = live.loglikelihood > contour
-    survivors = jnp.nonzero(inside, size=len(inside))[0]
-    start = survivors[
-        (jax.random.randint(start_key, (), 0, len(inside)) + jnp.arange(count)) % inside.sum()
-    ]
+    chosen = jnp.nonzero(inside, size=count)[0][jnp.arange(count) % inside.sum()]
+    starts = jax.tree.map(lambda field: field[chosen], live)
+    starts = starts._replace(loglikelihood_birth=jnp.full(count, contour))
 
+    steps = max(6, 3 * target.size)
     covariance = jnp.atleast_2d(jnp.cov(live.position, rowvar=False, fweights=inside.astype(int)))
     factor = jnp.linalg.cholesky(covariance) * BRACKET * np.sqrt(target.size + 2)
-    unit = jax.random.normal(direction_key, (count, steps, target.size))
-    directions = unit / jnp.linalg.norm(unit, axis=-1, keepdims=True) @ factor.T
-    offsets, heights = jax.random.uniform(slice_key, (2, count, steps))
-    depths, each = jnp.log(heights), jnp.arange(count)
+
+    def walk(inputs: tuple[jax.Array, Points]) -> Points:
+        return _slice_steps(inputs[0], target, inputs[1], factor, steps)
+
+    return jax.lax.map(walk, (jax.random.split(key, count), starts), batch_size=GROUP), None
+
+
+def _slice_steps(
+    key: jax.Array, target: Target, start: Points, factor: jax.Array, steps: int
+) -> Points:
+    """Slice sampling (Neal 2003) along random directions, from brackets too wide to need growing.
+
+    One loop makes every evaluation of every step. In a batch, a point then goes on to its next step
+    as soon as it can, and the batch waits for its slowest member once, not at each step.
+    """
+    direction_key, slice_key, shrink_key = jax.random.split(key, 3)
+    unit = jax.random.normal(direction_key, (steps, target.size))
+    directions = unit / jnp.linalg.norm(unit, axis=1, keepdims=True) @ factor.T
+    offsets, heights = jax.random.uniform(slice_key, (2, steps))
+    depths, contour = jnp.log(heights), start.loglikelihood_birth
 
     def attempt(carry: Any) -> Any:
-        tries, points, step, low, high = carry
-        now = each, jnp.minimum(step, steps - 1)
-        distance = low + (high - low) * jax.random.uniform(
-            jax.random.fold_in(shrink_key, tries), (count,)
+        tries, step, point, low, high = carry
+        distance = low + (high - low) * jax.random.uniform(jax.random.fold_in(shrink_key, tries))
+        position = point.position + distance * directions[step]
+        trial = Points(position, *target.log_parts(position), contour)
+        moved = (trial.loglikelihood > contour) & (
+            trial.logdensity > point.logdensity + depths[step]
         )
-        position = points.position + distance[:, None] * directions[now]
-        log_prior, log_likelihood = jax.vmap(target.log_parts)(position)
-        moved = (
-            (step < steps)
-            & (log_likelihood > contour)
-            & (log_prior > points.logdensity + depths[now])
-        )
-        points = points._replace(
-            position=jnp.where(moved[:, None], position, points.position),
-            logdensity=jnp.where(moved, log_prior, points.logdensity),
-            loglikelihood=jnp.where(moved, log_likelihood, points.loglikelihood),
-        )
+        point = jax.tree.map(partial(jnp.where, moved), trial, point)
         step += moved
-        offset = offsets[each, jnp.minimum(step, steps - 1)]
-        low = jnp.where(moved, -offset, jnp.where(distance < 0, distance, low))
-        high = jnp.where(moved, 1 - offset, jnp.where(distance < 0, high, distance))
-        return tries + 1, points, step, low, high
+        low = jnp.where(moved, -offsets[step], jnp.where(distance < 0, distance, low))
+        high = jnp.where(moved, 1 - offsets[step], jnp.where(distance < 0, high, distance))
+        return tries + 1, step, point, low, high
 
-    points = jax.tree.map(lambda field: field[start], live)
-    points = points._replace(loglikelihood_birth=jnp.full(count, contour))
-    carry = 0, points, jnp.zeros(count, int), -offsets[:, 0], 1 - offsets[:, 0]
-    carry = jax.lax.while_loop(
-        lambda carry: (carry[2].min() < steps) & (carry[0] < MAX_TRIES * steps), attempt, carry
-    )
-    return carry[1], None
+    def unfinished(carry: Any) -> jax.Array:
+        return (carry[0] < MAX_TRIES * steps) & (carry[1] < steps)
+
+    return jax.lax.while_loop(unfinished, attempt, (0, 0, start, -offsets[0], 1 - offsets[0]))[2]

@@ -31,7 +31,7 @@ def checked(sampler: str, target: Target, run: Callable[[int], Run]) -> xr.DataT
         divergences = int(np.sum(statistics.get("diverging", 0)))
         if rhat.max() < MAX_RHAT and ess.min() >= MIN_ESS and not divergences:
             result["summary"] = result["summary"].to_dataset().merge(table.to_xarray())
-            result.attrs = {
+            result.attrs |= {
                 "sampler": sampler,
                 "max_rhat": float(rhat.max()),
                 "min_ess": float(ess.min()),
@@ -53,6 +53,7 @@ def as_tree(target: Target, positions: np.ndarray, statistics: Mapping[str, Any]
     groups = {"posterior": values, "sample_stats": statistics}
     result = from_dict({name: group for name, group in groups.items() if group})
     result["summary"] = summarise(_listed(target, values))
+    result.attrs = {"parameters": " ".join(name for name in values if name in dict(target.shapes))}
     return result
 
 

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,8 @@ class Target(eqx.Module):
     model: Callable[..., Any] = eqx.field(static=True)
     static: Any = eqx.field(static=True)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = eqx.field(static=True, default=())
+    # A centre and a factor that stretch the prior about it, on the unconstrained scale.
+    widening: tuple[Any, Any] | None = None
 
     @property
     def size(self) -> int:
@@ -34,23 +37,18 @@ class Target(eqx.Module):
 
     def log_parts(self, position: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The log prior, with its Jacobian, and the log likelihood. NaN becomes -inf."""
-        sites, log_prior = self._place(position)
-        log_likelihood = jnp.zeros(())
-        for site in sites.values():
-            if site["type"] == "sample":
-                term = jnp.sum(site["fn"].log_prob(site["value"]) * _scale(site))
-                if site["is_observed"]:
-                    log_likelihood += term
-                else:
-                    log_prior += term
-        return _no_nan(log_prior), _no_nan(log_likelihood)
+        sites, log_jacobian = self._place(position)
+        log_prior = log_jacobian + _log_prob(sites, observed=False)
+        if self.widening is not None:
+            sites, _ = self._place(self._widened(position))
+        return _no_nan(log_prior), _no_nan(_log_prob(sites, observed=True))
 
     def log_density(self, position: jax.Array) -> jax.Array:
         return jnp.add(*self.log_parts(position))
 
     def values(self, position: jax.Array) -> dict[str, jax.Array]:
         """The latent and deterministic sites on their own scales."""
-        sites, _ = self._place(position)
+        sites, _ = self._place(self._widened(position))
         return {
             name: site["value"]
             for name, site in sites.items()
@@ -69,6 +67,12 @@ class Target(eqx.Module):
         return {
             name: biject_to(site["fn"].support).inv(site["value"]) for name, site in latent.items()
         }
+
+    def _widened(self, position: jax.Array) -> jax.Array:
+        if self.widening is None:
+            return position
+        centre, factor = self.widening
+        return centre + factor * (position - centre)
 
     def _place(self, position: jax.Array) -> tuple[dict[str, Any], jax.Array]:
         free = ravel_pytree({name: np.zeros(shape) for name, shape in self.shapes})[1](position)
@@ -106,14 +110,17 @@ def bind(model: Callable[..., Any], arguments: Sequence[Any]) -> Target:
     if not latent:
         raise InputError("the model has no parameter to sample")
     shapes = tuple((name, value.shape) for name, value in latent.items())
-    return Target(arrays, model, unsized.static, shapes)
+    return replace(unsized, shapes=shapes)
 
 
 def prior_points(
     key: jax.Array, target: Target, count: int, *, exact: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`count` prior draws: their positions, log priors and log likelihoods."""
-    batches = [_prior_batch(key, index, target, exact) for index in range(-(-count // BATCH))]
+    try:
+        batches = [_prior_batch(key, index, target, exact) for index in range(-(-count // BATCH))]
+    except NotImplementedError:
+        raise InputError("the evidence needs proper priors that NumPyro can draw from") from None
     position, log_prior, log_likelihood = (
         np.concatenate(part)[:count] for part in zip(*batches, strict=True)
     )
@@ -123,6 +130,15 @@ def prior_points(
             "look for NaN in the data, or priors that rule the data out"
         )
     return position, log_prior, log_likelihood
+
+
+def widened(key: jax.Array, target: Target, factor: float) -> Target:
+    """`target` with its prior stretched about its median. Every factor shares one compilation."""
+    plain = replace(target, widening=(np.zeros(target.size), np.float64(1)))
+    centre = (
+        np.median(prior_points(key, plain, 64 * BATCH, exact=True)[0], axis=0) if factor != 1 else 0
+    )
+    return replace(target, widening=(np.zeros(target.size) + centre, np.float64(factor)))
 
 
 def starting_points(key: jax.Array, target: Target, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -182,8 +198,15 @@ def _is_latent(site: dict[str, Any]) -> bool:
     return site["type"] == "sample" and not site["is_observed"]
 
 
-def _scale(site: dict[str, Any]) -> Any:
-    return 1.0 if site["scale"] is None else site["scale"]
+def _log_prob(sites: dict[str, Any], *, observed: bool) -> jax.Array:
+    terms = (
+        jnp.sum(
+            site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
+        )
+        for site in sites.values()
+        if site["type"] == "sample" and site["is_observed"] == observed
+    )
+    return sum(terms, jnp.zeros(()))
 
 
 def _no_nan(value: jax.Array) -> jax.Array:

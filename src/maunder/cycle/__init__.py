@@ -1,1 +1,7 @@
-"""maunder.cycle"""
+"""Sunspot cycles: their dates, shapes, fits and forecasts."""
+
+from maunder.cycle._fit import compare, fit
+from maunder.cycle._study import study
+from maunder.cycle.models import SHAPES, Shape
+
+__all__ = ["SHAPES", "Shape", "compare", "fit", "study"]

@@ -1,0 +1,305 @@
+"""`maunder cycle fit`, `compare` and `study`."""
+
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
+from maunder.errors import InputError
+from maunder.files import replacing
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from matplotlib.figure import Figure
+
+ShapeName = Literal["two-piece", "hathaway", "two-peaks"]
+Likelihood = Literal["ar", "gaussian", "poisson"]
+Sampler = Literal["nuts", "slice", "nested"]
+Repeated = Parameter(negative="")
+Cycle = Annotated[int | None, Parameter(help="The cycle's number, from 1 to the current one.")]
+Start = Annotated[str | None, Parameter(help="First month, as YYYY-MM, in place of --cycle.")]
+End = Annotated[str | None, Parameter(help="Last month, as YYYY-MM.")]
+Out = Annotated[Path | None, Parameter(help="A folder for the result, as netCDF, and its figures.")]
+
+_COLUMNS = {
+    "mean": ".3f",
+    "sd": ".3f",
+    "q05": ".3f",
+    "q95": ".3f",
+    "r_hat": ".3f",
+    "ess_bulk": ".0f",
+}
+
+
+def fit(
+    *,
+    cycle: Cycle = None,
+    start: Start = None,
+    end: End = None,
+    shape: ShapeName = "two-piece",
+    likelihood: Likelihood = "ar",
+    prior: Annotated[tuple[str, ...], Repeated] = (),
+    sampler: Sampler = "nuts",
+    out: Out = None,
+    data: DataOptions = RECORD,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Fit a curve to one sunspot cycle.
+
+    Parameters
+    ----------
+    shape
+        The family of curves.
+    likelihood
+        Noise about the curve's square root: autoregressive, independent Gaussian, or Poisson.
+    prior
+        Replaces a default, as 'c=normal(13,1)', 'rise=uniform(3,6)' or 'b=lognormal(4,0.2)'.
+        May be repeated.
+    sampler
+        NUTS, ensemble slice sampling, or nested sampling, which also gives the evidence.
+    """
+    start_jax()
+    from maunder import cycle as cycles
+
+    result = cycles.fit(
+        data.monthly(),
+        cycle,
+        start=start,
+        end=end,
+        shape=shape,
+        likelihood=likelihood,
+        priors=dict(map(_parse_prior, prior)),
+        sampler=sampler,
+        seed=seed,
+        progress=True,
+    )
+    if out:
+        from maunder.plots import cycle_fit as plots
+
+        _save(out, "fit", result, curve=plots.fitted_cycle(result), corner=plots.corner(result))
+    if json:
+        # Without the time taken, the same seed prints the same bytes.
+        facts = {name: value for name, value in result.attrs.items() if name != "seconds"}
+        print_json(facts | {"params": _rows(result["summary"])})
+    else:
+        _print_summary(f"{_span(result)}: {shape} shape, {likelihood} likelihood", result)
+        print(_checks(result))
+
+
+def compare(
+    *,
+    cycle: Cycle = None,
+    start: Start = None,
+    end: End = None,
+    shape: Annotated[tuple[ShapeName, ...], Repeated] = ("two-piece", "hathaway", "two-peaks"),
+    likelihood: Annotated[tuple[Likelihood, ...], Repeated] = ("ar",),
+    live: int = 2048,
+    out: Out = None,
+    data: DataOptions = RECORD,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Compare models of one cycle by their evidence.
+
+    Parameters
+    ----------
+    shape
+        A shape to compare. May be repeated.
+    likelihood
+        A likelihood to pair with each shape. May be repeated.
+    live
+        Live points of nested sampling. Four times as many halve the error.
+    """
+    start_jax()
+    from maunder import bayes
+    from maunder import cycle as cycles
+
+    result = cycles.compare(
+        data.monthly(),
+        cycle,
+        start=start,
+        end=end,
+        shapes=shape,
+        likelihoods=likelihood,
+        live=live,
+        seed=seed,
+        progress=True,
+    )
+    if out:
+        from maunder.plots import cycle_fit as plots
+
+        _save(out, "compare", result, evidence=plots.evidence(result))
+    models = _rows(result["evidence"])
+    best, second, *_ = models
+    if json:
+        print_json(result.attrs | {"best": best, "models": models})
+        return
+    for wide, title in (
+        ("", f"{_span(result)}, default priors"),
+        ("wide_", "Priors twice as wide"),
+    ):
+        rows = [
+            [
+                name,
+                f"{row[f'{wide}log_evidence']:.2f} ± {row[f'{wide}se']:.2f}",
+                f"{row[f'{wide}log_bayes_factor']:.2f} ± {row[f'{wide}log_bayes_factor_se']:.2f}",
+                f"{row[f'{wide}bayes_factor']:.3g}",
+            ]
+            for name, row in models.items()
+        ]
+        print_table(title, ["model", "log evidence", f"less {best}'s", "Bayes factor"], rows)
+    for wide, priors in (("", "default"), ("wide_", "wider")):
+        factor, error = (models[second][f"{wide}log_bayes_factor{part}"] for part in ("", "_se"))
+        reading = bayes.describe_bayes_factor(-factor, error, best, second)
+        print(f"The best two, under the {priors} priors: {reading}.")
+
+
+def study(
+    *,
+    sampler: Annotated[tuple[Sampler, ...], Repeated] = ("nuts", "slice", "nested"),
+    effort: Literal["quick", "standard", "thorough"] = "standard",
+    out: Out = None,
+    data: DataOptions = RECORD,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Test whether one cycle's shape predicts the next, on 1924 to 1964.
+
+    Parameters
+    ----------
+    sampler
+        A sampler for the first cycle. May be repeated. Evidence always comes from nested sampling.
+    effort
+        How many draws and live points to use.
+    """
+    start_jax()
+    from maunder import cycle
+
+    result = cycle.study(data.monthly(), samplers=sampler, effort=effort, seed=seed, progress=True)
+    if out:
+        from maunder.plots import cycle_fit as plots
+
+        figures = {"samplers": plots.samplers(result), "forecast": plots.chained_forecast(result)}
+        _save(out, "study", result, **figures)
+    runs, errors = result["samplers"].children, _rows(result["forecast/errors"])
+    fits = {name: result[name] for name in ("direct", "predictor")}
+    if json:
+        first = runs[sampler[0]].attrs
+        print_json(
+            result.attrs
+            | {name: first[name] for name in ("max_rhat", "divergences") if name in first}
+            | {
+                "first": _rows(result["summary"]),
+                "samplers": {
+                    name: run.attrs | {"params": _rows(run["summary"])}
+                    for name, run in runs.items()
+                },
+                "models": {
+                    name: {
+                        "log_evidence": run.attrs["log_evidence"],
+                        "se": run.attrs["log_evidence_se"],
+                        "params": _rows(run["summary"]),
+                    }
+                    for name, run in fits.items()
+                },
+                "forecast": errors,
+            }
+        )
+        return
+    _print_summary(f"First cycle, by {sampler[0]}", result)
+    print_table(
+        "Samplers on the first cycle (seconds include compiling)",
+        ["sampler", "seconds", "effective draws", "R-hat", "mean c", "mean tmax"],
+        [
+            [
+                name,
+                f"{run.attrs['seconds']:.1f}",
+                f"{run.attrs['min_ess']:.0f}",
+                f"{run.attrs['max_rhat']:.3f}" if "max_rhat" in run.attrs else "n/a",
+                *(
+                    f"{value:.3f}"
+                    for value in run["summary"]["mean"].sel(parameter=["c", "tmax"]).values
+                ),
+            ]
+            for name, run in runs.items()
+        ],
+    )
+    for name, run in fits.items():
+        _print_summary(f"Second cycle, {name}. {_checks(run)}", run)
+    print_table(
+        "Chained forecast of the square root (the predictor is fitted on window 2)",
+        ["window", "RMSE", "first cycle repeated", "in 90% band", "draws used"],
+        [
+            [
+                str(window),
+                f"{row['rmse']:.2f}",
+                f"{row['repeated_rmse']:.2f}",
+                f"{row['coverage']:.0%}",
+                f"{row['ordered']:.0%}",
+            ]
+            for window, row in errors.items()
+        ],
+    )
+    factor, error = result.attrs["bayes_factor"], result.attrs["log_bayes_factor_se"]
+    print(f"Bayes factor of predictor over direct: {factor:.2f} ± {factor * error:.2f}")
+
+
+def _parse_prior(text: str) -> tuple[str, Any]:
+    import numpyro.distributions as dist
+
+    families = {"normal": dist.Normal, "lognormal": dist.LogNormal, "uniform": dist.Uniform}
+    match = re.fullmatch(r"(\w+)=(\w+)\((.*),(.*)\)", text.replace(" ", "").lower())
+    try:
+        name, family, first, second = match.groups() if match else ()
+        make, low, high = families[family], float(first), float(second)
+    except (KeyError, ValueError):
+        raise InputError(
+            f"--prior {text!r} is not NAME=normal(MEAN,SD), NAME=uniform(LOW,HIGH) "
+            "or NAME=lognormal(MEAN,SD), with the last on the log scale"
+        ) from None
+    if not (math.isfinite(low + high) and high > (low if family == "uniform" else 0)):
+        raise InputError(f"--prior {text!r} needs finite numbers that give it a positive width")
+    return name, make(low, high)
+
+
+def _rows(group: "xr.DataTree | xr.DataArray") -> dict[Any, dict[Any, Any]]:
+    return group.to_dataset().to_dataframe().to_dict("index")
+
+
+def _span(result: "xr.DataTree") -> str:
+    months = f"{result.attrs['start']} to {result.attrs['end']}"
+    return f"Cycle {result.attrs['cycle']}, {months}" if "cycle" in result.attrs else months
+
+
+def _print_summary(title: str, result: "xr.DataTree | xr.DataArray") -> None:
+    columns = {name: form for name, form in _COLUMNS.items() if name in result["summary"]}
+    rows = [
+        [parameter, *(format(row[name], form) for name, form in columns.items())]
+        for parameter, row in _rows(result["summary"]).items()
+    ]
+    print_table(title, ["parameter", *columns], rows)
+
+
+def _checks(result: "xr.DataTree | xr.DataArray") -> str:
+    facts = result.attrs
+    if "log_evidence" in facts:
+        return f"Log evidence {facts['log_evidence']:.2f} ± {facts['log_evidence_se']:.2f}."
+    return (
+        f"Checks passed on run {facts['attempts']}: R-hat at most {facts['max_rhat']:.3f}, "
+        f"at least {facts['min_ess']:.0f} effective draws, {facts['divergences']} divergences."
+    )
+
+
+def _save(folder: Path, name: str, result: "xr.DataTree", **figures: "Figure") -> None:
+    from maunder import results
+
+    results.save(result, folder / f"cycle_{name}.nc")
+    for suffix, figure in figures.items():
+        with replacing(folder / f"cycle_{name}_{suffix}.png") as scratch:
+            figure.savefig(scratch, dpi=150)
+    note(f"Saved cycle_{name}.nc and its figures in {folder}")

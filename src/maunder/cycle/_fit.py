@@ -1,0 +1,221 @@
+"""Fit one cycle, or compare models of it by their evidence."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import jax
+import numpy as np
+import numpyro.distributions as dist
+import pandas as pd
+import xarray as xr
+
+from maunder import bayes, data
+from maunder.cycle._bands import bands, joint_draws, provenance
+from maunder.cycle.dates import find_cycles
+from maunder.cycle.models import (
+    MEAN_CYCLE_YEARS,
+    SHAPES,
+    Priors,
+    Shape,
+    cycle_model,
+    default_priors,
+    find_shape,
+    pack,
+)
+from maunder.errors import InputError
+
+MIN_MONTHS, MAX_MONTHS = 12, 240
+WIDENING = 2.0
+# Draws cost far less than compiling, and short steps follow the curves' corners.
+SETTINGS: dict[str, dict[str, Any]] = {"nuts": {"draws": 2500, "target_accept": 0.9}}
+
+Model = Callable[[jax.Array, jax.Array], Any]
+
+
+@dataclass(frozen=True)
+class _Span:
+    """The months to fit, and the cycle whose minimum the default priors are set from."""
+
+    window: pd.DataFrame
+    minimum: float
+    cycle: int | None
+
+    @property
+    def series(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.window["decimal_year"].to_numpy(), np.sqrt(self.window["sunspots"].to_numpy())
+
+    @property
+    def attrs(self) -> dict[str, int]:
+        return {} if self.cycle is None else {"cycle": self.cycle}
+
+    def known(self) -> tuple[np.ndarray, np.ndarray]:
+        t, y = self.series
+        return t[~np.isnan(y)], y[~np.isnan(y)]
+
+    def arguments(self, shape: Shape, likelihood: str, priors: Priors) -> tuple[Any, ...]:
+        with jax.enable_x64(True):
+            chosen = _override(default_priors(shape, likelihood, self.minimum), priors)
+        return shape, likelihood, chosen, pack(*self.series)
+
+
+def fit(
+    monthly: pd.DataFrame,
+    cycle: int | None = None,
+    *,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    shape: str | Shape = "two-piece",
+    likelihood: str = "ar",
+    priors: Priors | None = None,
+    model: Model | None = None,
+    sampler: str = "nuts",
+    seed: int = 0,
+    progress: bool = False,
+) -> xr.DataTree:
+    """The posterior of a numbered cycle, or of the months from `start` to `end`.
+
+    `priors` replace default ones by name. A NumPyro `model(t, y)`, of decimal years and the square
+    root of the sunspot number, takes the place of the shape, likelihood and priors.
+    """
+    method, span = bayes.sampler(sampler), _choose(monthly, cycle, start, end)
+    key = jax.random.key(seed)
+    label = f"Cycle fit, {sampler}" if progress else None
+    settings = SETTINGS.get(sampler, {}) | {"progress": label}
+    if model is not None:
+        if priors:
+            raise InputError("a model of your own has its own priors; give `priors` or `model`")
+        result = method(key, model, *span.known(), **settings)
+    else:
+        shape = find_shape(shape)
+        result = method(
+            key, cycle_model, *span.arguments(shape, likelihood, priors or {}), **settings
+        )
+        generator = np.random.default_rng(seed)
+        draws = joint_draws(generator, result)
+        result["bands"] = bands(generator, shape.curve, likelihood, draws, span.window)
+        result.attrs |= {"shape": shape.name, "likelihood": likelihood}
+    result.attrs |= provenance(monthly, span.window, seed) | span.attrs
+    return result
+
+
+def compare(
+    monthly: pd.DataFrame,
+    cycle: int | None = None,
+    *,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    shapes: Sequence[str | Shape] = tuple(SHAPES),
+    likelihoods: Sequence[str] = ("ar",),
+    models: Mapping[str, Model] | None = None,
+    live: int = 2048,
+    seed: int = 0,
+    progress: bool = False,
+) -> xr.DataTree:
+    """The evidence of each shape under each likelihood, and of `models` of your own, as in `fit`.
+
+    The group `evidence` lists them, best first, with log Bayes factors against the best. Names that
+    start with `wide_` hold the same under priors of twice the spread. Posteriors are in `models`.
+    """
+    span, models = _choose(monthly, cycle, start, end), models or {}
+    if "poisson" in likelihoods and (len(set(likelihoods)) > 1 or models):
+        raise InputError(
+            "the Poisson likelihood of a square root is not a normalised density, "
+            "so its evidence cannot be compared with another likelihood's"
+        )
+    rivals: dict[str, tuple[Any, ...]] = {}
+    for shape in map(find_shape, shapes):
+        for likelihood in likelihoods:
+            name = shape.name if len(set(likelihoods)) == 1 else f"{shape.name}+{likelihood}"
+            rivals[name] = cycle_model, *span.arguments(shape, likelihood, {})
+    if shared := rivals.keys() & models.keys():
+        raise InputError(f"two models are called {shared.pop()!r}")
+    rivals |= {name: (model, *span.known()) for name, model in models.items()}
+    if len(rivals) < 2:
+        raise InputError("a comparison needs at least two models")
+
+    fits, rows = {}, {}
+    for index, (name, rival) in enumerate(rivals.items()):
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), index))
+        labels = (name, f"{name}, wider priors") if progress else (None, None)
+        fits[f"models/{name}"] = usual = bayes.nested(
+            keys[0], *rival, live=live, progress=labels[0]
+        )
+        wide = bayes.nested(keys[1], *rival, live=live, widen=WIDENING, progress=labels[1])
+        rows[name] = [
+            run.attrs[item] for run in (usual, wide) for item in ("log_evidence", "log_evidence_se")
+        ]
+    result = xr.DataTree.from_dict({"evidence": _bayes_factors(rows).to_xarray(), **fits})
+    result.attrs = provenance(monthly, span.window, seed) | span.attrs
+    return result
+
+
+def _bayes_factors(rows: dict[str, list[float]]) -> pd.DataFrame:
+    columns = pd.Index(["log_evidence", "se", "wide_log_evidence", "wide_se"])
+    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), object, name="model"), columns)
+    table = table.sort_values("log_evidence", ascending=False)
+    for priors in ("", "wide_"):
+        evidence, error = table[f"{priors}log_evidence"], table[f"{priors}se"]
+        table[f"{priors}log_bayes_factor"] = evidence - evidence.iloc[0]
+        table[f"{priors}bayes_factor"] = np.exp(evidence - evidence.iloc[0])
+        table[f"{priors}log_bayes_factor_se"] = [0, *np.hypot(error.iloc[1:], error.iloc[0])]
+    return table
+
+
+def _choose(
+    monthly: pd.DataFrame, number: int | None, start: str | date | None, end: str | date | None
+) -> _Span:
+    if (number is None) == (start is None and end is None):
+        raise InputError("give either a cycle's number, or a start and an end")
+    cycles = find_cycles(monthly["sunspots"])
+    minima = {cycle.number: float(monthly.at[cycle.minimum, "decimal_year"]) for cycle in cycles}
+    if number is None:
+        window = data.window(monthly, start, end)
+    elif number in minima:
+        cycle = cycles[list(minima).index(number)]
+        window = monthly.loc[cycle.minimum : cycle.end].iloc[: None if cycle.end is None else -1]
+    else:
+        found = f"cycles {min(minima)} to {max(minima)}" if minima else "no cycle"
+        raise InputError(f"cycle {number} is not in the data, which hold the start of {found}")
+    known, named = (
+        window["sunspots"].count(),
+        f"{window.index[0]:%Y-%m} to {window.index[-1]:%Y-%m}",
+    )
+    if known < MIN_MONTHS:
+        raise InputError(f"a fit needs {MIN_MONTHS} known months, and {named} has {known}")
+    if len(window) > MAX_MONTHS:
+        raise InputError(
+            f"{named} is {len(window)} months; one cycle's shape fits {MAX_MONTHS} at most"
+        )
+    middle = window["decimal_year"].median()
+    if begun := [number for number, minimum in minima.items() if minimum <= middle]:
+        return _Span(window, minima[begun[-1]], begun[-1])
+    # The data begin after this cycle did.
+    if minima:
+        return _Span(window, min(minima.values()) - MEAN_CYCLE_YEARS, min(minima) - 1)
+    return _Span(window, float(window["decimal_year"].iloc[0]), None)
+
+
+def _override(defaults: Priors, priors: Priors) -> Priors:
+    """`defaults` with `priors` in their places. A normal one is cut to its parameter's range."""
+    chosen = OrderedDict(defaults)  # JAX would sort a plain dict
+    for name, prior in priors.items():
+        if name not in defaults:
+            raise InputError(f"{name!r} has no prior to replace; these have: {', '.join(defaults)}")
+        (least, most), (low, high) = _limits(defaults[name]), _limits(prior)
+        if isinstance(prior, dist.Normal) and (least, most) != (low, high):
+            prior = dist.TruncatedNormal(
+                prior.loc, prior.scale, low=least, high=most if most < np.inf else None
+            )
+        elif low < least or high > most:
+            raise InputError(f"the prior of {name} must stay between {least:g} and {most:g}")
+        chosen[name] = prior
+    return chosen
+
+
+def _limits(prior: dist.Distribution) -> tuple[float, float]:
+    support = prior.support
+    low, high = getattr(support, "lower_bound", -np.inf), getattr(support, "upper_bound", np.inf)
+    return float(np.min(low)), float(np.max(high))

@@ -1,0 +1,128 @@
+"""Figures of `cycle.fit`, `cycle.compare` and `cycle.study` results."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from maunder.cycle.predictor import WINDOWS
+from maunder.plots import posterior
+from maunder.plots._style import BLUE, GREY, INK, ORANGE, PALETTE, SKY, figure, legend
+
+ROOT = "√(sunspot number)"
+UNITS = {
+    **dict.fromkeys(("t0", "tmax", "tmax2", "t1"), "year"),
+    **dict.fromkeys(("rise", "fall", "gap", "d0"), "years"),
+    **dict.fromkeys(("c", "c2", "d1", "sigma"), "√SN"),
+    "peak": "SN",
+    "b": "months",
+}
+
+
+def label(parameter: str) -> str:
+    """A parameter's name with its unit. SN is the sunspot number."""
+    return f"{parameter} ({UNITS[parameter]})" if parameter in UNITS else parameter
+
+
+def corner(result: xr.DataTree, names: Iterable[str] | None = None) -> Figure:
+    """The joint posterior of `names`, or of the parameters that were sampled."""
+    names = names or result.attrs["parameters"].split()
+    return posterior.corner(result, {name: label(name).replace(" ", "\n") for name in names})
+
+
+def fitted_cycle(result: xr.DataTree) -> Figure:
+    """A `cycle.fit` result: the curve and its bands as sunspot numbers, above the residuals."""
+    bands = result["bands"].to_dataset()
+    canvas, (top, bottom) = figure(2, sharex=True, height_ratios=(3, 1))
+    _draw_bands(top, bands**2)
+    top.set_ylabel("Sunspot number")
+    bottom.axhline(0, color=GREY, linewidth=0.8)
+    bottom.plot(bands["decimal_year"], bands["observed"] - bands["mean"], color=INK, linewidth=0.8)
+    bottom.set(xlabel="Year", ylabel="Residual (√SN)")
+    legend(canvas, 2)
+    return canvas
+
+
+def evidence(result: xr.DataTree) -> Figure:
+    """A `cycle.compare` result: log evidences with two standard errors, under both priors."""
+    table = result["evidence"]
+    rows = np.arange(table.sizes["model"])
+    canvas, axes = figure(height=1.4 + 0.45 * len(rows))
+    for prefix, shift, marker, name in (("", -0.1, "o", "Default"), ("wide_", 0.1, "s", "Wider")):
+        value, error = table[f"{prefix}log_evidence"], table[f"{prefix}se"]
+        axes.errorbar(value, rows + shift, xerr=2 * error, fmt=marker, label=f"{name} priors")
+    axes.set_yticks(rows, table["model"].values, parse_math=False)
+    axes.set(xlabel="Log evidence (nats)", ylim=(len(rows) - 0.5, -0.5))
+    legend(canvas)
+    return canvas
+
+
+def record(study: xr.DataTree) -> Figure:
+    """The whole monthly record, above the study's four windows on the square-root scale."""
+    months = study["record"].to_dataset()
+    canvas, (whole, part) = figure(2)
+    whole.plot(months["decimal_year"], months["sunspots"], color=INK, linewidth=0.4)
+    for index, (start, end) in enumerate(WINDOWS):
+        window, color = months.sel(month=slice(start, end)), PALETTE[index]
+        t = window["decimal_year"].to_numpy()
+        for axes in (whole, part):
+            axes.axvspan(t[0], t[-1], color=color, alpha=0.25, linewidth=0)
+        part.plot(t, np.sqrt(window["sunspots"]), color=INK, linewidth=0.8)
+        part.text(
+            t.mean(),
+            0.98,
+            str(index + 1),
+            ha="center",
+            va="top",
+            transform=part.get_xaxis_transform(),
+        )
+    whole.set(xlabel="Year", ylabel="Sunspot number")
+    part.set(xlabel="Year", ylabel=ROOT, ylim=(0, 1.2 * part.get_ylim()[1]))
+    return canvas
+
+
+def study_curve(study: xr.DataTree, fit: str) -> Figure:
+    """The mean curve and bands of the fit "first", "direct" or "predictor"."""
+    canvas, axes = figure(height=3.4)
+    _draw_bands(axes, study[f"bands/{fit}"].to_dataset())
+    axes.set(xlabel="Year", ylabel=ROOT)
+    legend(canvas, 2)
+    return canvas
+
+
+def samplers(study: xr.DataTree) -> Figure:
+    """The first cycle's posterior by each sampler."""
+    names = study["direct"].attrs["parameters"].split()
+    return posterior.marginals(study["samplers"].children, {name: label(name) for name in names})
+
+
+def chained_forecast(study: xr.DataTree) -> Figure:
+    """The forecast of windows 2 to 4, above its errors."""
+    bands = study["forecast/bands"].to_dataset()
+    t = bands["decimal_year"]
+    canvas, (top, bottom) = figure(2, sharex=True, height=5.2, height_ratios=(2, 1))
+    _draw_bands(top, bands)
+    top.plot(t, bands["repeated"], "--", color=ORANGE, label="First cycle, repeated")
+    bottom.axhline(0, color=GREY, linewidth=0.8)
+    bottom.plot(t, bands["observed"] - bands["mean"], color=BLUE, linewidth=0.8)
+    for start, _ in WINDOWS[2:]:
+        for axes in (top, bottom):
+            axes.axvline(t.sel(month=start).item(), color=GREY, linestyle=":")
+    top.set_ylabel(ROOT)
+    bottom.set(xlabel="Year", ylabel="Observed less\nforecast (√SN)")
+    legend(canvas, 2)
+    return canvas
+
+
+def _draw_bands(axes: Axes, bands: xr.Dataset) -> None:
+    t = bands["decimal_year"]
+    for band, alpha, name in (("predictive", 0.25, "a month"), ("curve", 0.7, "the curve")):
+        low, high = bands[f"{band}_q05"], bands[f"{band}_q95"]
+        axes.fill_between(
+            t, low, high, color=SKY, alpha=alpha, linewidth=0, label=f"90% for {name}"
+        )
+    axes.plot(t, bands["mean"], color=BLUE, label="Mean curve")
+    axes.plot(t, bands["observed"], ".", color=INK, markersize=3, label="Observed")
+    axes.set_ylim(bottom=0)
