@@ -1,6 +1,33 @@
-"""The engine for partially observed Markov process models."""
+"""An engine for partially observed Markov process (POMP) models.
 
-from maunder.pomp._devices import use_all_cores
+Write a `Model` as three functions of one particle, and put the observations in `Data`. Then:
+
+- `simulate`, `pfilter` and `forecast` run it; `jax.grad` of `pfilter(...).loglik` is its score.
+- `if2`, `gradient_ascent` and `ifad` maximise the likelihood, and `pmmh` samples a posterior.
+- `run`, `loglik`, `evaluate`, `profile`, `smooth` and `replicate` do many of these on all devices.
+
+Settings mean what they mean in R's pomp.
+"""
+
+from maunder.pomp._compile import jit
+from maunder.pomp._covariates import Covariates
+from maunder.pomp._data import Data
+from maunder.pomp._devices import replicate, use_all_cores
+from maunder.pomp._distributions import (
+    BetaBinomial,
+    Binomial,
+    EulerMultinomial,
+    GammaNoise,
+    NegativeBinomial,
+    Poisson,
+)
+from maunder.pomp._draw import Draw
+from maunder.pomp._evaluate import Estimate, evaluate, loglik, logmeanexp
+from maunder.pomp._failure import Failure
+from maunder.pomp._filter import FilterResult, pfilter
+from maunder.pomp._gradient import CosineAdam, GradientAscent, gradient_ascent, ifad
+from maunder.pomp._if2 import If2, if2
+from maunder.pomp._iterate import Fit, Method, Trace, iterate
 from maunder.pomp._kalman import (
     KalmanFilterResult,
     KalmanSmootherResult,
@@ -8,12 +35,70 @@ from maunder.pomp._kalman import (
     kalman_filter,
     kalman_smoother,
 )
+from maunder.pomp._mcap import Interval, mcap
+from maunder.pomp._model import Model, Observation
+from maunder.pomp._pmmh import Chain, Pmmh, pmmh
+from maunder.pomp._profile import Profile, profile
+from maunder.pomp._run import run
+from maunder.pomp._simulate import Simulation, forecast, simulate
+from maunder.pomp._states import StateSummaries, Summaries, Trajectories, smooth
+from maunder.pomp._sweep import Snapshot
+from maunder.pomp._trees import named_leaves, pick, stack
 
 __all__ = [
+    "BetaBinomial",
+    "Binomial",
+    "Chain",
+    "CosineAdam",
+    "Covariates",
+    "Data",
+    "Draw",
+    "Estimate",
+    "EulerMultinomial",
+    "Failure",
+    "FilterResult",
+    "Fit",
+    "GammaNoise",
+    "GradientAscent",
+    "If2",
+    "Interval",
     "KalmanFilterResult",
     "KalmanSmootherResult",
     "LinearGaussian",
+    "Method",
+    "Model",
+    "NegativeBinomial",
+    "Observation",
+    "Pmmh",
+    "Poisson",
+    "Profile",
+    "Simulation",
+    "Snapshot",
+    "StateSummaries",
+    "Summaries",
+    "Trace",
+    "Trajectories",
+    "evaluate",
+    "forecast",
+    "gradient_ascent",
+    "if2",
+    "ifad",
+    "iterate",
+    "jit",
     "kalman_filter",
     "kalman_smoother",
+    "loglik",
+    "logmeanexp",
+    "mcap",
+    "named_leaves",
+    "pfilter",
+    "pick",
+    "pmmh",
+    "profile",
+    "replicate",
+    "run",
+    "simulate",
+    "smooth",
+    "stack",
     "use_all_cores",
 ]

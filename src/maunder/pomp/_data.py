@@ -1,0 +1,123 @@
+"""Observations, and the grid of steps between them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import DTypeLike
+
+from maunder.errors import InputError
+from maunder.pomp._covariates import Covariates, as_series
+from maunder.pomp._times import as_dates, as_duration, as_increasing_times, as_times, describe
+
+MAX_STEPS = 10**7
+
+
+class Data(eqx.Module):
+    """Observations `y` at `times`, from a process that starts at `t0`.
+
+    Args:
+        y: An array with time as its first axis, a dict of such arrays, or a pandas Series or
+            DataFrame. NaN is a missing value. None gives times to simulate or forecast at.
+        times: Increasing numbers or dates; by default the index of a pandas `y`. The model sees
+            dates as days since 1970-01-01 UTC.
+        t0: The time of the initial state, at or before the first observation.
+        dt: The longest step. An interval is cut into the fewest equal steps no longer than this.
+            By default each interval is one step.
+        covariates: A `Covariates` table, a DataFrame indexed by time, or a dict of arrays on
+            `times`. The last two are read linearly.
+    """
+
+    y: Any
+    times: Any
+    t0: Any
+    step_size: Any
+    step_count: Any
+    first_step: Any
+    at_start: dict[str, Any]
+    at_steps: dict[str, Any]
+    at_times: dict[str, Any]
+    most_steps: int = eqx.field(static=True)
+    regular: bool = eqx.field(static=True)
+    dated: bool = eqx.field(static=True)
+
+    def __init__(
+        self, y: Any, times: Any = None, *, t0: Any, dt: Any = None, covariates: Any = None
+    ) -> None:
+        if times is None and not hasattr(y, "iloc"):
+            raise InputError("Data needs the times of the observations")
+        self.times, self.dated = as_increasing_times(y.index if times is None else times, "times")
+        self.t0 = self._start(t0)
+        self.y = _observations(y, len(self.times))
+
+        starts = np.append(self.t0, self.times[:-1])
+        counts = _step_counts(self.times - starts, dt)
+        self.step_count = counts.astype(np.int32)
+        self.step_size = (self.times - starts) / np.maximum(counts, 1)
+        self.first_step = (np.cumsum(counts) - counts).astype(np.int32)
+        self.most_steps = int(counts.max())
+        self.regular = bool(counts.min() == counts.max())
+
+        interval = np.repeat(np.arange(len(counts)), counts)
+        within = np.arange(len(interval)) - self.first_step[interval]
+        table = self._table(covariates)
+
+        def inputs(times: np.ndarray) -> dict[str, Any]:
+            return {"t": times, **(table.at(times) if table else {})}
+
+        self.at_start = {name: value[0] for name, value in inputs(starts[:1]).items()}
+        self.at_times = inputs(self.times)
+        # The closing time keeps the table from being empty when there is no step at all.
+        step_times = starts[interval] + within * self.step_size[interval]
+        self.at_steps = inputs(np.append(step_times, self.times[-1]))
+
+    def __len__(self) -> int:
+        return self.times.shape[-1]
+
+    @property
+    def index(self) -> np.ndarray:
+        """The times as they were given: numbers or dates."""
+        return as_dates(self.times) if self.dated else np.asarray(self.times)
+
+    def astype(self, dtype: DTypeLike) -> "Data":
+        """The same data as JAX arrays, with the floats in `dtype`."""
+        return jax.tree.map(
+            lambda leaf: jnp.asarray(leaf, dtype if eqx.is_inexact_array(leaf) else None), self
+        )
+
+    def _start(self, t0: Any) -> np.ndarray:
+        start, dated = as_times(t0, "t0")
+        if dated != self.dated or start.ndim:
+            raise InputError(f"t0 must be one {'date' if self.dated else 'number'}, like the times")
+        if start > self.times[0]:
+            when, first = describe(start, dated), describe(self.times[0], dated)
+            raise InputError(f"t0 = {when} comes after the first observation, at {first}")
+        return start
+
+    def _table(self, covariates: Any) -> Covariates | None:
+        if covariates is not None and not isinstance(covariates, Covariates):
+            covariates = Covariates(getattr(covariates, "index", self.index), covariates)
+        if covariates and covariates.dated != self.dated:
+            raise InputError("the data's and the covariates' times must both be dates or numbers")
+        return covariates
+
+
+def _observations(y: Any, length: int) -> Any:
+    if isinstance(y, Mapping) or hasattr(y, "columns"):
+        return {name: as_series(y[name], f"y[{name!r}]", length) for name in y}
+    return None if y is None else as_series(y, "y", length)
+
+
+def _step_counts(lengths: np.ndarray, dt: Any) -> np.ndarray:
+    if dt is None:
+        return (lengths > 0).astype(int)
+    if not 0 < (dt := as_duration(dt)) < np.inf:
+        raise InputError(f"dt must be positive, not {dt}")
+    # pomp's tolerance, so that rounding does not add a step.
+    counts = np.ceil(lengths / dt / (1 + 1.5e-8))
+    if counts.sum() > MAX_STEPS:
+        raise InputError(f"dt = {dt:g} makes {counts.sum():,.0f} steps; the limit is {MAX_STEPS:,}")
+    return counts.astype(int)

@@ -1,0 +1,103 @@
+"""Likelihoods with Monte Carlo errors, from replicated filters."""
+
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from maunder.errors import FitError
+from maunder.pomp._compile import jit
+from maunder.pomp._data import Data
+from maunder.pomp._devices import replicate
+from maunder.pomp._failure import Failure
+from maunder.pomp._filter import total_loglik
+from maunder.pomp._model import Model
+from maunder.pomp._parameters import as_points, checked
+from maunder.pomp._sweep import check_count
+from maunder.pomp._trees import is_traced, pick
+
+
+class Estimate(NamedTuple):
+    """A log-likelihood and its Monte Carlo standard error, or arrays of them."""
+
+    loglik: Array
+    se: Array
+
+    @property
+    def ranking(self) -> np.ndarray:
+        """Indices from the highest likelihood down, without those that are NaN."""
+        loglik = np.asarray(self.loglik)
+        if np.isnan(loglik).all():
+            raise FitError("every likelihood is NaN, so none is best")
+        return np.argsort(-loglik, kind="stable")[: np.sum(~np.isnan(loglik))]
+
+
+def logmeanexp(values: ArrayLike, axis: int = -1, *, se: bool = False) -> Any:
+    """The log of the mean of `exp(values)`; with `se`, an `Estimate` with the jackknife error."""
+    estimate = _logmeanexp(jnp.asarray(values), axis)
+    return estimate if se else estimate.loglik
+
+
+def loglik(
+    key: Array, model: Model, p: Any, data: Data, particles: int, replicates: int = 10
+) -> Estimate:
+    """The log-likelihood at `p`, from independent filters on all devices."""
+    p = checked(model, p)
+    points = jax.tree.map(lambda leaf: leaf[None], p)
+    estimate, failure = _replicated(key, model, points, data, particles, replicates)
+    failure.check()
+    return pick(estimate, 0)
+
+
+def evaluate(
+    key: Array, model: Model, points: Any, data: Data, particles: int, replicates: int = 10
+) -> Estimate:
+    """`loglik` at each of many points: a list of parameter sets, or stacked ones like `run`'s.
+
+    A point that is NaN, as a failed search leaves it, gets NaN and spoils no other.
+    """
+    points, count = as_points(points)
+    if not is_traced(points):
+        points = jax.device_get(points)
+        for point in (pick(points, i) for i in range(count)):
+            if not any(np.isnan(leaf).any() for leaf in jax.tree.leaves(point)):
+                checked(model, point)
+    estimate, failure = _replicated(key, model, points, data, particles, replicates)
+    if not is_traced(estimate) and np.isnan(estimate.loglik).all():
+        failure.check()
+    return estimate
+
+
+def _replicated(
+    key: Array, model: Model, points: Any, data: Data, particles: int, replicates: int
+) -> tuple[Estimate, Failure]:
+    count = len(jax.tree.leaves(points)[0])
+    which = np.repeat(np.arange(count), check_count(replicates, "replicates"))
+    one = eqx.Partial(_one_filter, model, points, data, check_count(particles, "particles"))
+    values, failure = replicate(one, key, which)
+    return _logmeanexp(values.reshape(count, replicates), -1), failure
+
+
+def _one_filter(
+    model: Model, points: Any, data: Data, particles: int, key: Array, index: Array
+) -> tuple[Array, Failure]:
+    return total_loglik(key, model, pick(points, index), data, particles)
+
+
+@jit
+def _logmeanexp(values: Array, axis: int) -> Estimate:
+    values = jnp.moveaxis(values.astype(jnp.result_type(values, float)), axis, -1)
+    count, last = values.shape[-1], values.ndim - 1
+    top = lax.stop_gradient(jnp.max(values, axis=-1, keepdims=True))
+    top = jnp.where(jnp.isfinite(top), top, 0)
+    values = values - top
+    # Sums before and after each value: subtracting it from the total would cancel.
+    nothing = jnp.full_like(top, -jnp.inf)
+    before = jnp.concatenate([nothing, lax.cumlogsumexp(values, last)[..., :-1]], -1)
+    after = jnp.concatenate([lax.cumlogsumexp(values, last, reverse=True)[..., 1:], nothing], -1)
+    se = (count - 1) * jnp.std(jnp.logaddexp(before, after), axis=-1, ddof=1) / count**0.5
+    return Estimate(top[..., 0] + jax.nn.logsumexp(values, axis=-1) - jnp.log(count), se)

@@ -1,0 +1,85 @@
+"""Confidence intervals from a noisy profile likelihood: the Monte Carlo adjusted profile of
+Ionides, Bretó, Park, Smith and King (2017)."""
+
+import warnings
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from maunder.errors import InputError
+
+_GRID_POINTS = 1000
+
+
+class Interval(NamedTuple):
+    """A profile interval, and the smooth that it was read from.
+
+    The interval holds the `grid` values whose `smooth` is within `drop` of its maximum. A
+    non-empty `caution` says why it is not to be trusted.
+    """
+
+    estimate: float
+    lower: float
+    upper: float
+    level: float
+    se_statistical: float
+    se_monte_carlo: float
+    drop: float
+    grid: np.ndarray
+    smooth: np.ndarray
+    caution: str
+
+
+def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float = 0.75) -> Interval:
+    """The interval for a parameter whose profile at `values` was estimated as `loglik`.
+
+    Points whose likelihood is not finite are left out. `span` is the share of the points that
+    each local quadratic is fitted to.
+    """
+    x, y = np.asarray(values, float), np.asarray(loglik, float)
+    if x.ndim != 1 or x.shape != y.shape:
+        raise InputError(f"values and loglik must be equal vectors, not {x.shape} and {y.shape}")
+    if not (0 < level < 1 and 0 < span <= 1):
+        raise InputError(f"level and span must lie between 0 and 1, not {level} and {span}")
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    near = int(span * len(x))
+    if near < 6 or len(np.unique(x)) < 6:
+        raise InputError(f"{len(x)} finite profile points are too few for a span of {span}")
+
+    grid = np.linspace(x.min(), x.max(), _GRID_POINTS)
+    smooth = np.array([_local_quadratic(x - centre, y, near)[0][0] for centre in grid])
+    estimate = grid[smooth.argmax()]
+    (_, b, a), covariance = _local_quadratic(x - estimate, y, near - 1)
+    cautions = []
+    if a > 0:
+        slope = np.array([0, 1, -b / a]) / (2 * a)
+        se_statistical, se_monte_carlo = (2 * a) ** -0.5, np.sqrt(slope @ covariance @ slope)
+        drop = NormalDist().inv_cdf((1 + level) / 2) ** 2 * (a * se_monte_carlo**2 + 0.5)
+        lower, upper = grid[smooth.max() - smooth < drop][[0, -1]]
+        edges = {"lower": lower == grid[0], "upper": upper == grid[-1]}
+        cautions = [f"the interval reaches the profile's {end} edge" for end in edges if edges[end]]
+    else:
+        se_statistical = se_monte_carlo = drop = lower = upper = np.nan
+        cautions = ["the profile does not curve down near its maximum, so there is no interval"]
+    if caution := "; ".join(cautions):
+        warnings.warn(caution, stacklevel=2)
+    numbers = map(float, (estimate, lower, upper, level, se_statistical, se_monte_carlo, drop))
+    return Interval(*numbers, grid, smooth, caution)  # type: ignore[call-arg, arg-type]
+
+
+def _local_quadratic(x: np.ndarray, y: np.ndarray, near: int) -> tuple[np.ndarray, np.ndarray]:
+    """Fit y = c + b x - a x^2 with tricube weights out to the `near`th point from zero.
+
+    Returns (c, b, a) and their covariance.
+    """
+    reach = np.sort(np.abs(x))[near - 1]
+    root_weight = np.clip(1 - np.abs(x / reach) ** 3, 0, None) ** 1.5
+    units = reach ** np.arange(3)
+    design = np.stack([np.ones_like(x), x, -(x**2)], axis=1) / units * root_weight[:, None]
+    solver = np.linalg.pinv(design)
+    coefficients = solver @ (y * root_weight)
+    residual = y * root_weight - design @ coefficients
+    variance = residual @ residual / max(np.count_nonzero(root_weight) - 3, 1)
+    return coefficients / units, variance * solver @ solver.T / np.outer(units, units)

@@ -1,0 +1,80 @@
+"""A partially observed Markov process, as three pure functions written for one particle."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import equinox as eqx
+from jax import Array
+from numpyro.distributions.constraints import Constraint
+
+from maunder.errors import InputError
+from maunder.pomp._draw import Draw
+from maunder.pomp._trees import as_names, named_leaves
+
+type Inputs = Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What `observe` returns when no one distribution gives both the density and the sampler.
+
+    `log_density(y)` returns one number, or one for each component of `y` if some may be missing.
+    `sample(draw)` is needed only to simulate.
+    """
+
+    log_density: Callable[[Any], Array]
+    sample: Callable[[Draw], Any] | None = None
+
+
+class Model(eqx.Module):
+    """A model. `x` is the state, `p` the parameters, and `u` the covariates with the time `u["t"]`.
+
+    Args:
+        init: `init(draw, p, u)` returns the state at `t0`: a dict, or any pytree, of arrays.
+        step: `step(draw, x, p, u, dt)` returns the state `dt` later.
+        observe: `observe(x, p, u)` returns the distribution of the datum, an `Observation`, or a
+            dict of these when the data are a dict.
+        reset: States that are set to zero at the start of every interval between observations.
+        support: Each parameter's NumPyro constraint. One left out can take any real value.
+    """
+
+    init: Callable[[Draw, Any, Inputs], Any] = eqx.field(static=True)
+    step: Callable[[Draw, Any, Any, Inputs, Array], Any] = eqx.field(static=True)
+    observe: Callable[[Any, Any, Inputs], Any] = eqx.field(static=True)
+    reset: tuple[str, ...] = eqx.field(static=True)
+    _constraints: tuple[tuple[str, "_Hashable"], ...] = eqx.field(static=True)
+
+    def __init__(
+        self,
+        init: Callable[[Draw, Any, Inputs], Any],
+        step: Callable[[Draw, Any, Any, Inputs, Array], Any],
+        observe: Callable[[Any, Any, Inputs], Any],
+        *,
+        reset: str | Iterable[str] = (),
+        support: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.init, self.step, self.observe = init, step, observe
+        self.reset = as_names(reset)
+        constraints = named_leaves(dict(support or {}), lambda leaf: isinstance(leaf, Constraint))
+        for name, constraint in constraints.items():
+            if not isinstance(constraint, Constraint):
+                raise InputError(f"the support of {name} must be a NumPyro constraint")
+        self._constraints = tuple((name, _Hashable(c)) for name, c in constraints.items())
+
+    @property
+    def support(self) -> dict[str, Constraint]:
+        return {name: held.constraint for name, held in self._constraints}
+
+
+@dataclass(frozen=True, eq=False)
+class _Hashable:
+    """Compares by identity: constraints hold arrays, and jit needs to hash a model."""
+
+    constraint: Constraint
+
+    def __hash__(self) -> int:
+        return id(self.constraint)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Hashable) and other.constraint is self.constraint

@@ -1,0 +1,126 @@
+"""Parameters: their checks, and the unconstrained scale on which they are searched."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpyro.distributions import biject_to, constraints
+from numpyro.distributions.constraints import Constraint
+
+from maunder.errors import InputError
+from maunder.pomp._model import Model
+from maunder.pomp._trees import covers, is_traced, named_leaves, select, stack, with_leaves
+
+
+def as_parameters(p: Any) -> Any:
+    """`p` as arrays of one float dtype, which the whole computation then follows."""
+    if hasattr(p, "to_dict"):
+        p = p.to_dict()
+    p = jax.tree.map(
+        lambda leaf: _array(leaf) if _is_number_list(leaf) else leaf, p, is_leaf=_is_number_list
+    )
+    leaves = named_leaves(p)
+    for name, leaf in leaves.items():
+        if not isinstance(leaf, int | float | np.generic | np.ndarray | Array):
+            raise InputError(f"parameter {name} must be a number or array, not {leaf!r}")
+    dtype = jnp.result_type(*leaves.values(), float)
+    return jax.tree.map(lambda leaf: _array(leaf).astype(dtype), p)
+
+
+def as_points(points: Any) -> tuple[Any, int]:
+    """Parameter sets, from a list, a DataFrame or stacked arrays, stacked; and how many."""
+    if hasattr(points, "columns"):
+        points = {name: np.asarray(points[name]) for name in points}
+    if isinstance(points, list):
+        points = stack([as_parameters(point) for point in points])
+    points = as_parameters(points)
+    lengths = {leaf.shape[:1] for leaf in jax.tree.leaves(points)}
+    if len(lengths) != 1 or lengths & {(), (0,)}:
+        raise InputError("give a list of parameter sets, or arrays with one row for each set")
+    return points, lengths.pop()[0]
+
+
+def dtype_of(p: Any) -> np.dtype:
+    return jnp.result_type(*jax.tree.leaves(p), float)
+
+
+def supports(model: Model, p: Any) -> dict[str, Constraint]:
+    """The constraint on every leaf of `p`."""
+    leaves = named_leaves(p)
+    found = dict.fromkeys(leaves, constraints.real)
+    for name, constraint in model.support.items():
+        covered = [leaf for leaf in leaves if covers(name, leaf)]
+        if not covered:
+            raise InputError(f"parameter {name} is missing; given are {', '.join(leaves)}")
+        found |= dict.fromkeys(covered, constraint)
+    return found
+
+
+def check_values(support: Mapping[str, Constraint], p: Any, free: Iterable[str] = ()) -> None:
+    """Refuse a value outside its support. A `free` parameter may not sit on the boundary either."""
+    leaves = named_leaves(p)
+    for name, constraint in support.items():
+        if is_traced(leaves[name]):
+            continue
+        value = np.asarray(leaves[name])
+        low, high = _bounds(constraint)
+        shown = f"parameter {name} = {np.array2string(value, threshold=8, separator=', ')}"
+        on_boundary = (value == low) | (value == high)
+        if value.ndim < constraint.event_dim:
+            raise InputError(f"{shown} must be an array, to lie in {constraint}")
+        with jax.ensure_compile_time_eval():
+            inside = np.asarray(constraint(value))
+        if not np.all(
+            inside if constraint.event_dim else inside | on_boundary & np.isfinite(value)
+        ):
+            where = constraint if constraint.event_dim else f"its range, {low} to {high}"
+            raise InputError(f"{shown} is outside {where}")
+        if name in free and on_boundary.any():
+            raise InputError(f"{shown} is on its boundary; fix it, or start it inside")
+
+
+def checked(model: Model, p: Any) -> Any:
+    p = as_parameters(p)
+    check_values(supports(model, p), p)
+    return p
+
+
+def free_names(p: Any, fixed: str | Iterable[str]) -> tuple[str, ...]:
+    leaves = named_leaves(p)
+    held = select(fixed, leaves, "fixed")
+    if len(held) == len(leaves):
+        raise InputError("every parameter is fixed, so there is nothing to estimate")
+    return tuple(name for name in leaves if name not in held)
+
+
+def unconstrain(
+    support: Mapping[str, Constraint], p: Any, names: Iterable[str]
+) -> dict[str, Array]:
+    leaves = named_leaves(p)
+    return {name: biject_to(support[name]).inv(leaves[name]) for name in names}
+
+
+def constrain(support: Mapping[str, Constraint], p: Any, position: Mapping[str, Array]) -> Any:
+    """`p` with the leaves in `position` brought back to their natural scale."""
+    dtype = dtype_of(p)
+    natural = {name: biject_to(support[name])(z).astype(dtype) for name, z in position.items()}
+    return with_leaves(p, natural)
+
+
+def _bounds(constraint: Any) -> tuple[Any, Any]:
+    if constraint is constraints.simplex:
+        return 0, 1
+    inner = getattr(constraint, "base_constraint", constraint)
+    return getattr(inner, "lower_bound", -np.inf), getattr(inner, "upper_bound", np.inf)
+
+
+def _is_number_list(leaf: Any) -> bool:
+    return type(leaf) is list and all(isinstance(item, int | float) for item in leaf)
+
+
+def _array(value: Any) -> Any:
+    # NumPy where it can be: each new JAX operation outside jit would be compiled.
+    return value if isinstance(value, Array) else np.asarray(value)

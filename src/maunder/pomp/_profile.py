@@ -1,0 +1,78 @@
+"""Profile likelihoods: the best fit with one parameter held at each of a range of values."""
+
+from os import PathLike
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from maunder.errors import InputError
+from maunder.pomp._evaluate import evaluate
+from maunder.pomp._iterate import Search
+from maunder.pomp._mcap import Interval, mcap
+from maunder.pomp._parameters import as_parameters
+from maunder.pomp._run import run
+from maunder.pomp._sweep import check_count
+from maunder.pomp._trees import named_leaves, not_among, pick, with_leaves
+
+
+class Profile(eqx.Module):
+    """For each of the `values` of the parameter `name`, the best `params` and their likelihood."""
+
+    name: str = eqx.field(static=True)
+    values: np.ndarray
+    params: Any
+    loglik: Array
+    se: Array
+
+    def interval(self, level: float = 0.95, span: float = 0.75) -> Interval:
+        return mcap(self.values, self.loglik, level, span)
+
+
+def profile(
+    key: Array,
+    method: Search,
+    p: Any,
+    name: str,
+    values: ArrayLike,
+    iterations: int,
+    *,
+    searches: int = 1,
+    replicates: int = 10,
+    progress: str | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+) -> Profile:
+    """Hold `name` at each of `values` and fit the rest by `method`, starting from `p`.
+
+    Of the `searches` at a value, the best is chosen by `replicates` fresh filters, and its
+    likelihood comes from fresh filters again. See `run` for `progress` and `checkpoint`.
+    """
+    p, grid = as_parameters(p), np.asarray(values, float)
+    leaves = named_leaves(p)
+    if name not in leaves:
+        raise InputError(f"the profile is of {name!r}, {not_among(name, leaves)}")
+    if leaves[name].ndim or grid.ndim != 1:
+        raise InputError("a profile needs a parameter that is one number, and a vector of values")
+    search_key, ranking_key, final_key = jax.random.split(key, 3)
+    held = np.repeat(grid, check_count(searches, "searches")).astype(leaves[name].dtype)
+    starts = [with_leaves(p, {name: value}) for value in held]
+    fits = run(
+        search_key,
+        method.holding(name),
+        starts,
+        iterations,
+        progress=progress,
+        checkpoint=checkpoint,
+    )
+
+    def fresh(key: Array, points: Any) -> Any:
+        return evaluate(key, method.model, points, method.data, method.particles, replicates)
+
+    best = fits.params
+    if searches > 1:
+        scores = np.nan_to_num(fresh(ranking_key, best).loglik, nan=-np.inf)
+        best = pick(best, np.arange(len(grid)) * searches + scores.reshape(-1, searches).argmax(1))
+    return Profile(name, grid, best, *fresh(final_key, best))

@@ -1,0 +1,54 @@
+"""Times at the edge of the engine: numbers or dates in, float64 on the host within."""
+
+from typing import Any
+
+import numpy as np
+
+from maunder.errors import InputError
+from maunder.pomp._trees import is_traced
+
+_EPOCH = np.datetime64("1970-01-01", "us")
+_DAY = np.timedelta64(1, "D")
+
+
+def as_times(values: Any, what: str) -> tuple[np.ndarray, bool]:
+    """The values as float64, and whether they were dates, which become days since 1970 in UTC."""
+    if is_traced(values):
+        raise InputError(f"{what} must be known before compiling; build the Data outside jit")
+    # pandas gives plain UTC datetimes for aware ones only through these two.
+    values = values.to_datetime64() if hasattr(values, "to_datetime64") else values
+    array = np.asarray(getattr(values, "values", values))
+    dated = array.dtype.kind in "MOUS"
+    try:
+        times = (array.astype("datetime64[us]") - _EPOCH) / _DAY if dated else array
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be numbers or ISO dates: {error}") from None
+    times = np.asarray(times, np.float64)
+    if not np.isfinite(times).all():
+        raise InputError(f"{what} must not be missing or infinite")
+    return times, dated
+
+
+def as_increasing_times(values: Any, what: str) -> tuple[np.ndarray, bool]:
+    times, dated = as_times(values, what)
+    if times.ndim != 1 or not times.size:
+        raise InputError(f"{what} must be a non-empty vector, not of shape {times.shape}")
+    if (back := np.flatnonzero(np.diff(times) <= 0)).size:
+        first, second = (describe(times[back[0] + i], dated) for i in range(2))
+        raise InputError(f"{what} must increase, but {second} follows {first}")
+    return times, dated
+
+
+def as_duration(value: Any) -> float:
+    """A number as it is, and a time difference in days."""
+    if np.asarray(value).dtype.kind in "mO":
+        return float(np.timedelta64(value) / _DAY)
+    return float(value)
+
+
+def as_dates(days: Any) -> np.ndarray:
+    return _EPOCH + np.round(np.asarray(days, np.float64) * 86_400_000).astype("timedelta64[ms]")
+
+
+def describe(time: Any, dated: bool) -> str:
+    return str(np.datetime_as_string(as_dates(time), unit="auto")) if dated else f"{time:.10g}"

@@ -1,0 +1,70 @@
+"""Pytrees by name. A leaf's name is its dotted path, and a name covers every leaf below it."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax import numpy as jnp
+
+from maunder.errors import InputError
+
+
+def named_leaves(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> dict[str, Any]:
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="."): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree, is_leaf)
+    }
+
+
+def with_leaves(tree: Any, replacements: dict[str, Any]) -> Any:
+    """`tree` with the named leaves replaced."""
+    leaves = [replacements.get(name, leaf) for name, leaf in named_leaves(tree).items()]
+    return jax.tree.unflatten(jax.tree.structure(tree), leaves)
+
+
+def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def covers(name: str, leaf: str) -> bool:
+    return leaf == name or leaf.startswith(f"{name}.")
+
+
+def select(names: str | Iterable[str], leaves: Collection[str], setting: str) -> dict[str, str]:
+    """Map each leaf that `names` cover to the name that covers it. An unknown name is an error."""
+    selected = {}
+    for name in as_names(names):
+        covered = [leaf for leaf in leaves if covers(name, leaf)]
+        if not covered:
+            raise InputError(f"{setting} names {name!r}, {not_among(name, leaves)}")
+        selected |= dict.fromkeys(covered, name)
+    return selected
+
+
+def not_among(name: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1)
+    hint = f"; did you mean {close[0]!r}?" if close else ""
+    return f"which is not among {', '.join(known)}{hint}"
+
+
+def is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def stack(trees: Sequence[Any]) -> Any:
+    """Join parameter sets, or data of one shape, along a new first axis: the input for `vmap`."""
+    if not trees:
+        raise InputError("there is nothing to stack")
+    try:
+        return jax.tree.map(
+            lambda *leaves: (jnp if is_traced(leaves) else np).stack(leaves), *trees
+        )
+    except ValueError as error:
+        raise InputError(f"only items with the same names and shapes stack: {error}") from None
+
+
+def pick(tree: Any, index: Any) -> Any:
+    """One item of stacked parameters or results."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
