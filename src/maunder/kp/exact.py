@@ -34,6 +34,7 @@ from maunder.kp._drivers import MAX_SUNSPOTS, TOP, drivers, initial_count
 Params = Mapping[str, Any]
 
 MAX_SIZE = 512
+SEARCH_TOLERANCE = 0.02  # for `covering`: searching needs fewer digits than reporting
 _LOG_FACTORIAL = gammaln(np.arange(MAX_SUNSPOTS + 1) + 1)
 
 

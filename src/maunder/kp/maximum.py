@@ -11,14 +11,13 @@ from scipy import interpolate, optimize, stats
 
 from maunder.errors import FitError
 from maunder.kp._drivers import initial_count
-from maunder.kp.exact import ExactLikelihood
+from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood
 
 LOWEST, HIGHEST = 1e-6, 10.0  # rates that stand for never and at once
 
 # The optimiser works on SCALE * sqrt(rate). A rate of zero is then an ordinary point, and one
 # unit, the length of its first step, is near a standard error.
 _SCALE = 30.0
-_TOLERANCE = 0.02  # of the cut: searching needs fewer digits than reporting
 _CUTOFF = stats.norm.ppf(0.975)
 
 
@@ -87,7 +86,7 @@ def _value_and_score(
 
 def _climb(likelihood: ExactLikelihood, params: dict[str, float], free: Sequence[str]) -> Maximum:
     """Maximise over the rates named in `free`, widening the cut if the climb runs into it."""
-    likelihood = likelihood.covering(params, _TOLERANCE)
+    likelihood = likelihood.covering(params, SEARCH_TOLERANCE)
 
     def at(roots: np.ndarray) -> dict[str, float]:
         return params | dict(zip(free, ((roots / _SCALE) ** 2).tolist(), strict=True))
@@ -106,14 +105,14 @@ def _climb(likelihood: ExactLikelihood, params: dict[str, float], free: Sequence
         bounds=_SCALE * np.sqrt([(LOWEST, _ceiling(name)) for name in free]),
         options=dict(ftol=1e-10, gtol=2e-3, maxcor=20),
     )
-    if likelihood.covering(at(found.x), _TOLERANCE).size > likelihood.size:
+    if likelihood.covering(at(found.x), SEARCH_TOLERANCE).size > likelihood.size:
         return _climb(likelihood, at(found.x), free)
     return Maximum(at(found.x), -float(found.fun))
 
 
 def _move_initial_counts(likelihood: ExactLikelihood, best: Maximum) -> Maximum:
     """Try each initial count at none, and some spots higher and lower."""
-    likelihood = likelihood.covering(best.params, _TOLERANCE)
+    likelihood = likelihood.covering(best.params, SEARCH_TOLERANCE)
     spots = float(likelihood.first_sunspots)
     for name in [name for name in best.params if name.startswith("init") and spots > 0]:
         count = float(initial_count(best.params[name], spots))

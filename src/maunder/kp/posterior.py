@@ -1,0 +1,53 @@
+"""The posterior of the compartment model's rates, by NUTS on the exact likelihood."""
+
+from collections.abc import Mapping
+
+import jax
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pandas as pd
+import xarray as xr
+
+from maunder import bayes
+from maunder.kp.compartment import INITIAL
+from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood
+
+# For the outermost of thousands of draws, whose density may be off by a few per cent.
+_EXTREME_TOLERANCE = 0.3
+
+
+def sample_posterior(
+    key: jax.Array, frame: pd.DataFrame, near: Mapping[str, float], *, progress: bool = False
+) -> xr.DataTree:
+    """Sample the rates, with the initial values held as in `near`, a point of high likelihood.
+
+    Each rate's prior is log-normal, with 95% of it between 0.002 and 5; that of the share
+    `capable` is uniform.
+    """
+    initial = {name: np.float64(near[name]) for name in INITIAL}
+    priors = {
+        name: dist.Uniform(0.0, 1.0) if name == "capable" else dist.LogNormal(np.log(0.1), 2.0)
+        for name in near
+        if name not in INITIAL
+    }
+    label = "NUTS on the exact likelihood" if progress else None
+    with jax.enable_x64(True):
+        likelihood, used = ExactLikelihood.of(frame).covering(near, SEARCH_TOLERANCE), 0
+        # A cut that is too narrow would fence the chains in, so it must hold at their extremes.
+        while used < likelihood.size:
+            used = likelihood.size
+            result = bayes.nuts(
+                key, _model, likelihood, priors, initial, warmup=200, draws=600, progress=label
+            )
+            draws = result["posterior"].to_dataset().to_dataframe()
+            for row in {*draws.idxmin(), *draws.idxmax()}:
+                likelihood = likelihood.covering(initial | dict(draws.loc[row]), _EXTREME_TOLERANCE)
+    return result
+
+
+def _model(
+    likelihood: ExactLikelihood, priors: dict[str, dist.Distribution], initial: dict[str, float]
+) -> None:
+    rates = {name: numpyro.sample(name, prior) for name, prior in priors.items()}
+    numpyro.factor("kp", likelihood(rates | initial))
