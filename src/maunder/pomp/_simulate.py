@@ -27,6 +27,7 @@ class Simulation(eqx.Module):
     states: Any
     y: Any
     failure: Failure
+    paths: int | None = eqx.field(static=True)
 
 
 def simulate(key: Array, model: Model, p: Any, data: Data, paths: int | None = None) -> Simulation:
@@ -88,4 +89,4 @@ def _simulate(
     time = jnp.where(failed.any(), process.data.times[n], jnp.nan)
     culprit = pick(states, (jnp.argmax(failed[:, n]), n))
     failure = Failure(time, culprit, p, data.dated, "the simulation")
-    return Simulation(*((states, y) if paths else pick((states, y), 0)), failure)
+    return Simulation(*((states, y) if paths else pick((states, y), 0)), failure, paths)

@@ -1,4 +1,4 @@
-"""Results as ArviZ DataTrees, saved as netCDF with a format version."""
+"""Results on disk: netCDF files with a format version."""
 
 from os import PathLike
 

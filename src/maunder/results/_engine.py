@@ -1,0 +1,193 @@
+"""The engine's results with named dimensions."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from maunder import pomp
+from maunder.errors import InputError
+
+type Groups = dict[str, xr.Dataset]
+
+_RHAT_LIMIT = 1.01
+_ESS_LIMIT = 400
+
+
+def to_datatree(result: Any, data: pomp.Data | None = None) -> xr.DataTree:
+    """A result of `maunder.pomp`, single or stacked, as a DataTree.
+
+    With `data`, times get their labels and the tree holds `observed_data`. Chains that have not
+    converged give a warning.
+    """
+    if type(result) not in _CONVERTERS:
+        raise InputError(f"a {type(result).__name__} is not a result of maunder.pomp")
+    groups = _CONVERTERS[type(result)](jax.device_get(result))
+    if data is not None:
+        if data.times.ndim != 1:
+            raise InputError("give the data of one series, not stacked ones")
+        if data.y is not None:
+            groups["observed_data"] = _dataset(data.y, ["time"], "y")
+        for name, group in groups.items():
+            if group.sizes.get("time", len(data)) != len(data):
+                lengths = f"{group.sizes['time']} times, but the data have {len(data)}"
+                raise InputError(f"the result has {lengths}")
+            groups[name] = group.assign_coords(time=data.index) if "time" in group.dims else group
+    tree = xr.DataTree.from_dict(groups)
+    tree.attrs["kind"] = type(result).__name__
+    return tree
+
+
+def to_dataframe(result: Any, group: str | None = None) -> pd.DataFrame:
+    """One group of a tree or result, by default the first, with a row for each of its points.
+
+    Dimensions and variables are columns. An array-valued variable gives `name[0]`, `name[1]`, ...
+    """
+    tree = result if isinstance(result, xr.DataTree) else to_datatree(result)
+    group = group or next(iter(tree.children))
+    if f"/{group}" not in tree.groups:
+        raise InputError(f"there is no group {group!r}, only {', '.join(tree.children)}")
+    columns = {}
+    for name, variable in tree[group].data_vars.items():
+        own = [dim for dim in variable.dims if str(dim).startswith(f"{name}_dim_")]
+        for index in np.ndindex(*(variable.sizes[dim] for dim in own)):
+            label = f"{name}{list(index)}" if own else name
+            columns[label] = variable.isel(dict(zip(own, index, strict=True)), drop=True)
+    table = xr.Dataset(columns)
+    return (table if table.dims else table.expand_dims("row")).to_dataframe().reset_index()
+
+
+def _dataset(tree: Any, dims: Sequence[str], unnamed: str = "x") -> xr.Dataset:
+    """Each leaf as a variable, with `dims` first and then dimensions of its own."""
+    variables = {}
+    for name, leaf in pomp.named_leaves(tree).items():
+        name = name or unnamed
+        own = [f"{name}_dim_{i}" for i in range(np.ndim(leaf) - len(dims))]
+        variables[name] = ([*dims, *own], leaf)
+    dataset = xr.Dataset(variables)
+    counted = (dim for dim in dims if dim != "time")
+    return dataset.assign_coords({dim: np.arange(dataset.sizes[dim]) for dim in counted})
+
+
+def _stacked(result: Any) -> Any:
+    """A single result as a stack of one."""
+    if result.failure.time.ndim:
+        return result
+    return jax.tree.map(lambda leaf: leaf[None], result)
+
+
+def _filter(run: pomp.FilterResult) -> Groups:
+    outer = ["replicate"] if run.loglik.ndim else []
+    series = _dataset(dict(cond_loglik=run.cond_loglik, ess=run.ess), [*outer, "time"])
+    totals = _dataset(dict(loglik=run.loglik, collapse_time=run.collapse_time), outer)
+    groups = {"filter": series.assign(totals)}
+    if isinstance(run.saved, pomp.StateSummaries):
+        for name, summary in run.saved._asdict().items():
+            groups[f"{name}_mean"] = _dataset(summary.mean, [*outer, "time"])
+            if summary.levels:
+                quantiles = _dataset(summary.quantiles, [*outer, "time", "quantile"])
+                groups[f"{name}_quantiles"] = quantiles.assign_coords(quantile=list(summary.levels))
+    elif run.saved is not None:
+        groups["saved"] = _dataset(run.saved, [*outer, "time"])
+    return groups
+
+
+def _fit(fit: pomp.Fit) -> Groups:
+    fit = _stacked(fit)
+    steps, counted = ["search", "iteration"], np.arange(1, fit.trace.loglik.shape[1] + 1)
+    groups = {
+        "params": _dataset(fit.params, ["search"]),
+        "start": _dataset(fit.start, ["search"]),
+        "trace": _dataset(fit.trace.params, steps).assign_coords(iteration=counted),
+        "trace_stats": _dataset(fit.trace.loglik, steps, "loglik").assign_coords(iteration=counted),
+    }
+    if fit.ess is not None:
+        last_pass = dict(cond_loglik=fit.cond_loglik, ess=fit.ess)
+        groups["filter"] = _dataset(last_pass, ["search", "time"])
+    return groups
+
+
+def _estimate(estimate: pomp.Estimate) -> Groups:
+    return {"likelihood": _dataset(estimate, ["search"] if estimate.loglik.ndim else [])}
+
+
+def _simulation(simulation: pomp.Simulation) -> Groups:
+    simulation = _stacked(simulation) if simulation.paths is None else simulation
+    return {
+        "simulated": _dataset(simulation.y, ["path", "time"], "y"),
+        "states": _dataset(simulation.states, ["path", "time"]),
+    }
+
+
+def _trajectories(paths: pomp.Trajectories) -> Groups:
+    return {
+        "states": _dataset(paths.states, ["path", "time"]),
+        "weights": _dataset(paths.weights, ["path"], "weight"),
+        "smoothed_mean": _dataset(jax.device_get(paths.mean), ["time"]),
+    }
+
+
+def _chain(chain: pomp.Chain) -> Groups:
+    import arviz_stats  # slow to import, and only chains need it
+
+    chain = _stacked(chain)
+    whole = np.flatnonzero(~chain.failure.happened)
+    groups = {}
+    for prefix, draws in (("", chain.draws), ("warmup_", chain.warmup)):
+        stats = dict(loglik=draws.loglik, accepted=draws.accepted)
+        for name, values in (("posterior", draws.params), ("sample_stats", stats)):
+            groups[prefix + name] = _dataset(values, ["chain", "draw"]).sel(chain=whole)
+    posterior = groups["posterior"]
+    # Halves stand in for chains where there is only one.
+    half = posterior.sizes["draw"] // 2
+    parts = [posterior.isel(draw=slice(i, i + half)).drop_vars("draw") for i in (0, half)]
+    compared = posterior if len(whole) > 1 else xr.concat(parts, "chain")
+    rhat = np.max([v.values.max() for v in arviz_stats.rhat(compared).data_vars.values()])
+    ess = np.min([v.values.min() for v in arviz_stats.ess(posterior).data_vars.values()])
+    posterior.attrs |= {"max_rhat": rhat, "min_ess": ess}
+    if not (rhat < _RHAT_LIMIT and ess >= _ESS_LIMIT):
+        message = (
+            f"the chains have not converged (R-hat {rhat:.3f}, ESS {ess:.0f}); run them longer"
+        )
+        warnings.warn(message, stacklevel=3)
+    return groups
+
+
+def _profile(profile: pomp.Profile) -> Groups:
+    points = _dataset(dict(loglik=profile.loglik, se=profile.se), ["value"])
+    return {
+        "profile": points.assign_coords(value=profile.values).assign_attrs(parameter=profile.name),
+        "params": _dataset(profile.params, ["value"]).assign_coords(value=profile.values),
+        **_interval(profile.interval()),
+    }
+
+
+def _interval(interval: pomp.Interval) -> Groups:
+    facts = interval._asdict()
+    curve = xr.Dataset({"smooth": ("grid", facts.pop("smooth"))}, {"grid": facts.pop("grid")})
+    return {"interval": curve.assign_attrs(facts)}
+
+
+def _kalman(run: pomp.KalmanFilterResult | pomp.KalmanSmootherResult) -> Groups:
+    outer = ["replicate"] if run.loglik.ndim else []
+    series = run._asdict()
+    total = _dataset(series.pop("loglik"), outer, "loglik")
+    return {"kalman": _dataset(series, [*outer, "time"]).assign(total)}
+
+
+_CONVERTERS: dict[type, Any] = {
+    pomp.FilterResult: _filter,
+    pomp.Fit: _fit,
+    pomp.Estimate: _estimate,
+    pomp.Simulation: _simulation,
+    pomp.Trajectories: _trajectories,
+    pomp.Chain: _chain,
+    pomp.Profile: _profile,
+    pomp.Interval: _interval,
+    pomp.KalmanFilterResult: _kalman,
+    pomp.KalmanSmootherResult: _kalman,
+}
