@@ -1,0 +1,89 @@
+"""Fitting the state-space model and the daily maximum together, and keeping the fit."""
+
+import hashlib
+import inspect
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from maunder import results
+from maunder.errors import InputError
+from maunder.files import cache_folder
+from maunder.kp.forecasting import daily_maximum, state_space
+from maunder.kp.forecasting.daily_maximum import DailyMaximum, Shape
+from maunder.kp.forecasting.history import Days, thirds
+from maunder.kp.forecasting.predictors import MEMORY, Predictors
+from maunder.kp.forecasting.state_space import StateSpace
+from maunder.progress import bar
+
+LEAST_DAYS = 180
+
+
+class Forecaster(NamedTuple):
+    state_space: StateSpace
+    daily_maximum: DailyMaximum
+
+
+def fitted(history: pd.DataFrame, *, progress: bool = False) -> Forecaster:
+    """The fit to exactly these days, from the cache if it has been made before."""
+    if (days := history["kp_max"].count()) < LEAST_DAYS:
+        raise InputError(
+            f"a Kp forecast is fitted on at least {LEAST_DAYS} days, "
+            f"but the data hold {days} by {history.index[-1].date()}"
+        )
+    path = cache_folder() / "kp-forecast" / f"{_fingerprint(history)}.nc"
+    with suppress(InputError):  # not there, or damaged
+        return _from_tree(results.load(path))
+    with bar(f"Fitting Kp up to {history.index[-1].date()}" if progress else None, 2) as steps:
+        model = state_space.fit(history)
+        steps.update(1)
+        origins, leads, outcomes = training_cases(history)
+        maximum = daily_maximum.fit(Predictors(model, history).at(origins, leads), outcomes)
+        steps.update(1)
+    forecaster = Forecaster(model, maximum)
+    with suppress(OSError):  # a cache that cannot be written costs only time
+        results.save(_to_tree(forecaster), path)
+    return forecaster
+
+
+def training_cases(history: pd.DataFrame) -> tuple[Days, Days, Days]:
+    """Origins, leads and outcomes: seven leads from each day, spread evenly over all leads."""
+    outcomes = thirds(history)
+    day = np.flatnonzero(~np.isnan(outcomes))[27:]
+    scatter = day * (np.sqrt(5) - 1) / 2 % 1
+    far = [28 * (MEMORY / 28) ** ((half + scatter) / 2) for half in (0, 1)]
+    leads = np.array(np.broadcast_arrays(1, 2, 3, 4 + day % 8, 12 + day % 16, *far), int).ravel()
+    origins = np.tile(day, 7)
+    outcomes = np.append(outcomes, np.full(MEMORY, np.nan))[origins + leads]
+    seen = ~np.isnan(outcomes)
+    return origins[seen], leads[seen], outcomes[seen].astype(int)
+
+
+def _fingerprint(history: pd.DataFrame) -> str:
+    """A digest of all that a fit depends on: every value, its date, and the code."""
+    digest = hashlib.sha256(pd.util.hash_pandas_object(history).to_numpy().tobytes())
+    for part in (fitted, thirds, StateSpace, Predictors, DailyMaximum):
+        digest.update(inspect.getsource(inspect.getmodule(part)).encode())  # type: ignore[arg-type]
+    return digest.hexdigest()
+
+
+def _to_tree(forecaster: Forecaster) -> xr.DataTree:
+    def dataset(part: NamedTuple) -> xr.Dataset:
+        arrays = {name: np.asarray(a) for name, a in part._asdict().items() if name != "shape"}
+        return xr.Dataset(
+            {name: ([f"{name}_{n}" for n in range(a.ndim)], a) for name, a in arrays.items()}
+        )
+
+    parts = forecaster._asdict() | {"shape": forecaster.daily_maximum.shape}
+    return xr.DataTree.from_dict({name: dataset(part) for name, part in parts.items()})
+
+
+def _from_tree(tree: xr.DataTree) -> Forecaster:
+    model, maximum, shape = (
+        {str(name): array.to_numpy() for name, array in tree[group].dataset.items()}
+        for group in (*Forecaster._fields, "shape")
+    )
+    return Forecaster(StateSpace(**model), DailyMaximum(**maximum, shape=Shape(**shape)))

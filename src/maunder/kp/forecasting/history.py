@@ -1,0 +1,86 @@
+"""What a forecast may know, and the scales it works on."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.signal import lfilter
+
+from maunder import data
+from maunder.errors import InputError
+
+type Array = NDArray[np.float64]
+type Days = NDArray[np.int64]
+
+SLOTS = [f"kp_{slot}" for slot in range(1, 9)]
+KP = np.arange(28) / 3  # the values that Kp takes, in the order of a pmf
+STORM_LEVELS = dict(G1=14, G2=17, G3=20, G4=23, G5=27)  # where each starts in a pmf
+DAY = pd.Timedelta(days=1)
+AMPLE_DAYS = 3650  # most of a solar cycle: enough to fit on
+
+
+def utc_day(value: str | date, name: str) -> pd.Timestamp:
+    """The start of the UTC day that holds `value`, which the user gave as `name`."""
+    try:
+        day = date.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        raise InputError(f"{name} must be a date such as 2024-05-10, not {value!r}") from None
+    return pd.to_datetime(day, utc=True).floor("D")
+
+
+def known_by(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
+    """One row a day, from the first whole day of Kp to the last one not after `day`."""
+    whole = frame["kp_max"].dropna().index
+    if whole.empty:
+        raise InputError("the data hold no whole day of Kp")
+    if day < whole[0]:
+        raise InputError(f"{day.date()} is before the data, which start on {whole[0].date()}")
+    days = pd.date_range(whole[0], whole[whole <= day][-1])
+    return frame.reindex(index=days, columns=["kp_max", *SLOTS, "sunspots", "flux"]).astype(float)
+
+
+def lengthened(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
+    """The frame, after the record's earlier days if it holds too few up to `day` to fit well."""
+    own = known_by(frame, day)
+    if own["kp_max"].count() >= AMPLE_DAYS:
+        return frame
+    record, first = data.daily(), own.index[0]
+    if record.index[0] >= first:
+        return frame
+    if frame.attrs.get("sunspot_scale") == 1:
+        frame = frame.assign(sunspots=record["sunspots"])
+    longer = pd.concat([record.loc[: first - DAY], frame.loc[first:]])
+    note = (
+        f"The data hold under ten years of Kp by {day.date()}, so the days before {first.date()} "
+        f"are taken from {' and '.join(record.attrs['sources'])}."
+    )
+    longer.attrs = {**frame.attrs, "notes": [*frame.attrs.get("notes", []), note]}
+    return longer
+
+
+def thirds(history: pd.DataFrame) -> Array:
+    """Each day's maximum as its place in a pmf, or NaN."""
+    return np.rint(3 * history["kp_max"].to_numpy())
+
+
+def to_activity(kp: ArrayLike) -> Array:
+    """Kp on the scale of the models, where 3-hourly values are close to standard normal."""
+    return 2.5 * np.sqrt(np.asarray(kp, float) + 1) - 4.3
+
+
+def to_kp(activity: Array) -> Array:
+    """The nearest value that Kp takes."""
+    return np.clip(np.rint(3 * (np.square(np.maximum(activity + 4.3, 0) / 2.5) - 1)), 0, 27) / 3
+
+
+def spottedness(history: pd.DataFrame) -> Array:
+    """The daily sunspot number on a scale from about -2 at solar minimum to 2 at maximum."""
+    return np.sqrt(history["sunspots"].to_numpy()) / 4 - 2
+
+
+def recent(values: Array, days: float) -> Array:
+    """The mean of about the last `days`, weighted exponentially. It fades to 0 through a gap."""
+    decay = [1, 1 / days - 1]
+    total, weight = lfilter([1], decay, [np.nan_to_num(values), ~np.isnan(values)])
+    return total / (weight + days / 100)

@@ -1,0 +1,60 @@
+"""NOAA's 3-day forecast as further evidence: its forecasters see eruptions coming.
+
+Each day's mean moves part of the way to NOAA's value, less that product's bias. The weights were
+fitted again at each month's end on the forecasts issued so far (benchmarks/kp_noaa.py), and a
+forecast uses the last set that its own origin could have known. The first set rests on no data.
+"""
+
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from maunder.errors import InputError
+from maunder.kp.forecasting.history import DAY, KP, Array, Days
+
+# The less our own forecast knows, the more NOAA's counts. Weights are fitted at these leads, and
+# each serves up to the next.
+OWN_LEADS = (1, 2, 3, 28)
+
+
+def daily_maxima(official: pd.Series, dates: pd.DatetimeIndex) -> pd.DataFrame:
+    """NOAA's `kp` for those of `dates` that it covers, and which `day` of its three each is."""
+    issued = official.attrs["issued"].floor("D")
+    if issued > dates[0]:
+        raise InputError(
+            f"the official forecast was issued on {issued.date()}, so a forecast that starts on "
+            f"{dates[0].date()} cannot know it"
+        )
+    maxima = official.resample("D").max()
+    table = pd.DataFrame(dict(kp=maxima, day=np.arange(1, len(maxima) + 1))).dropna()
+    table = table[table.index.isin(dates) & (table["day"] <= 3)]
+    if table.empty:
+        raise InputError(
+            f"the official forecast covers {maxima.index[0].date()} to {maxima.index[-1].date()}, "
+            f"and is out of date for a forecast that starts on {dates[0].date()}"
+        )
+    return table
+
+
+def blend(pmf: Array, own_leads: Days, noaa: pd.DataFrame, as_of: pd.Timestamp) -> Array:
+    """The distributions of `noaa`'s days, which lie `own_leads` after our last datum."""
+    table = pd.read_csv(files(__package__) / "official_weights.csv", parse_dates=["known_from"])
+    known = table[table["known_from"].dt.tz_localize("UTC") < as_of + DAY]
+    latest = known.groupby(["day", "own_lead"]).last()
+    classes = np.array(OWN_LEADS)[np.digitize(own_leads, OWN_LEADS) - 1]
+    rows = latest.loc[list(zip(noaa["day"], classes, strict=True))]
+    mean = pmf @ KP
+    pull = noaa["kp"].to_numpy() - rows["bias"].to_numpy() - mean
+    return tilted(pmf, mean + rows["weight"].to_numpy() * pull)
+
+
+def tilted(pmf: Array, mean: Array) -> Array:
+    """The distributions nearest to `pmf`, in relative entropy, that have those means."""
+    log_pmf = np.log(np.maximum(pmf, np.finfo(float).tiny))
+    slope, step = np.zeros((len(pmf), 1)), 8.0
+    for _ in range(40):  # bisection: the mean rises with the slope
+        slope += step * np.sign(mean - softmax(log_pmf + slope * KP, axis=1) @ KP)[:, None]
+        step /= 2
+    return softmax(log_pmf + slope * KP, axis=1)

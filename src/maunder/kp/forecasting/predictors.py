@@ -1,0 +1,107 @@
+"""What is known at the end of a day that bears on the maximum Kp some days later."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from maunder.kp.forecasting import state_space
+from maunder.kp.forecasting.history import Array, Days, recent, spottedness, to_activity
+from maunder.kp.forecasting.state_space import DISTURBANCE, LEVEL, RECURRENCE, StateSpace
+
+MEMORY = 1500  # days after which nothing known now says anything but the season
+ROTATION = 27
+
+
+class Cases(NamedTuple):
+    """A row for each pair of an origin and a lead. Predictors are near 1 in size, 0 if unknown."""
+
+    leads: Days
+    forecast: Array  # the state-space model's own, of the day's mean activity
+    variance: Array  # the part of its error that comes from not knowing the state at the origin
+    centre: dict[str, Array]  # predictors of where the maximum lies
+    spread: dict[str, Array]  # and of how widely
+
+
+class Predictors:
+    """The filtered record. Each day's values depend on that day and earlier ones only."""
+
+    def __init__(self, model: StateSpace, history: pd.DataFrame) -> None:
+        self._season, self._first = model.season, history.index[0]
+        self._loadings = state_space.loadings(model, MEMORY)
+        self.state, self.cov = state_space.filtered(model, history)
+        self._sunspot_effect = state_space.sunspot_effect(model, history)
+        self._slots = self.state @ self._loadings[0].T
+
+        maximum = to_activity(history["kp_max"]) - 0.8
+        self._last_seen = np.maximum.accumulate(np.arange(len(history)) * ~np.isnan(maximum))
+        self._levels = np.column_stack([recent(maximum, days) for days in (81, 365)])
+        self._excess = np.nan_to_num(maximum - self._levels[:, 0])
+
+        # How well one rotation has lately foretold the next: well when coronal holes rule.
+        seen = np.where(np.isnan(maximum), np.nan, 1)
+        swing = seen * (self._slots.mean(axis=1) - self.state[:, LEVEL.start])
+        earlier = pd.Series(swing).shift(ROTATION).to_numpy()
+        self._regularity = 4 * recent(swing * earlier - swing**2 / 4, 200)
+        self._regularity /= recent(swing**2, 200) + 0.05
+        self._unrest = recent(seen * np.diff(self._slots).var(axis=1) / 0.3 - 1, 81)
+
+        spots, flux = spottedness(history), 3 * np.log(history["flux"].clip(50, 350) / 110)
+        self._spots = np.column_stack([recent(spots, days) for days in (81, 1100)])
+        self._spots_excess = np.nan_to_num(spots - self._spots[:, 0])
+        self._flux_excess = np.nan_to_num(flux - recent(flux.to_numpy(), 81))
+
+    def at(self, origins: Days, leads: Days) -> Cases:
+        """The cases for those rows of the history, and as many days ahead."""
+        # From within a gap, the forecast is the longer one from the last day before it.
+        origins, leads = self._last_seen[origins], leads + origins - self._last_seen[origins]
+        state, row = self.state[origins], np.minimum(leads, MEMORY)
+        loading = self._loadings.mean(axis=1)[row]
+        parts = state * loading
+        disturbance, level, recurrence = (
+            parts[:, part].sum(axis=1) for part in (DISTURBANCE, LEVEL, RECURRENCE)
+        )
+        # A stream's storm comes at its front, while the recurrent pattern is still rising.
+        slope = (self._loadings[:, -1] - self._loadings[:, 0])[row]
+        rise = 3 * np.sum(state[:, RECURRENCE] * slope[:, RECURRENCE], axis=1)
+        dates = self._first + pd.to_timedelta(origins + leads, unit="D")
+        season = state_space.seasonal(self._season, dates).mean(axis=1)
+        equinox = 4 * (season - self._season[0].mean())
+        sunspot_effect = self._sunspot_effect[origins] * np.exp(-leads / 365)
+
+        def rotation_before(values: Array, *days: int) -> Array:
+            """The values a rotation and so many days before the target, where known."""
+            rows = (origins + leads - ROTATION)[:, None] - days
+            known = (rows >= 0) & (rows <= origins[:, None])
+            return np.where(known, values[np.where(known, rows, 0)], 0)
+
+        soon = (leads <= 2)[:, None]
+        slots, today = self._slots[origins] * soon, self._excess[origins] * soon[:, 0]
+        last, mean = slots[:, -1], slots.mean(axis=1)
+        regularity, spots = self._regularity[origins], self._spots[origins]
+        flux = self._flux_excess[origins]
+        echo = rotation_before(self._excess, -2, -1, 0, 1, 2)
+        pattern = np.column_stack([recurrence, rise, echo[:, 2], (echo[:, 1] + echo[:, 3]) / 2])
+        centre = dict(
+            state=[disturbance, level, recurrence, rise, equinox, equinox * recurrence],
+            latest=[slots[:, -3:], mean, today, slots[:, -2:].max(axis=1), last * recurrence],
+            latest_squares=[slots[:, -2:] ** 2, mean**2, today**2, last * mean, last * level],
+            levels=[self._levels[origins]],
+            last_rotation=[echo],
+            regularity=[regularity[:, None] * pattern, spots[:, 0] * recurrence],
+            sunspots=[spots, self._spots_excess[origins], spots[:, 0] * disturbance],
+            flux=[flux, rotation_before(self._flux_excess, 0, 4, 8)],
+        )
+        spread = dict(
+            state=[disturbance, level, recurrence, equinox, self._unrest[origins]],
+            regularity=[regularity],
+            sunspots=[spots],
+            flux=[flux],
+        )
+        return Cases(
+            leads=leads,
+            forecast=season + sunspot_effect + parts.sum(axis=1),
+            variance=np.einsum("ni,nij,nj->n", loading, self.cov[origins], loading),
+            centre={name: np.column_stack(columns) for name, columns in centre.items()},
+            spread={name: np.column_stack(columns) for name, columns in spread.items()},
+        )
