@@ -7,33 +7,17 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from maunder.data import _spelling as spelling
 from maunder.data._grid import Grid
-from maunder.data._names import Columns, listing, only
+from maunder.data._names import listing, only
 from maunder.data._values import number, number_or_nan
 from maunder.errors import InputError
 
 Step = Literal["3-hourly", "daily", "monthly", "yearly"]
-FIRST_YEAR, LAST_YEAR = 1000, 2999
 
-_MONTHS = "january february march april may june july august september october november december"
-MONTH_NUMBERS = {
-    spelling: place
-    for place, name in enumerate(_MONTHS.split(), 1)
-    for spelling in (name, name[:3], name[:4])
-}
-_CLOCK = re.compile(
-    r"(?:^|(?<=[ t_]))(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
-    r"(?:z|utc?|gmt)? ?(?:([-+])(\d\d):?(\d\d)?)?$"
-)
-_DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(z|utc?)$")
-_FIELDS = re.compile(r"(\w+)(?:[-/., ]+(\w+))?(?:[-/., ]+(\w+))?", re.ASCII)
-_LOOKS_DATED = re.compile(
-    r"\d+[-/. ]+\w+[-/., ]+\d+|\d{4}[-/m]\d\d?$|\d\d?/\d{4}$|\d{4}[- ][a-z]{3}"
-    r"|[a-z]{3,9}[-., ]+\d\d|[a-z]{3,9},? [a-z]*[ .]*\d",
-    re.IGNORECASE,
-)
-_HOUR = re.compile(r"(\d\d?)(?::?(\d\d))?(?::00)? ?(?:- ?\d\d?(?::?00)?)? ?(?:h|z|utc?)?")
-_YEAR_FIRST, _EITHER_ORDER, _DOTTED = range(3)
+_PARTS = ("year", "month", "day", "day_of_year", "decimal_year")
+_DAY_NUMBER = re.compile(r"\d\d?")
+_NOT_AN_HOUR = re.compile(r"\d{4}[-/.,].*|\d{5}.*|.*\D\d{4}.*")
 _MINUTE, _DAY = np.timedelta64(1, "m"), np.timedelta64(1, "D")
 
 
@@ -46,56 +30,56 @@ class Times:
     column: int
 
 
-def time_columns(grid: Grid, roles: dict[str, list[int]], columns: Columns) -> dict[str, int]:
+def time_columns(grid: Grid, roles: dict[str, list[int]], date_chosen: bool) -> dict[str, int]:
     """The columns that make up the time: a date or its parts, and perhaps the hour."""
     parts = {
         role: place
-        for role in ("year", "month", "day", "day_of_year", "hour", "decimal_year", "date", "time")
-        if (place := only(grid, roles, role) if role != "date" else None) is not None
+        for role in (*_PARTS, "hour", "time")
+        if (place := only(grid, roles, role)) is not None
     }
-    dated = [place for place in range(len(grid.names)) if _mostly(grid, place, _LOOKS_DATED)]
     named = roles.get("date", [])
-    if columns.date is not None:
-        dated = named
-    dated = [p for p in dated if p in named] or [p for p in dated if p in parts.values()] or dated
+    if named and not date_chosen and "month" in parts and _mostly(grid, named[0], _DAY_NUMBER):
+        parts.setdefault("day", named.pop(0))
+    dated = [p for p in range(len(grid.names)) if _mostly(grid, p, spelling.LOOKS_DATED)]
+    by_name = [p for p in dated if p in named] or named or [p for p in dated if p in parts.values()]
+    spelt_out = "year" in parts and bool(parts.keys() & {"day", "day_of_year"})
+    dated = by_name or ([] if spelt_out else dated)
     if len(dated) > 1:
         raise InputError(
             f"columns {grid.title(dated[0])} and {grid.title(dated[1])} both hold dates; "
             "choose one with --date-column"
         )
     clock = parts.get("hour")
-    if clock is None and "time" in parts and _mostly(grid, parts["time"], _HOUR):
+    if clock is None and "time" in parts and not _mostly(grid, parts["time"], _NOT_AN_HOUR):
         clock = parts["time"]
     hour = {} if clock is None or clock in dated else {"hour": clock}
     if dated:
         return {"date": dated[0], **hour}
-    if "year" in parts and parts.keys() & {"month", "day", "day_of_year"}:
-        if named and _mostly(grid, named[0], re.compile(r"\d\d?$")):
-            parts.setdefault("day", named[0])
-        wanted = ("year", "month", "day", "day_of_year", "decimal_year")
-        return {role: parts[role] for role in wanted if role in parts} | hour
-    for place in (*named, *map(parts.get, ("decimal_year", "time", "year", "month", "day"))):
-        if place is not None and place != clock:
-            return {"date": place, **hour}
+    if spelt_out or {"year", "month"} <= parts.keys():
+        return {role: parts[role] for role in _PARTS if role in parts} | hour
+    for role in ("decimal_year", "time", "year", "month", "day"):
+        if role in parts:
+            return {"date": parts[role]}
     raise InputError(f"no column holds dates; name one with --date-column; {listing(grid)}")
 
 
-def read_times(grid: Grid, places: dict[str, int], columns: Columns, three_hourly: bool) -> Times:
+def read_times(grid: Grid, places: dict[str, int], order: str | None, three_hourly: bool) -> Times:
     column = places.get("date", places.get("day", places.get("month", places.get("year", 0))))
     minutes = offsets = np.zeros(len(grid.lines), int)
     step: Step | None
     if "date" not in places:
         days, step = _from_parts(grid, places)
-    elif _mostly(grid, column, re.compile(r"\d{4}([.,]\d+)?$")):
+    elif _mostly(grid, column, spelling.DECIMAL_YEAR):
         days, step = _from_decimal_years(grid, column)
     else:
-        days, step, minutes, offsets = _from_text(grid, column, columns)
+        days, step, minutes, offsets = _from_text(grid, column, order)
     if "hour" in places and not minutes.any():
-        minutes = grid.parse(places["hour"], _minutes_of_hour)
+        minutes = grid.parse(places["hour"], spelling.minutes_of_hour)
     local = days + minutes * _MINUTE
     stamps = local - offsets * _MINUTE
     distinct = np.unique(stamps)
-    crowded = (np.diff(distinct) <= 12 * 60 * _MINUTE).any()
+    same_day = np.diff(distinct.astype("M8[D]")) < _DAY
+    crowded = (same_day & (np.diff(distinct) <= 21 * 60 * _MINUTE)).any()
     if step is None and (three_hourly or crowded):
         column = places.get("hour", column)
         times = Times(_intervals(grid, column, stamps, distinct), "3-hourly", column)
@@ -111,23 +95,22 @@ def read_times(grid: Grid, places: dict[str, int], columns: Columns, three_hourl
 
 def _mostly(grid: Grid, column: int, pattern: re.Pattern[str]) -> bool:
     sample = grid.sample(column)
-    match = pattern.fullmatch if pattern is _HOUR else pattern.match
-    return 2 * sum(bool(match(text.lower())) for text in sample) > len(sample)
+    return 2 * sum(bool(pattern.fullmatch(text.lower())) for text in sample) > len(sample)
 
 
 def _from_parts(grid: Grid, places: dict[str, int]) -> tuple[np.ndarray, Step | None]:
-    years = grid.parse(places["year"], _year)
+    years = grid.parse(places["year"], spelling.year)
     ones = np.ones_like(years)
     step: Step | None = None
     if "month" in places and ("day" in places or "day_of_year" not in places):
-        months = grid.parse(places["month"], _month)
-        days = grid.parse(places["day"], _whole) if "day" in places else ones
+        months = grid.parse(places["month"], spelling.month)
+        days = grid.parse(places["day"], spelling.whole) if "day" in places else ones
         dates = _calendar(grid, places.get("day", places["month"]), years, months, days)
         step = None if "day" in places else "monthly"
     else:
         column = places.get("day_of_year", places.get("day", 0))
         first = _calendar(grid, column, years, ones, ones)
-        dates = first + (grid.parse(column, _whole) - 1) * _DAY
+        dates = first + (grid.parse(column, spelling.whole) - 1) * _DAY
         grid.refuse(dates.astype("M8[Y]") != first, column, "is not a day of that year")
     if "decimal_year" in places:
         stated = grid.parse(places["decimal_year"], number_or_nan)
@@ -139,7 +122,11 @@ def _from_parts(grid: Grid, places: dict[str, int]) -> tuple[np.ndarray, Step | 
 def _from_decimal_years(grid: Grid, column: int) -> tuple[np.ndarray, Step]:
     """Years with a fraction, which marks the start of each step in R and the middle at SILSO."""
     values = grid.parse(column, number)
-    grid.refuse(~((values >= FIRST_YEAR) & (values < LAST_YEAR + 1)), column, "is not a year")
+    grid.refuse(
+        ~((values >= spelling.FIRST_YEAR) & (values < spelling.LAST_YEAR + 1)),
+        column,
+        "is not a year",
+    )
     years = (values // 1 - 1970).astype(int).astype("M8[Y]")
     gaps = np.diff(np.unique(values))
     gap = np.quantile(gaps, 0.25) if len(gaps) else 1 / 12 if values[0] % 0.5 else 1
@@ -159,23 +146,21 @@ def _from_decimal_years(grid: Grid, column: int) -> tuple[np.ndarray, Step]:
 
 
 def _from_text(
-    grid: Grid, column: int, columns: Columns
+    grid: Grid, column: int, order: str | None
 ) -> tuple[np.ndarray, Step | None, np.ndarray, np.ndarray]:
     dates: dict[str, tuple[int, int, int, int]] = {}
 
     def fields(text: str) -> tuple[int, ...]:
-        date, minutes, offset = _split_clock(text.lower())
+        date, minutes, offset = spelling.split_clock(text.lower())
         if date not in dates:
-            dates[date] = _date_fields(date)
+            dates[date] = spelling.date_fields(date)
         return (*dates[date], minutes, offset)
 
-    years, months, days, style, minutes, offsets = grid.parse(column, fields).T
-    open_order = style != _YEAR_FIRST
+    parsed = grid.parse(column, fields).T
+    years, months, days, style, minutes, offsets = parsed
+    open_order = style != spelling.YEAR_FIRST
     if open_order.any():
-        rows = grid.rows(open_order)
-        order = columns.date_order or _order(
-            rows, column, *(part[open_order] for part in (years, months, days, style))
-        )
+        order = order or _order(grid.rows(open_order), column, parsed[:4, open_order])
         if order == "dmy":
             months, days = np.where(open_order, days, months), np.where(open_order, months, days)
     monthly = 2 * (days < 0).sum() > len(days)
@@ -184,63 +169,23 @@ def _from_text(
     return dated, "monthly" if monthly else None, minutes, offsets
 
 
-def _split_clock(text: str) -> tuple[str, int, int]:
-    """The date's text, the minutes after midnight, and the clock's offset from UTC."""
-    clock = _CLOCK.search(text) if ":" in text else None
-    if not clock:
-        return text, 0, 0
-    hour, minute, half, sign, zone_hours, zone_minutes = clock.groups()
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    if hours > 23 or int(minute) > 59:
-        raise ValueError("has no valid time of day")
-    offset = (60 * int(zone_hours) + int(zone_minutes or 0)) * int(f"{sign}1") if sign else 0
-    return text[: max(clock.start() - 1, 0)], 60 * hours + int(minute), offset
-
-
-def _date_fields(text: str) -> tuple[int, int, int, int]:
-    """Year, month, day (-1 if none) and style. An open order is given as if month came first."""
-    text = _DECORATION.sub("", text).strip(" ,.")
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        raise ValueError("is a count of days from an unknown origin; format the column as dates")
-    match = re.fullmatch(r"(\d{4})m?(\d\d)(\d\d)?", text) or _FIELDS.fullmatch(text)
-    words = [word for word in match.groups() if word] if match else []
-    named = [MONTH_NUMBERS[word] for word in words if word in MONTH_NUMBERS]
-    digits = [word for word in words if word.isdecimal() and len(word) in (1, 2, 4)]
-    years = [word for word in digits if len(word) == 4]
-    if len(words) < 2 or len(named) > 1 or len(named + digits) < len(words) or len(years) > 1:
-        raise ValueError("is not a date; write it like 2004-12-31")
-    if not years:
-        raise ValueError("is ambiguous without its century; write four-digit years")
-    rest = named + [int(word) for word in digits if len(word) < 4]
-    style = _YEAR_FIRST
-    if len(rest) == 2 and not named and words[0] not in years:
-        style = _DOTTED if "." in text else _EITHER_ORDER
-    return _year(years[0]), rest[0], rest[1] if len(rest) == 2 else -1, style
-
-
-def _order(
-    grid: Grid,
-    column: int,
-    years: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    style: np.ndarray,
-) -> str:
+def _order(grid: Grid, column: int, fields: np.ndarray) -> str:
     """Whether the day or the month comes first, where the file itself shows it."""
+    years, first, second, style = fields
     for_day, for_month = (first > 12).sum(), (second > 12).sum()
     if for_day or for_month:
         return "dmy" if for_day > for_month else "mdy"  # the minority then fail as no date
-    if (style == _DOTTED).all() or (first == second).all():
-        return "dmy"
     if len(np.unique(years)) > 1 and len(years) > 12:  # the first of each month, year after year
         if (first == 1).all():
             return "dmy"
         if (second == 1).all():
             return "mdy"
     grid.refuse(
-        first != second, column, "is ambiguous: day or month first? Give --date-order dmy or mdy"
+        (first != second) & (style != spelling.DOTTED),
+        column,
+        "is ambiguous: day or month first? Give --date-order dmy or mdy",
     )
-    raise AssertionError
+    return "dmy"
 
 
 def _calendar(
@@ -284,39 +229,3 @@ def _refuse_stray(grid: Grid, times: Times, column: int) -> None:
         far = np.r_[True, gaps > max(366, 120 * np.median(gaps)), True]
         stray = np.isin(times.starts, distinct[far[:-1] & far[1:]])
         grid.refuse(stray, column, "is years away from every other row; is it mistyped?")
-
-
-def _whole(text: str) -> int:
-    value = number(text)
-    if not (value.is_integer() and 0 <= value <= 9999):
-        raise ValueError("is not part of a date")
-    return int(value)
-
-
-def _year(text: str) -> int:
-    year = _whole(text)
-    if not FIRST_YEAR <= year <= LAST_YEAR:
-        raise ValueError(f"has no four-digit year from {FIRST_YEAR} to {LAST_YEAR}")
-    return year
-
-
-def _month(text: str) -> int:
-    month = MONTH_NUMBERS.get(text.lower().rstrip(".")) or _whole(text)
-    if not 1 <= month <= 12:
-        raise ValueError("is not a month")
-    return month
-
-
-def _minutes_of_hour(text: str) -> int:
-    """A column of its own for the hour: 3, 1.5, 03:00, 0300, 3:00 AM or 03-06UT."""
-    text = text.lower()
-    if clock := _HOUR.fullmatch(text):
-        minutes = 60.0 * int(clock[1]) + int(clock[2] or 0)
-    elif _CLOCK.fullmatch(text):
-        _, local, offset = _split_clock(text)
-        return local - offset
-    else:
-        minutes = 60 * number_or_nan(text)
-    if not 0 <= minutes < 24 * 60:
-        raise ValueError("is not an hour from 0 to 23")
-    return round(minutes)

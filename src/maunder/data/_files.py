@@ -27,6 +27,7 @@ MAX_LINE_LENGTH = 10_000
 TOO_LARGE = f"it is larger than the limit of {MAX_BYTES // 2**20} MiB"
 
 _JSON = re.compile(r'\s*[\[{]\s*([\[\]{}"]|$)')
+_AROUND_JSON = re.compile(r"^(//|```).*", re.MULTILINE)
 _DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
@@ -48,30 +49,29 @@ def read_official(file: File) -> pd.Series:
 
 def parse(name: str, contents: bytes, columns: Columns = BY_NAME) -> Source:
     text = _text(contents)
-    if _JSON.match(text):
-        grid = from_json(text)
+    if _JSON.match(unfenced := _AROUND_JSON.sub("", text)):
+        grid = from_json(unfenced)
         return interpret(name, grid, provider_of(grid.names), columns)
     lines = _lines(text)
     if is_official(lines):
         return _forecast(name, official(lines))
-    return interpret(name, *_table(lines, columns))
+    return interpret(name, *_table(lines, columns), columns)
 
 
-def _table(lines: list[str], columns: Columns) -> tuple[Grid, Provider, Columns]:
-    """Cut by the header or by a provider's layout. Column options are for users' own tables."""
+def _table(lines: list[str], columns: Columns) -> tuple[Grid, Provider]:
+    """Cut by the header, or else by a provider's layout."""
     header = find_header(lines, columns)
     # Split at its spaces, a title or a comment may name a column or two by chance.
     sure = header and header.fits and (header.separator != SPACES or header.score[2] > 0.5)
     if not sure and (layout := headerless(lines)):
-        return *layout(), BY_NAME
+        return layout()
     if not (header and header.fits):
         guess = guess_table(lines)
         header = header if header and (not guess or header.known > 1) else guess
     if header is None:
         raise InputError("no table of dates with Kp or sunspot numbers is in it")
     grid = cut(lines, header.index + 1, header.separator, header.names)
-    provider = provider_of(header.names)
-    return grid, provider, columns if provider.standing == Standing.OWN else BY_NAME
+    return grid, provider_of(header.names)
 
 
 def _forecast(name: str, kp: pd.Series) -> Source:

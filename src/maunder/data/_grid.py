@@ -15,14 +15,14 @@ import pandas as pd
 from maunder.errors import InputError
 
 SPACES, WIDE_SPACES = " ", "  "
-SEPARATORS = ("\t", ";", "|", ",", SPACES, WIDE_SPACES)
+SEPARATORS = ("\t", ";", "|", ",", SPACES)
 PREAMBLE_LINES = 200
 
 # "#N/A" and "#####" are a spreadsheet's broken cells, not comments.
 _COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?]|#+\W*\d)|//|%|```)')
 _WORD = re.compile(r"[^\W_]")
 _NUMERIC = re.compile(r"\s*[-+]?[.,]?\d")
-_PLAIN_NUMBER = re.compile(r"\s*-?\d+([.,]\d+)?\s*")
+_PLAIN_NUMBER = re.compile(r"\s*-?\d+([.,]\d+|[-+o])?\s*")
 _FOOTER = re.compile(
     r"\D*$|\W*(total|sum|mean|average|median|min|max|count|source|note|credit|copyright|data"
     r"|licen[cs]e|generated|exported|downloaded|\d+ rows)",
@@ -61,12 +61,13 @@ class Grid:
             )
 
     def title(self, column: int) -> str:
-        return repr(self.names[column][:40]) if self.names[column] else str(column + 1)
+        name = self.names[column][:40]
+        return repr(name) if name and not name.isdigit() else str(column + 1)
 
     def sample(self, column: int) -> list[str]:
         """Some of a column's cells that are not blank, from along its whole length."""
         spread = self.cells[:: max(1, len(self.cells) // 50), column]
-        return [text.strip() for text in spread if text.strip()]
+        return [text.strip()[:60] for text in spread if text.strip()]
 
 
 def is_content(line: str) -> bool:
@@ -92,6 +93,8 @@ def filled_width(cells: Sequence[str]) -> int:
 def is_data(cells: Sequence[str]) -> bool:
     """Whether cells are a row of data, perhaps damaged, rather than a title or a header."""
     filled = [cell for cell in cells if cell.strip()]
+    if filled == [str(place) for place in range(len(filled))]:
+        return False  # pandas numbers the columns that have no names
     numeric = sum(bool(_NUMERIC.match(cell)) for cell in filled)
     return 2 * numeric > len(filled) > 1 and any(map(_PLAIN_NUMBER.fullmatch, filled))
 
@@ -126,7 +129,18 @@ def cut(lines: Sequence[str], start: int, separator: str, names: list[str]) -> G
             cells = (cells + [""] * width)[:width]
         flat.extend(map(sys.intern, cells))  # most cells repeat, so this keeps memory small
         numbers.append(number)
-    return Grid(names, np.array(flat, dtype=object).reshape(-1, width), np.array(numbers))
+    grid = Grid(names, np.array(flat, dtype=object).reshape(-1, width), np.array(numbers))
+    if len(numbers) > 20 and numbers[-1] == len(lines):
+        _refuse_cut_number(grid)
+    return grid
+
+
+def _refuse_cut_number(grid: Grid) -> None:
+    """A file that stops, with no line end, before decimals that every other row has is cut."""
+    last = len(grid.names) - 1
+    whole = grid.parse(last, lambda text: bool(re.fullmatch(r"-?\d+[.,]?", text)))
+    decimal = grid.parse(last, lambda text: bool(re.search(r"\d[.,]\d", text)))
+    grid.refuse(whole & decimal[:-1].all(), last, "is cut short where the file ends")
 
 
 def _blank_surroundings(content: list[str], start: int, separator: str, names: list[str]) -> None:
@@ -134,19 +148,20 @@ def _blank_surroundings(content: list[str], start: int, separator: str, names: l
     header = content[start - 1] if start else ""
     for index in range(start):
         cells = split(content[index], separator)
-        as_wide = 2 * len(cells) > filled_width(names)
-        if content[index] == header or not (is_data(cells) and as_wide):
+        like_a_row = 2 * len(cells) > filled_width(names) or not re.search(
+            r"[^\W\d]", content[index]
+        )
+        if not (is_data(cells) and like_a_row):
             content[index] = ""
+    if header and not content[start - 1]:
+        content[:] = ["" if line == header else line for line in content]
     rest = [index for index in range(start, len(content)) if content[index]]
-    if header and not is_data(split(header, separator)):
-        for index in rest:
-            if content[index] == header:
-                content[index] = ""
     if rest and not re.search(r"\d{4}|\d\d?[-/.]\w+[-/.]\d", content[rest[0]]):
         units = split(content[rest[0]], separator)
         if not any(map(_PLAIN_NUMBER.fullmatch, units)):
             content[rest[0]] = ""
-    while rest and _FOOTER.match(content[rest[-1]]):
+    # An odd quotation mark closes a cell that began on an earlier line.
+    while rest and _FOOTER.match(last := content[rest[-1]]) and last.count('"') % 2 == 0:
         content[rest.pop()] = ""
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from maunder.data._bundled import bundled
-from maunder.data._source import Kind
+from maunder.data._source import KP, Kind, smooth
 from maunder.errors import InputError
 
 # Version 1 is from 0.5 to 0.8 of version 2, by era; single days scatter a little more.
@@ -12,12 +12,12 @@ _VERSION_1_RATIOS = (0.45, 0.85)
 _RUN = 6
 
 
-def closest(values: pd.Series, candidates: dict[str, pd.Series], tolerance: float) -> str | None:
-    """The one candidate that most of the values equal, where they overlap."""
+def closest[T](values: pd.Series, candidates: dict[T, pd.Series], tolerance: float) -> T | None:
+    """The candidate that most of the values equal, if they overlap enough to rule out chance."""
     shares = {}
     for name, candidate in candidates.items():
         misses = (values - candidate.reindex(values.index)).abs().dropna()
-        shares[name] = (misses <= tolerance).mean() if len(misses) else 0.0
+        shares[name] = (misses <= tolerance).mean() if len(misses) >= 5 else 0.0
     best = max(shares, key=shares.__getitem__)  # a tie goes to the first
     return best if shares[best] >= 0.8 else None
 
@@ -26,9 +26,7 @@ def daily_kp_meaning(values: pd.Series) -> str | None:
     """Whether a daily column that is only called Kp is the record's maximum, sum or mean."""
     record = bundled("daily").frame
     sums = record["kp_sum"]
-    return closest(values, {"max": record["kp_max"], "sum": sums, "mean": sums / 8}, 0.2) or (
-        "mean" if len(values) > 10 and closest(values, {"rounded": sums / 8}, 0.5) else None
-    )
+    return closest(values, {"max": record["kp_max"], "sum": sums, "mean": sums / 8}, 0.2)
 
 
 def flux_column(values: pd.Series) -> str:
@@ -39,24 +37,38 @@ def flux_column(values: pd.Series) -> str:
     )
 
 
-def smooth(monthly: pd.Series) -> pd.Series:
-    """The 13-month mean with half weight at both ends."""
-    return monthly.rolling(12).mean().rolling(2).mean().shift(-6)
-
-
 def is_smoothed(monthly: pd.Series) -> bool:
-    """Whether monthly numbers follow the record's 13-month mean far better than its months."""
+    """Whether monthly numbers are the 13-month mean: by the record, or else by their blank ends."""
     record = bundled("monthly").frame["sunspots"]
     table = pd.DataFrame({"file": monthly, "raw": record, "smooth": smooth(record)}).dropna()
-    if len(table) < 3 or not table["file"].any():
-        return False
+    raw, smoothed = ((table["file"] - table[name]).abs().sum() for name in ("raw", "smooth"))
+    if len(table) >= 3 and min(raw, smoothed) < 0.3 * max(raw, smoothed):
+        return bool(smoothed < raw)
+    return len(monthly) > 12 and bool(monthly.iloc[np.r_[:6, -6:0]].isna().all())
 
-    def misfit(name: str) -> float:
-        # Year by year, since version 1 is a different multiple of the record in each era.
-        years = table.groupby(table.index.year).transform("sum")
-        return (table["file"] - table[name] * years["file"] / years[name]).abs().sum()
 
-    return bool(misfit("smooth") < 0.2 * misfit("raw"))
+def refuse_shifted(frame: pd.DataFrame, kind: Kind) -> None:
+    """Values that are the record's but for a shift in time are dated by another convention."""
+    if kind not in ("daily", "monthly"):
+        return
+    record = bundled(kind).frame.reindex(frame.index)
+    step = "day" if kind == "daily" else "month"
+    series = (
+        ("Kp", KP, "interval", 4),
+        ("Kp", ["kp_max"], step, 1),
+        ("sunspots", ["sunspots"], step, 1),
+    )
+    for name, columns, unit, reach in series:
+        if columns[0] not in frame:
+            continue
+        values, known = (pd.Series(table[columns].to_numpy().ravel()) for table in (frame, record))
+        shifts = sorted(range(-reach, reach + 1), key=abs)
+        shift = closest(values, {n: known.shift(n) for n in shifts}, 0.051)
+        if shift and values.nunique() >= 6:
+            raise InputError(
+                f"the values of {name} are the record's, but dated {abs(shift)} {unit}(s) "
+                f"{'late' if shift > 0 else 'early'}; date each row by its start in UT"
+            )
 
 
 def sunspot_scale(sunspots: pd.Series, kind: Kind) -> int | None:

@@ -9,6 +9,8 @@ from typing import Literal
 from maunder.data._grid import (
     PREAMBLE_LINES,
     SEPARATORS,
+    SPACES,
+    WIDE_SPACES,
     Grid,
     filled_width,
     first_rows,
@@ -76,7 +78,7 @@ _PATTERNS = {
 }
 _ROLES = {role: re.compile(text.replace("~", _FILLER)) for role, text in _PATTERNS.items()}
 _MEASURES = ("kp", "hp", "ap", "sunspots", "smoothed", "flux", "value")
-_INTERVAL = re.compile(r"(kp|ap)[\W_]*(\d\d?)(?:[\W_]*\d\d?)*\W*(?:h|utc?)?\W*")
+_INTERVAL = re.compile(r"(kp|ap)[\W_]*(\d\d?)[\W\d_]*(?:h|utc?)?\W?")
 _HOURS = re.compile(r"()(\d\d?)(?::?00)? ?- ?\d\d?(?::?00)? ?(?:h|utc?)?")
 _NUMBERINGS = (range(1, 9), range(8), range(0, 24, 3), range(3, 25, 3))
 _BRACKETS = re.compile(r"\(.*\)|\[.*\]")
@@ -106,15 +108,18 @@ def role_of(name: str) -> str | None:
     return None
 
 
-def assign_roles(grid: Grid, columns: Columns) -> dict[str, list[int]]:
-    """The columns that claim each role. A column that the user names displaces its rivals."""
+def assign_roles(grid: Grid, chosen: dict[str, int]) -> dict[str, list[int]]:
+    """The columns that claim each role. A column that the user chose displaces its rivals."""
     roles: dict[str, list[int]] = {}
-    chosen = {role: _locate(grid, name, role) for role, name in columns.chosen().items()}
     for place, name in enumerate(grid.names):
         role = role_of(name)
         displaced = "kp" in chosen and role in ("kp_max", "kp_interval")
         if role and place not in chosen.values() and not displaced:
             roles.setdefault(role, []).append(place)
+    plain = list(map(squash, grid.names))
+    if {"y", "m"} <= set(plain):  # only together do these letters tell
+        letters = {"y": "year", "m": "month", "d": "day"}
+        roles = {letters[name]: [plain.index(name)] for name in letters.keys() & set(plain)} | roles
     return roles | {role: [place] for role, place in chosen.items()}
 
 
@@ -160,8 +165,10 @@ def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
     chosen = {squash(name) for name in columns.chosen().values() if not name.isdigit()}
     best = None
     for index, line in enumerate(lines[:PREAMBLE_LINES]):
-        for separator in SEPARATORS:
-            names = [name.strip() for name in split(re.sub(r"^\s*[#%]+ ?", "", line), separator)]
+        text = re.sub(r"^\s*[#%]+ ?", "", line)
+        spaces_in_names = text.split() != split(text, WIDE_SPACES)
+        for separator in (*SEPARATORS[:-1], *[WIDE_SPACES] * spaces_in_names, SPACES):
+            names = [name.strip() for name in split(text, separator)]
             roles = {squash(name) if squash(name) in chosen else role_of(name) for name in names}
             known = [role for role in roles if role]
             measures = any(role in chosen or role.startswith(_MEASURES) for role in known)
@@ -197,8 +204,8 @@ def _header(
     lines: Sequence[str], index: int, separator: str, names: list[str], known: int
 ) -> Header | None:
     rows = [row for row in first_rows(lines, index + 1, separator) if len(row) > 1]
-    if rows and rows[0][0] == "1" and all(len(row) == len(names) + 1 for row in rows):
-        names = ["", *names]  # R's write.table gives its row numbers no name
+    if rows and rows[0][0] in ("0", "1") and all(len(row) == len(names) + 1 for row in rows):
+        names = ["", *names]  # printed by R or pandas, row numbers have no name
     width = filled_width(names)
     if width < 2 or is_data(names):
         return None
@@ -206,14 +213,19 @@ def _header(
     return Header(index, separator, names, fits, known)
 
 
-def _locate(grid: Grid, name: str, role: str) -> int:
-    for same in (str.strip, squash):
-        places = [place for place, other in enumerate(grid.names) if same(other) == same(name)]
-        if len(places) == 1:
-            return places[0]
-    if name.isdecimal() and 1 <= int(name) <= len(grid.names):
-        return int(name) - 1
-    raise InputError(f"no single column is called {name!r} (for {role}); {listing(grid)}")
+def locate(grid: Grid, columns: Columns, by_number: bool) -> dict[str, int]:
+    """The chosen columns that this file has. The others may be meant for another file."""
+    found = {}
+    for role, name in columns.chosen().items():
+        exact = [place for place, other in enumerate(grid.names) if other == name]
+        loose = [place for place, other in enumerate(grid.names) if squash(other) == squash(name)]
+        if len(places := exact or loose) > 1:
+            raise InputError(f"several columns are called {name!r}; give the number of one")
+        if places:
+            found[role] = places[0]
+        elif by_number and name.isdecimal() and 1 <= int(name) <= len(grid.names):
+            found[role] = int(name) - 1
+    return found
 
 
 def listing(grid: Grid) -> str:

@@ -5,14 +5,14 @@ import re
 import numpy as np
 import pandas as pd
 
-from maunder.data._dates import MONTH_NUMBERS
 from maunder.data._grid import Grid
+from maunder.data._spelling import MONTH_NUMBERS
 from maunder.data._values import exact_kp, kp_number
 from maunder.errors import InputError
 
 _ISSUED = re.compile(r"issued:? +(\d{4}) +([a-z]{3}) +(\d\d?) +(\d\d):?(\d\d)", re.IGNORECASE)
-_HEADS = re.compile(r"\W*" + r"([a-z]{3})[ -]+(\d\d?)\W*" * 3, re.IGNORECASE)
-_ROW = re.compile(r"\W*(\d\d)-\d\d ?UTC?(.*)", re.IGNORECASE)
+_HEADS = re.compile(r"\W*" + r"([a-z]{3})\W+(\d\d?)\W*" * 3, re.IGNORECASE)
+_ROW = re.compile(r"\W*(\d\d)-\d\d\s?UTC?(.*)", re.IGNORECASE)
 _STORM_LEVEL = re.compile(r"\(G\d\)", re.IGNORECASE)
 
 

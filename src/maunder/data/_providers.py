@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -83,12 +84,12 @@ _CELESTRAK = [
 _CELESTRAK_KEYWORD = re.compile(r"\W*(DATATYPE|VERSION|UPDATED|NUM_\w+|BEGIN|END)\b", re.IGNORECASE)
 _WDC_WIDTHS = [2, 2, 2, 4, 2, *[2] * 8, 3, *[3] * 8, 3, 3, 1, 3, 5, 1]
 _WDC_NAMES = [
-    *(*_DATE, "rotation", "day in rotation", *KP, "Kp total of day's eight", *AP),
+    *(*_DATE, "rotation", "day in rotation", *KP, "Kp sum", *AP),
     *("Ap", "Cp", "C9", "sunspots", "F10.7 adj", "qualifier"),
 ]
 _WDC_START = re.compile(r"[ \d]\d[ 01]\d[ 0-3]\d[ \d]{3}\d[ 0-2]\d[- \d]{16}")
 _WDC_ROW = re.compile(
-    r"[ \d]{12}[- \d]{46}([ \d]\.\d|   | -1)[- \d]{4}([- \d]{3}\.\d| {5}|   -1)[ \d]", re.ASCII
+    r"[ \d]{12}[- \d]{46}([ \d][.,]\d|   | -1)[- \d]{4}([- \d]{3}[.,]\d| {5}|   -1)[ \d]", re.ASCII
 )
 _FIRST_ROTATION_OF_2032 = 2705
 
@@ -105,10 +106,12 @@ def headerless(lines: list[str]) -> Callable[[], tuple[Grid, Provider]] | None:
             continue
         if _WDC_START.match(line.strip('"')) and _WDC_ROW.fullmatch(_wdc_padded(line)):
             return partial(_wdc, lines)
-        for separator in SEPARATORS[:-1]:
+        for separator in SEPARATORS:
             cells = split(line, separator)
-            if layout := _layout(cells[: filled_width(cells)]):
-                return partial(_separated, lines, index, separator, *layout)
+            for added in ([], ["row number"]):  # as R and pandas save it again
+                if layout := _layout(cells[len(added) : filled_width(cells)]):
+                    names, provider = layout
+                    return partial(_separated, lines, index, separator, added + names, provider)
     return None
 
 
@@ -227,20 +230,28 @@ def from_json(text: str) -> Grid:
         arrays = {name: item for name, item in document.items() if isinstance(item, list)}
         if len({len(array) for array in arrays.values()}) != 1:
             raise InputError("the JSON object does not hold a table of equally long arrays")
-        [*only] = arrays.values()
+        columns = list(arrays.values())
         document = (
-            only[0] if len(only) == 1 else [list(arrays), *map(list, zip(*only, strict=True))]
+            columns[0]
+            if len(columns) == 1
+            else [list(arrays), *map(list, zip(*columns, strict=True))]
         )
     if not document or not isinstance(document[0], dict | list):
         raise InputError("the JSON holds no rows")
-    names, keyed = list(document[0]), isinstance(document[0], dict)
-    records = document if keyed else document[1:]
+    if isinstance(document[0], dict):
+        key_sets = Counter(tuple(record) for record in document if isinstance(record, dict))
+        names = list(key_sets.most_common(1)[0][0])
+        records = [
+            [record[name] for name in names if name in record] if isinstance(record, dict) else None
+            for record in document
+        ]
+    else:
+        names, *records = document
     flat: list[str] = []
     for place, record in enumerate(records, 1):
-        alike = type(record) is type(document[0]) and len(record) == len(names)
-        if not alike or (keyed and record.keys() != document[0].keys()):
-            raise InputError(f"record {place}: its fields are not those of the first")
-        flat.extend(map(_text, map(record.get, names) if keyed else record))
+        if not isinstance(record, list) or len(record) != len(names):
+            raise InputError(f"record {place}: it lacks the fields that the others have")
+        flat.extend(map(_text, record))
     cells = np.array(flat, dtype=object).reshape(len(records), len(names))
     return Grid(list(map(_text, names)), cells, np.arange(1, len(records) + 1), unit="record")
 

@@ -82,21 +82,26 @@ def daily(
     if not sources:
         record = _record("daily")
         return _observed_span(record, need[0])
+    notes = _notes(sources)
+    scales = {source.sunspot_scale for source in sources}
+    drop_old = 1 in scales and (sunspot_scale == 2 or (2 in scales and "sunspots" not in need))
     for source in sources:
         if source.kind != "daily" or not _gives(source, need):
             raise _unusable(source, "daily " + " or ".join(_WORDS.get(name, name) for name in need))
-    notes = _notes(sources)
-    scales = {source.sunspot_scale for source in sources}
-    if 1 in scales and (sunspot_scale == 2 or (2 in scales and "sunspots" not in need)):
-        notes.append("Version 1 sunspot numbers are left out, as version 2 is used here.")
+        if drop_old and source.sunspot_scale == 1 and not _gives(_without_sunspots(source), need):
+            raise _old_scale(source)
+    if drop_old:
+        notes.append("The version 1 sunspot numbers are left out, as version 2 is used here.")
         sources = [_without_sunspots(s) if s.sunspot_scale == 1 else s for s in sources]
     scale = _one_scale(sources) or 2
     frame, disputes = combine(sources, "daily")
     frame = _labelled(_every_column(frame), sources, scale, notes + disputes)
-    for name in need:
+    if not any(_gives(source, need[:1]) for source in sources):
+        _borrow(frame, sources, need[0])
+    frame = _observed_span(frame, need[0]).copy()
+    for name in need[1:]:
         if name != "sunspots" or scale == 2:
-            _borrow(frame, sources, name, observation=name == need[0])
-    frame = _observed_span(frame, need[0])
+            _borrow(frame, sources, name)
     if gaps := int(frame[need[0]].isna().sum()):
         frame.attrs["notes"].append(
             f"{gaps} of the {len(frame)} days lack all or part of their "
@@ -126,7 +131,12 @@ def _read_all(files: Files, columns: Columns) -> list[Source]:
     listed = [files] if isinstance(files, str | PathLike) else files
     if not listed and columns != BY_NAME:
         raise InputError("the column options describe a file, but no --data is given")
-    return [read_file(file, columns) for file in listed]
+    sources = [read_file(file, columns) for file in listed]
+    for role, name in columns.chosen().items():
+        if not any(role in source.chosen for source in sources):
+            where = " or ".join(source.name for source in sources)
+            raise InputError(f"there is no column {name!r} to take {role} from in {where}")
+    return sources
 
 
 def _record(kind: Kind) -> pd.DataFrame:
@@ -139,13 +149,11 @@ def _record(kind: Kind) -> pd.DataFrame:
     return _labelled(_every_column(frame) if kind == "daily" else frame, sources, 2, notes)
 
 
-def _borrow(frame: pd.DataFrame, sources: list[Source], name: str, observation: bool) -> None:
+def _borrow(frame: pd.DataFrame, sources: list[Source], name: str) -> None:
     """Take a column from the record on the days that no file with that column spans."""
     lacking = pd.Series(True, frame.index)
     for source in sources:
         if _gives(source, [name]):
-            if observation:
-                return
             lacking[source.frame.index[0] : source.frame.index[-1]] = False
     if not lacking.any():
         return
@@ -165,7 +173,7 @@ def _borrow(frame: pd.DataFrame, sources: list[Source], name: str, observation: 
             f"The files give no {what} for {len(days)} days from {days[0].date()} to "
             f"{days[-1].date()}; those are taken from {' and '.join(record.attrs['sources'])}."
         )
-    if left := int(lacking.sum()) - len(days):
+    if name != "kp_max" and (left := int(lacking.sum()) - len(days)):
         frame.attrs["notes"].append(
             f"Neither the files nor the record give {what} for {left} days."
         )
@@ -182,7 +190,16 @@ def _unusable(source: Source, wanted: str) -> InputError:
     reason = _UNUSABLE.get(source.kind, f"holds only {held}")
     causes = [note.removeprefix(f"{source.name}: ") for note in source.notes if "Kp" in note]
     return InputError(
-        "; ".join([f"{source.name} {reason}, and {wanted} is needed", *causes]).rstrip(".")
+        "; ".join([f"{source.name} {reason}, but this analysis needs {wanted}", *causes]).rstrip(
+            "."
+        )
+    )
+
+
+def _old_scale(source: Source) -> InputError:
+    return InputError(
+        f"{source.name} has version 1 sunspot numbers, but this analysis needs version 2, "
+        "which is 1.4 to 1.7 times larger; use SILSO's current file, or leave out --data"
     )
 
 
@@ -194,12 +211,9 @@ def _has_month(source: Source) -> bool:
 
 def _by_month(source: Source) -> Source:
     if source.kind not in ("daily", "monthly") or "sunspots" not in source.frame:
-        raise _unusable(source, "the monthly mean sunspot number")
+        raise _unusable(source, "monthly or daily sunspot numbers")
     if source.sunspot_scale == 1:
-        raise InputError(
-            f"{source.name} has version 1 sunspot numbers, but the cycle models need version 2, "
-            "which is 1.4 to 1.7 times larger; use SILSO's current file, or leave out --data"
-        )
+        raise _old_scale(source)
     if not _has_month(source):
         raise InputError(f"{source.name} has daily sunspot numbers, but not for any whole month")
     frame = source.frame[["sunspots", "sunspots_provisional"]]

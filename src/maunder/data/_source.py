@@ -38,6 +38,7 @@ class Source:
     frame: pd.DataFrame
     sunspot_scale: int | None = None
     notes: tuple[str, ...] = ()
+    chosen: frozenset[str] = frozenset()  # the roles that the user's options filled
 
 
 def tidy(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
@@ -75,7 +76,7 @@ def flag_latest(frame: pd.DataFrame) -> pd.DataFrame:
     last = frame.index.max()
     return frame.assign(
         kp_provisional=frame.index > last - pd.DateOffset(days=45),
-        sunspots_provisional=frame.index > last - pd.DateOffset(months=6),
+        sunspots_provisional=frame.index > last - pd.DateOffset(months=7),
     )
 
 
@@ -84,3 +85,8 @@ def whole_months(sunspots: pd.Series) -> pd.Series:
     months = sunspots.resample("MS")
     means = months.mean()
     return means.where(months.count() == means.index.days_in_month)
+
+
+def smooth(monthly: pd.Series) -> pd.Series:
+    """The 13-month mean with half weight at both ends; NaN unless all 13 months are known."""
+    return monthly.rolling(12).mean().rolling(2).mean().shift(-6)

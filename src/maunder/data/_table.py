@@ -8,72 +8,40 @@ import pandas as pd
 from maunder.data import _identify as identify
 from maunder.data._dates import Times, read_times, time_columns
 from maunder.data._grid import Grid
-from maunder.data._names import Columns, assign_roles, eight_in_order, listing, only, squash
-from maunder.data._providers import GFZ, GFZ_3H, HP_REFUSAL, OWN, SWPC_KP, Provider
+from maunder.data._marks import forecast_rows, provisional_rows
+from maunder.data._names import Columns, assign_roles, eight_in_order, listing, locate, only, squash
+from maunder.data._providers import HP_REFUSAL, OWN, Provider
 from maunder.data._source import AP, FLAGS, KP, Kind, Source, flag_latest, tidy
 from maunder.data._values import (
     exact_kp,
     in_thirds,
     kp_numbers,
-    number,
-    number_or_nan,
     quantity,
-    truth,
 )
 from maunder.errors import InputError
 
-# SWPC's "estimated" rows are the rest of the day of issue, which has not happened yet.
-_FORECAST_WORDS = {"prd", "prm", "predicted", "prediction", "forecast", "forecasted", "fcst"}
-_STATUS_COLUMNS = {
-    "f107datatype": ({"obs", "int"}, {"prd", "prm"}),
-    "observed": ({"observed"}, {"estimated", "predicted"}),
-}
-_PROVISIONAL_WORDS = {"now", "nowcast", "provisional", "preliminary", "estimated", "quicklook"}
 _NAME_THEM = "name them with --kp-column or --sunspot-column"
 
 
 def interpret(name: str, grid: Grid, provider: Provider, columns: Columns) -> Source:
-    roles = assign_roles(grid, columns)
+    chosen = locate(grid, columns, by_number=provider is OWN)
+    roles = assign_roles(grid, chosen)
     if "hp" in roles and not roles.keys() & {"kp", "kp_max", "kp_interval"}:
         raise InputError(HP_REFUSAL)
     if len(grid.lines) == 0:
         raise InputError("there are no rows of data below the header")
-    places = time_columns(grid, roles, columns)
+    places = time_columns(grid, roles, "date" in chosen)
     used = {*places.values(), *(place for group in roles.values() for place in group)}
     blank = np.all([grid.parse(place, lambda text: not text) for place in used], axis=0)
-    forecast = _forecast_rows(grid, roles, provider)
+    forecast = forecast_rows(grid, roles, provider)
     if (blank | forecast).all():
         raise InputError("there are no observations, only forecasts or empty rows")
     grid = grid.rows(~blank & ~forecast)
-    times = read_times(grid, places, columns, provider.three_hourly)
-    table = _Table(grid, roles, times, provider, columns)
+    times = read_times(grid, places, columns.date_order, provider.three_hourly)
+    table = _Table(grid, roles, times, provider, frozenset(chosen))
     table.read_geomagnetic()
     table.read_solar()
     return table.source(name)
-
-
-def _forecast_rows(grid: Grid, roles: dict[str, list[int]], provider: Provider) -> np.ndarray:
-    forecast = np.zeros(len(grid.lines), bool)
-    for place, name in enumerate(map(squash, grid.names)):
-        if provider is not OWN and name in _STATUS_COLUMNS:
-            observed, predicted = (list(words) for words in _STATUS_COLUMNS[name])
-            words = grid.parse(place, str.lower)
-            unknown = ~np.isin(words, observed + predicted)
-            grid.refuse(unknown, place, "says neither observed nor predicted")
-            forecast |= np.isin(words, predicted)
-        elif place in roles.get("forecast", ()):
-            says = grid.parse(place, truth)
-            if np.isnan(grid.parse(place, number_or_nan)[np.isnan(says)]).all():
-                forecast |= says == 1
-    return forecast | _rows_saying(grid, provider, _FORECAST_WORDS)
-
-
-def _rows_saying(grid: Grid, provider: Provider, words: set[str]) -> np.ndarray:
-    """The rows of a user's table with one of the words as a cell, in whatever column."""
-    found = np.zeros(len(grid.lines), bool)
-    for place in range(len(grid.names) if provider is OWN else 0):
-        found |= grid.parse(place, lambda text: text.lower() in words)
-    return found
 
 
 @dataclass
@@ -84,7 +52,7 @@ class _Table:
     roles: dict[str, list[int]]
     times: Times
     provider: Provider
-    columns: Columns
+    chosen: frozenset[str]
     values: dict[str, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     smoothed: bool = False
@@ -150,7 +118,7 @@ class _Table:
         if not len(known):
             return
         meaning = identify.daily_kp_meaning(self.series(values))
-        assumed = meaning is None and self.columns.kp is None
+        assumed = meaning is None and "kp" not in self.chosen
         if assumed and (known > 9).sum() >= max(2, 0.1 * len(known)):
             meaning = "sum"
         elif assumed and len(known) >= 5 and in_thirds(known).mean() < 0.6:
@@ -179,27 +147,16 @@ class _Table:
         if "flux" not in self.values and (place := self.place("flux")) is not None:
             flux = quantity(self.grid, place, "flux")
             self.values.setdefault(identify.flux_column(self.series(flux)), flux)
-        roles = ["sunspots", "smoothed"] + ["value"] * (not self.values)
-        if role := next((role for role in roles if role in self.roles), None):
-            self.smoothed, self.unnamed = role == "smoothed", role == "value"
-            self.values["sunspots"] = quantity(self.grid, self.place(role) or 0, "sunspots")
-
-    def flags(self) -> dict[str, np.ndarray]:
-        grid = self.grid
-        names = list(map(squash, grid.names))
-        if self.provider in (GFZ, GFZ_3H) and "d" in names:
-            level = grid.parse(names.index("d"), number)
-            grid.refuse((level > 2) | (level % 1 > 0), names.index("d"), "is not 0, 1 or 2")
-            return {"kp_provisional": ~(level >= 1), "sunspots_provisional": ~(level >= 2)}
-        both = _rows_saying(grid, self.provider, _PROVISIONAL_WORDS) | (self.provider is SWPC_KP)
-        for role, says in (("provisional", 1), ("definitive", 0)):
+        roles = ["sunspots"]
+        if self.times.step == "monthly":
+            roles.append("smoothed")
+        if not self.values:
+            roles.append("value")
+        for role in roles:
             if (place := self.place(role)) is not None:
-                both |= grid.parse(place, truth) == says
-        own = {flag: self.place(flag) for flag in FLAGS}
-        return {
-            flag: both if place is None else grid.parse(place, truth) == 1
-            for flag, place in own.items()
-        }
+                self.smoothed, self.unnamed = role == "smoothed", role == "value"
+                self.values["sunspots"] = quantity(self.grid, place, "sunspots")
+                return
 
     def frame(self) -> pd.DataFrame:
         """One row for each day, month or year."""
@@ -215,7 +172,8 @@ class _Table:
                     parts.append(wide.set_axis(eight, axis=1))
             starts = days
         parts += [self.merge(starts, name, column) for name, column in values.items()]
-        flags = pd.DataFrame(self.flags(), _index(starts)).groupby(level=0).any()
+        provisional = provisional_rows(self.grid, self.roles, self.provider)
+        flags = pd.DataFrame(provisional, _index(starts)).groupby(level=0).any()
         return pd.concat([flags, *parts], axis=1, sort=True)
 
     def merge(self, starts: np.ndarray, name: str, values: np.ndarray) -> pd.Series:
@@ -246,23 +204,17 @@ class _Table:
                 else f"no column is known as Kp or sunspots; {_NAME_THEM}; {listing(self.grid)}"
             )
             raise InputError(reason)
-        scale = None
-        if "sunspots" in frame:
-            sunspots = rows["sunspots"]
-            ends = sunspots.iloc[np.r_[:6, -6:0]] if len(sunspots) > 12 else sunspots.dropna()
-            if self.smoothed or (
-                kind == "monthly" and (ends.isna().all() or identify.is_smoothed(sunspots))
-            ):
-                kind = "smoothed" if kind == "monthly" else self.refuse_smoothed()
-                self.notes.append("these are 13-month smoothed sunspot numbers, not monthly means.")
-            scale = self.scale(frame["sunspots"], kind)
+        by_month = kind == "monthly" and "sunspots" in frame
+        if by_month and (self.smoothed or identify.is_smoothed(rows["sunspots"])):
+            kind = "smoothed"
+            self.notes.append("these are 13-month smoothed sunspot numbers, not monthly means.")
+        if self.provider is OWN:
+            identify.refuse_shifted(frame, kind)
+        scale = self.scale(frame["sunspots"], kind) if "sunspots" in frame else None
         cadence = "smoothed monthly" if kind == "smoothed" else step
         label = f"{cadence} table" if self.provider is OWN else f"{self.provider.name} {cadence}"
         notes = tuple(f"{name}: {note}" for note in self.notes)
-        return Source(name, label, kind, self.provider.standing, frame, scale, notes)
-
-    def refuse_smoothed(self) -> Kind:
-        raise InputError(f"the only sunspot numbers are smoothed ones in {self.times.step} rows")
+        return Source(name, label, kind, self.provider.standing, frame, scale, notes, self.chosen)
 
     def scale(self, sunspots: pd.Series, kind: Kind) -> int:
         scale = identify.sunspot_scale(sunspots, kind)

@@ -7,7 +7,7 @@ import numpy as np
 
 from maunder.data._grid import Grid
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,3})?", re.IGNORECASE | re.ASCII)
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing"}
 _FILL_VALUES = {-1, -99, -999, -9999, -99.9, -999.9}
 _SIGNED_KP = re.compile(r"([0-9]) ?([-+oO])")
@@ -63,7 +63,7 @@ def kp_numbers(grid: Grid, places: list[int], *, tenths: bool = False) -> np.nda
     if not len(known):
         return np.where(tenths & (values == 99), np.nan, values)
     coded = np.isin(known % 10, (0, 3, 7)).mean()
-    shows = coded >= 0.9 and (known > 9).mean() >= 0.1
+    shows = coded >= 0.9 and (known > 9).sum() >= max(3, 0.1 * len(known))
     if (known % 1 == 0).mean() >= 0.9 and (tenths or shows):
         return np.where(values == 99, np.nan, values / 10)
     return values

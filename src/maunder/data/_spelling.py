@@ -1,0 +1,102 @@
+"""Dates and times of day in one cell. A ValueError's text says what is wrong with the cell."""
+
+import re
+
+from maunder.data._values import number, number_or_nan
+
+FIRST_YEAR, LAST_YEAR = 1000, 2999
+
+_MONTHS = "january february march april may june july august september october november december"
+MONTH_NUMBERS = {
+    spelling: place
+    for place, name in enumerate(_MONTHS.split(), 1)
+    for spelling in (name, name[:3], name[:4])
+}
+_CLOCK = re.compile(
+    r"(?:^|(?<=[ t_]))(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
+    r"(?:z|utc?|gmt)? ?(?:([-+])(\d\d):?(\d\d)?)?$"
+)
+_DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(z|utc?)$")
+_RUN_TOGETHER = re.compile(r"(\d{4})m?(\d\d)(\d\d)?|(\d\d?)([a-z]{3})(\d{4})")
+_FIELDS = re.compile(r"(\w+)(?:[-/., ]+(\w+))?(?:[-/., ]+(\w+))?", re.ASCII)
+_GROUPED_YEAR = r"[12](,\d{3}\.|[. ]\d{3},)\d+$"
+_MONTH = "(" + "|".join(name[:3] for name in _MONTHS.split()) + ")[a-z]*"
+LOOKS_DATED = re.compile(
+    rf"(\d+[-/. ]+\w+[-/., ]+\d|\d{{4}}[- ]{_MONTH}|(\w+\W+)?(\d\w*\W*)?{_MONTH}\W*\d).*"
+    rf"|\d{{4}}[-/m]\d\d?|\d\d?[-/]\d{{4}}|{_GROUPED_YEAR}"
+)
+DECIMAL_YEAR = re.compile(r"\d{4}([.,]\d+)?|\d[.,]\d+e\+?0?3")
+_HOUR = re.compile(r"(\d\d?)(?::?(\d\d))?(?::00)? ?(?:- ?\d\d?(?::?00)?)? ?(?:h|z|utc?)?")
+YEAR_FIRST, EITHER_ORDER, DOTTED = range(3)
+
+
+def split_clock(text: str) -> tuple[str, int, int]:
+    """The date's text, the minutes after midnight, and the clock's offset from UTC."""
+    clock = _CLOCK.search(text) if ":" in text else None
+    if not clock:
+        return text, 0, 0
+    hour, minute, half, sign, zone_hours, zone_minutes = clock.groups()
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    if hours > 23 or int(minute) > 59:
+        raise ValueError("has no valid time of day")
+    offset = (60 * int(zone_hours) + int(zone_minutes or 0)) * int(f"{sign}1") if sign else 0
+    return text[: max(clock.start() - 1, 0)], 60 * hours + int(minute), offset
+
+
+def date_fields(text: str) -> tuple[int, int, int, int]:
+    """Year, month, day (-1 if none) and style. An open order is given as if month came first."""
+    text = _DECORATION.sub("", text).strip(" ,.")
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+        raise ValueError("is a count of days from an unknown origin; format the column as dates")
+    if re.fullmatch(_GROUPED_YEAR, text):
+        raise ValueError("has a thousands separator; save the years without one")
+    match = _RUN_TOGETHER.fullmatch(text) or _FIELDS.fullmatch(text)
+    words = [word for word in match.groups() if word] if match else []
+    named = [MONTH_NUMBERS[word] for word in words if word in MONTH_NUMBERS]
+    digits = [word for word in words if word.isdecimal() and len(word) in (1, 2, 4)]
+    years = [word for word in digits if len(word) == 4]
+    if len(words) < 2 or len(named) > 1 or len(named + digits) < len(words) or len(years) > 1:
+        raise ValueError("is not a date; write it like 2004-12-31")
+    if not years:
+        raise ValueError("is ambiguous without its century; write four-digit years")
+    rest = named + [int(word) for word in digits if len(word) < 4]
+    style = YEAR_FIRST
+    if len(rest) == 2 and not named and words[0] not in years:
+        style = DOTTED if "." in text else EITHER_ORDER
+    return year(years[0]), rest[0], rest[1] if len(rest) == 2 else -1, style
+
+
+def whole(text: str) -> int:
+    value = number(text)
+    if not (value.is_integer() and 0 <= value <= 9999):
+        raise ValueError("is not part of a date")
+    return int(value)
+
+
+def year(text: str) -> int:
+    value = whole(text)
+    if not FIRST_YEAR <= value <= LAST_YEAR:
+        raise ValueError(f"has no four-digit year from {FIRST_YEAR} to {LAST_YEAR}")
+    return value
+
+
+def month(text: str) -> int:
+    value = MONTH_NUMBERS.get(text.lower().rstrip(".")) or whole(text)
+    if not 1 <= value <= 12:
+        raise ValueError("is not a month")
+    return value
+
+
+def minutes_of_hour(text: str) -> int:
+    """A column of its own for the hour: 3, 1.5, 03:00, 0300, 3:00 AM or 03-06UT."""
+    text = text.lower()
+    if clock := _HOUR.fullmatch(text):
+        minutes = 60.0 * int(clock[1]) + int(clock[2] or 0)
+    elif _CLOCK.fullmatch(text):
+        _, local, offset = split_clock(text)
+        return local - offset
+    else:
+        minutes = 60 * number_or_nan(text)
+    if not 0 <= minutes < 24 * 60:
+        raise ValueError("is not an hour from 0 to 23")
+    return round(minutes)

@@ -1,0 +1,161 @@
+"""The record, several files together, the sunspot scale and windows."""
+
+from datetime import date
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from maunder import data
+from maunder.errors import InputError
+
+BOTH = ("kp_max", "sunspots")
+
+
+def test_the_bundled_record_is_whole_and_holds_known_events(days, months):
+    assert (len(days), str(days.index[0].date()), str(days.index.tz)) == (
+        24765,
+        "1957-10-01",
+        "UTC",
+    )
+    assert days.notna().all(axis=None)
+    assert days.loc[["1989-03-13", "2003-10-29", "2024-05-11"], "kp_max"].eq(9).all()
+    assert months.iloc[0][["sunspots", "decimal_year"]].tolist() == [96.7, 1749.042]
+    assert months["sunspots"].idxmax() == pd.Timestamp("1778-05-01", tz="UTC")
+    assert "CC BY-NC" in (files("maunder.data") / "bundled" / "NOTICE.md").read_text()
+
+
+def test_changing_a_result_does_not_change_the_record():
+    frame = data.daily()
+    frame.iloc[0, 0] = -5
+    frame.attrs["notes"].append("mine")
+    assert data.daily().iloc[0, 0] > 0
+    assert data.daily().attrs["notes"] == []
+
+
+def test_daily_numbers_give_the_means_of_whole_months(write, days, months):
+    sunspots = days.loc["1990-01-15":"1990-05-31", "sunspots"].drop(
+        pd.Timestamp("1990-04-10", tz="UTC")
+    )
+    frame = data.monthly(write(sunspots.to_csv()))
+    expected = months.loc["1990-02":"1990-05", "sunspots"].to_numpy() * [1, 1, np.nan, 1]
+    np.testing.assert_allclose(frame["sunspots"], expected, atol=0.051)
+    with pytest.raises(InputError, match="whole month"):
+        data.monthly(write(sunspots[:10].to_csv()))
+
+
+def test_definitive_beats_provisional_and_gfz_beats_estimates_in_any_order(write, gfz, days):
+    rows = days["2003-10-01":"2003-10-04"].copy()
+    definitive = write(gfz(rows[:1]))
+    rows[[f"kp_{i}" for i in range(1, 9)]] = 1.0
+    rows.loc["2003-10-03", "kp_8"] = np.nan
+    nowcast = write(gfz(rows[:3], flag=0))
+    times = pd.date_range("2003-10-01", periods=32, freq="3h", name="time_tag")
+    estimates = write(pd.DataFrame({"Kp": 7, "a_running": 132}, times).to_csv())
+    for order in ([definitive, nowcast, estimates], [estimates, nowcast, definitive]):
+        frame = data.daily(order)
+        assert frame["kp_max"].tolist() == [days.loc["2003-10-01", "kp_max"], 1, 7, 7]
+        assert frame["kp_provisional"].tolist() == [False, True, True, True]
+
+
+def test_a_daily_maximum_is_not_overruled_by_eight_estimates(write):
+    times = pd.date_range("2030-10-01", periods=12, freq="3h", name="time_tag")
+    estimates = write(pd.DataFrame({"Kp": 7, "a_running": 132}, times).to_csv())
+    frame = data.daily([estimates, write("date,kp_max\n2030-10-01,3\n2030-10-02,4\n")])
+    assert frame["kp_max"].tolist() == [3, 4]
+    assert not frame["kp_provisional"].any()
+
+
+def test_the_later_release_wins_and_says_so(write, silso, months):
+    revised = months["2000":"2002"].copy()
+    revised.loc["2000-03-01", "sunspots"] += 2
+    frame = data.monthly([write(silso(revised)), write(silso(months["2000":"2001"]))])
+    np.testing.assert_allclose(frame["sunspots"], revised["sunspots"])
+    assert "2000-03-01" in frame.attrs["notes"][0]
+
+
+def test_own_tables_in_conflict_are_named(write):
+    paths = [write(f"date,kp_max\n2030-01-01,{kp}\n") for kp in (1, 2)]
+    with pytest.raises(InputError, match=r"file0 and .*file1 conflict.*2030-01-01"):
+        data.daily(paths)
+
+
+def test_options_apply_to_the_file_that_has_the_column(write, days):
+    paths = [write(days.loc["2003", name].rename(f"my_{name[0]}").to_csv()) for name in BOTH]
+    frame = data.daily(paths, need=BOTH, columns=data.Columns(kp="my_k", sunspots="my_s"))
+    np.testing.assert_array_equal(frame[list(BOTH)], days.loc["2003", list(BOTH)])
+
+
+@pytest.mark.parametrize("given", BOTH)
+def test_a_lacking_column_comes_from_the_record_and_says_so(write, days, given):
+    frame = data.daily(write(days.loc["2003", given].to_csv()), need=BOTH)
+    np.testing.assert_array_equal(frame[list(BOTH)], days.loc["2003", list(BOTH)])
+    assert "taken from the bundled record" in frame.attrs["notes"][0]
+    assert frame.attrs["sources"][-1] == "the bundled record"
+
+
+def test_gaps_in_a_file_are_not_filled(write, days):
+    table = days.loc["2003-01", list(BOTH)]
+    frame = data.daily(write(table.drop(table.index[4:7]).to_csv()), need=BOTH)
+    assert frame[list(BOTH)].isna().sum().tolist() == [3, 3]
+    assert "3 of the 31 days" in frame.attrs["notes"][0]
+
+
+def test_a_file_of_no_use_is_an_error_even_beside_a_good_one(write, days, months, silso):
+    kp, monthly = write(days.loc["2003", "kp_max"].to_csv()), write(silso(months["2003":"2004"]))
+    with pytest.raises(InputError, match="file1 holds monthly"):
+        data.daily([kp, monthly], need=BOTH)
+    with pytest.raises(InputError, match="file0 holds only kp_max"):
+        data.monthly([monthly, kp])
+
+
+def test_version_1_is_carried_but_never_joined_or_taken_for_version_2(write, days):
+    table = days.loc["2003", list(BOTH)]
+    old = write(table.assign(sunspots=(table["sunspots"] / 1.6).round()).to_csv())
+    new = write(days.loc["2004", list(BOTH)].to_csv())
+    assert data.daily(old, need=BOTH).attrs["sunspot_scale"] == 1
+    with pytest.raises(InputError, match="cannot be joined"):
+        data.daily([old, new], need=BOTH)
+    with pytest.raises(InputError, match="version 1"):
+        data.monthly(old)
+    replaced = data.daily([old, new], need=BOTH, sunspot_scale=2)
+    np.testing.assert_array_equal(replaced["sunspots"], days.loc["2003":"2004", "sunspots"])
+    beside = data.daily([old, write(days.loc["2004", "kp_max"].to_csv())], need=BOTH)
+    assert beside.loc["2004", "sunspots"].isna().all()
+
+
+def test_the_scale_is_taken_from_the_numbers_not_from_the_layout(read, silso, months):
+    old = months["1900":"1930"].assign(sunspots=months["sunspots"] * 0.6)
+    assert read(silso(old)).attrs["sunspot_scale"] == 1
+    with pytest.raises(InputError, match="cannot be joined"):
+        read(silso(old) + silso(months["1931":"1940"]))
+
+
+def test_every_two_years_of_real_version_1_is_known(samples, read):
+    header, *rows = (samples / "formats" / "R_sunspot_month_V1.csv").read_text().splitlines()
+    for start in range(0, len(rows), 24):
+        frame = read("\n".join([header.replace("value", "ssn"), *rows[start : start + 24]]))
+        assert frame.attrs["sunspot_scale"] == 1 or frame["sunspots"].max() < 1, rows[start]
+
+
+def test_windows_include_both_ends_and_whole_months(days, months):
+    assert len(data.window(days, "2004-07-01", date(2004, 12, 30))) == 183
+    assert len(data.window(days, "2004-02", "2004-02")) == 29
+    assert len(data.window(months, "1924-01", "1934-03")) == 123
+    assert len(data.window(months, "2025-01-31", "2025-06-30")) == 6
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "message"),
+    [
+        (None, "2025-07-21", "after the last.*2025-07-20"),
+        ("1950-01-01", None, "before the first.*1957-10-01"),
+        ("2004-02-01", "2004-01-01", "after the end"),
+        ("01/02/2004", None, "not a date"),
+        (None, "2004-02-30", "not a date"),
+    ],
+)
+def test_a_bad_window_names_its_cause(days, start, end, message):
+    with pytest.raises(InputError, match=message):
+        data.window(days, start, end)

@@ -1,0 +1,309 @@
+"""Users' own tables, as people and spreadsheets save and type them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from maunder import data
+from maunder.errors import InputError
+
+KP = [f"kp_{i}" for i in range(1, 9)]
+HEAD = "date,kp_max,sunspots,flux\n"
+
+
+@pytest.fixture(scope="module")
+def table(days):
+    return days.loc["2003-10-05":"2003-11-20", ["kp_max", "sunspots"]].tz_localize(None)
+
+
+def assert_same(frame, table):
+    assert frame.index.equals(table.index.tz_localize("UTC"))
+    np.testing.assert_allclose(frame[table.columns], table)
+
+
+SAVINGS = {
+    "semicolons and decimal commas": lambda t: t.to_csv(sep=";", decimal=","),
+    "quoted decimal commas": lambda t: t.to_csv(decimal=","),
+    "tabs": lambda t: t.to_csv(sep="\t"),
+    "spaces and decimal commas": lambda t: t.to_csv(sep=" ", decimal=","),
+    "aligned": lambda t: (
+        t.rename(columns={"kp_max": "Max Kp"}).reset_index().to_string(col_space=12)
+    ),
+    "pipes": lambda t: "".join(f"|{line}|\n" for line in t.to_csv(sep="|").split()),
+    "crlf": lambda t: t.to_csv(lineterminator="\r\n"),
+    "cr": lambda t: t.to_csv(lineterminator="\r"),
+    "byte-order mark": lambda t: t.to_csv().encode("utf-8-sig"),
+    "utf-16": lambda t: t.to_csv(sep="\t").encode("utf-16"),
+    "latin-1 title": lambda t: ("Activité solaire\n" + t.to_csv()).encode("latin-1"),
+    "capitals": lambda t: t.to_csv().upper(),
+    "empty rows": lambda t: t.to_csv().replace("\n", "\n,,\n \n"),
+    "titles": lambda t: "Kp and sunspots by date,,\nExported,2024-01-05 10:00\n\n" + t.to_csv(),
+    "title as wide as the table": lambda t: "Kp index 2003\n" + t.to_csv(sep=" "),
+    "separator hint": lambda t: "sep=;\n" + t.to_csv(sep=";"),
+    "commented header": lambda t: "# " + t.to_csv(sep=" "),
+    "units": lambda t: t.to_csv().replace("\n", "\nYYYY-MM-DD,0-9,count\n", 1),
+    "closing remarks": lambda t: t.to_csv() + "\nMean,4.5,100\nSource: GFZ (2021)\n",
+    "trailing separator": lambda t: t.to_csv().replace("\n", ",\n"),
+    "unnamed index": lambda t: t.rename_axis(None).to_csv(),
+    "row numbers": lambda t: t.reset_index().to_csv(),
+    "R's write.table": lambda t: (
+        t.reset_index().rename(lambda i: i + 1).to_csv(sep=" ", index_label=False, quoting=2)
+    ),
+    "columns reversed": lambda t: t.reset_index().iloc[:, ::-1].to_csv(index=False),
+    "newest first": lambda t: t[::-1].to_csv(),
+    "shuffled": lambda t: t.sample(frac=1, random_state=0).to_csv(),
+    "two overlapping exports": lambda t: t[:30].to_csv() + t[20:].to_csv(),
+    "header sorted to the end": lambda t: "\n".join(sorted(t.to_csv().split())),
+    "notes": lambda t: t.assign(note='bright, "red"\naurora').to_csv(),
+    "one decimal": lambda t: t.round(1).to_csv(),
+    "two decimals": lambda t: t.round(2).to_csv(),
+    "times ten": lambda t: t.assign(kp_max=(10 * t["kp_max"]).round()).to_csv(),
+    "words": lambda t: t.set_axis(["Kp (daily max)", "Sunspot Number"], axis=1).to_csv(),
+    "only called Kp": lambda t: t.set_axis(["Kp", "SSN"], axis=1).to_csv(),
+    "date in parts": lambda t: t.assign(
+        Year=t.index.year, Month=t.index.month_name(), Day=t.index.day
+    ).to_csv(index=False),
+    "day of year": lambda t: t.assign(YEAR=t.index.year, DOY=t.index.day_of_year).to_csv(
+        index=False
+    ),
+    "decimal years": lambda t: t.set_axis(
+        (2003 + (t.index.day_of_year - 0.5) / 365).round(3)
+    ).to_csv(index_label="year"),
+    "local midnight": lambda t: t.tz_localize("Europe/Oslo").to_csv(),
+    "UTC midnight on a local clock": lambda t: (
+        t.tz_localize("UTC").tz_convert("America/Denver").to_csv()
+    ),
+    "json": lambda t: t.reset_index().to_json(orient="records", date_format="iso"),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_every_saving_gives_the_same_values(read, table, saving):
+    frame = read(SAVINGS[saving](table))
+    assert_same(frame, table)
+    assert frame.attrs["sunspot_scale"] == 2
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"),
+        *("%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%A, %B %d, %Y", "%Y %b %d", "%d%b%Y", "%Y %m %d"),
+        *("%Y-%m-%dT00:00:00Z", "%Y-%m-%d 12:00", "%m/%d/%Y 12:00:00 AM", "%Y-%m-%d 00:00:00 UTC"),
+    ],
+)
+def test_every_spelling_of_a_day(read, table, spelling):
+    assert_same(read(table.to_csv(date_format=spelling)), table)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        *(
+            lambda i, f=f: i.strftime(f)
+            for f in ("%Y-%m", "%m/%Y", "%b %Y", "%Y%m", "%YM%m", "%Y %B")
+        ),
+        *(lambda i, f=f: i.strftime(f) for f in ("%Y-%m-15", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")),
+        lambda i: (i + pd.offsets.MonthEnd()).strftime("%d/%m/%Y"),
+        lambda i: i.year + (i.month - 1) / 12,
+        lambda i: (i.year + (i.month - 1) / 12).round(2),
+        lambda i: i.year + (i.day_of_year - 1) / 365.25,
+        lambda i: (i.year + (i.month - 0.5) / 12).round(3),
+    ],
+)
+def test_every_spelling_of_a_month(read, months, dates):
+    table = months.loc["1898-07":"1901-06", ["sunspots"]].tz_localize(None)
+    frame = read(table.set_axis(dates(table.index)).to_csv(index_label="Month"))
+    assert frame.attrs["kind"] == "monthly"
+    assert_same(frame, table)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("01/02/2030,1\n01/03/2030,2", "line 2.*day or month first"),
+        ("13/01/2030,1\n14/01/2030,1\n01/15/2030,2", "line 4.*not a date"),
+        ("31/01/30,1", "century"),
+        ("47484,1\n47485,2", "count of days"),
+        ("2030-02-30,1", "line 2.*not a date"),
+        ("2030-01-01,1\n2030-01,2\n2030-01-03,2", "line 3"),
+        ("2030-01-01,1\n,2\n2030-01-03,2", "line 3"),
+        ("2030-01-01,4,67", "line 2.*decimal comma"),
+        ("2030-01-01,4.5", "line 2.*thirds"),
+        ("2030-01-01,9+", "line 2.*outside"),
+        ("2030-01-01,-2", "line 2.*outside"),
+        ("2030-01-01,1\n2030-01-02,inf", "line 3.*not a number"),
+        ("2030-01-01,1\n2030-01-02\n2030-01-03,2", "line 3"),
+        ("2030-01-01,1\n2030-01-02,2\n2030-01-01,3", "line 2 and line 4 conflict.*2030-01-01"),
+        ("2030-01-01 01:00,1\n2030-01-01 04:00,2", "line 2.*local time"),
+        ("2030-01-01,1\n2030-02-01,2\n2030-03-01,2", "monthly"),
+        ("", "no rows"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_named(read, rows, message):
+    with pytest.raises(InputError, match=message):
+        read(f"date,kp_max\n{rows}\n")
+
+
+def test_a_mistyped_year_is_not_taken_for_a_long_gap(read, table):
+    with pytest.raises(InputError, match=r"line 7.*mistyped"):
+        read(table.to_csv().replace("2003-10-10", "2030-10-10"))
+
+
+def test_rows_dated_by_their_end_are_caught_by_the_record(read, days, months):
+    kp = days.loc["2003-10", KP].to_numpy().ravel()
+    ends = pd.date_range("2003-10-01 03:00", periods=len(kp), freq="3h", name="time")
+    with pytest.raises(InputError, match=r"1 interval.* late"):
+        read(pd.Series(kp, ends, name="Kp").to_csv())
+    sunspots = months.loc["1990":"1995", "sunspots"]
+    with pytest.raises(InputError, match=r"1 month.* late"):
+        read(sunspots.set_axis(sunspots.index.year + sunspots.index.month / 12).to_csv())
+
+
+def test_another_column_of_dates_does_not_displace_the_named_one(read, table):
+    table = table.assign(published=(table.index + pd.Timedelta(days=40)).strftime("%Y-%m-%d"))
+    assert_same(read(table.to_csv(date_format="%Y%m%d")), table.drop(columns="published"))
+
+
+def test_a_smooth_curve_of_ones_own_is_not_taken_for_the_smoothed_number(read, months):
+    curve = pd.Series(200 * np.sin(np.linspace(0.2, 3, 120)) ** 2, months["1986":"1995"].index)
+    assert read(curve.rename("sunspots").to_csv()).attrs["kind"] == "monthly"
+
+
+def test_a_file_cut_inside_its_last_number_is_refused(read, table):
+    text = table.to_csv().rstrip()
+    assert_same(read(text), table)
+    with pytest.raises(InputError, match=r"line 48.*cut short"):
+        read(text[:-3])
+
+
+def test_swpcs_estimated_rows_are_forecasts_under_any_column_name(read):
+    rows = [
+        f"2030-01-0{i},{i},{mark}\n"
+        for i, mark in enumerate(["observed", "estimated", "predicted"], 1)
+    ]
+    assert read("date,kp_max,status\n" + "".join(rows))["kp_max"].tolist() == [1]
+
+
+def test_the_date_order_can_be_given(read):
+    text = "date,kp_max\n01/02/2030,1\n02/02/2030,2\n"
+    assert [len(read(text, date_order=order)) for order in ("dmy", "mdy")] == [2, 32]
+
+
+@pytest.mark.parametrize(
+    ("typed", "thirds"),
+    [
+        ("0.67", 2),
+        ("2.33", 7),
+        ("0.0", 0),
+        ("5-", 14),
+        ("5\u2212", 14),
+        ("5o", 15),
+        ("0+", 1),
+        ("4.7", 14),
+        ('"4,67"', 14),
+    ],
+)
+def test_kp_as_typed(read, typed, thirds):
+    assert read(f"date,Kp\n2030-01-01,{typed}\n")["kp_max"].iloc[0] == thirds / 3
+
+
+def test_zero_is_data_and_minus_one_is_missing(read):
+    frame = read(HEAD + "2030-01-01,0.0,0,70\n2030-01-02,-1,-1.0,-1\n2030-01-03,1,12,938.6\n")
+    values = frame[["kp_max", "sunspots", "flux"]]
+    np.testing.assert_array_equal(values, [[0, 0, 70], [np.nan] * 3, [1, 12, 938.6]])
+    assert np.isfinite(values.rolling(2, min_periods=1).mean()).all(axis=None)
+
+
+def test_blank_cells_and_absent_rows_are_gaps(read):
+    frame = read(HEAD + "2030-01-01,1,5,\n2030-01-02,NA,5,70\n2030-01-04,2,5,70\n")
+    np.testing.assert_array_equal(frame["kp_max"], [1, np.nan, np.nan, 2])
+    np.testing.assert_array_equal(frame["flux"], [np.nan, 70, np.nan, 70])
+
+
+@pytest.mark.parametrize(
+    ("column", "marks"), [("type", "OBS PRD"), ("remark", "ok Forecast"), ("is_forecast", "0 1")]
+)
+def test_a_forecast_row_is_left_out(read, column, marks):
+    past, future = marks.split()
+    frame = read(f"date,kp_max,{column}\n2030-01-01,1,{past}\n2030-01-02,2.2,{future}\n")
+    assert frame["kp_max"].tolist() == [1]
+
+
+@pytest.mark.parametrize("when", ["2009", "2003"])
+@pytest.mark.parametrize("shift", [0, 30])
+@pytest.mark.parametrize(("meaning", "divisor"), [("sum", 1), ("mean", 8)])
+def test_a_column_called_kp_may_be_no_maximum(write, days, when, shift, meaning, divisor):
+    kp = (days.loc[when, "kp_sum"] / divisor).round(2).rename("Kp")
+    path = write(kp.set_axis(kp.index + pd.DateOffset(years=shift)).to_csv())
+    with pytest.raises(InputError, match=f"daily {meaning} of Kp"):
+        data.daily(path)
+
+
+def test_a_quiet_sum_is_told_from_a_maximum_by_the_record(read, days):
+    sums = days.loc["2009-11-28":"2009-12-04", "kp_sum"]
+    assert sums.max() < 9
+    assert "kp_max" not in read(sums.rename("Kp").to_csv())
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"Kp{i}" for i in range(1, 9)],
+        [f"kp{i}" for i in range(8)],
+        [f"Kp_{h:02}" for h in range(0, 24, 3)],
+        [f"{h:02}-{(h + 3) % 24:02}UT" for h in range(0, 24, 3)],
+    ],
+)
+def test_eight_columns_a_day(read, days, names):
+    expected = days.loc["2003-10", [*KP, "kp_max"]].tz_localize(None)
+    assert_same(read(expected[KP].set_axis(names, axis=1).iloc[:, ::-1].to_csv()), expected)
+
+
+@pytest.mark.parametrize(
+    "saving",
+    [
+        lambda kp: kp.to_csv(),
+        lambda kp: kp.tz_convert("Asia/Kolkata").to_csv(),
+        lambda kp: kp.shift(90, freq="min").to_csv(),
+        lambda kp: kp.reindex(
+            pd.date_range(kp.index[0], periods=72, freq="h"), method="ffill"
+        ).to_csv(),
+        lambda kp: pd.DataFrame({"Date": kp.index.date, "Time": kp.index.time, "Kp": kp}).to_csv(
+            index=False
+        ),
+        lambda kp: pd.DataFrame({"Date": kp.index.date, "UT": kp.index.hour, "Kp": kp}).to_csv(
+            index=False
+        ),
+    ],
+)
+def test_eight_rows_a_day(read, days, saving):
+    expected = days.loc["2003-10-28":"2003-10-30", [*KP, "kp_max"]]
+    times = pd.date_range("2003-10-28", periods=24, freq="3h", tz="UTC", name="time")
+    kp = pd.Series(expected[KP].to_numpy().ravel(), times, name="Kp")
+    assert_same(read(saving(kp)), expected.tz_localize(None))
+
+
+def test_options_name_the_columns(read, table):
+    text = table.set_axis(["Sturm", "Flecken"], axis=1).assign(Stand="2024-01-05")
+    text = text.to_csv(index_label="Tag")
+    with pytest.raises(InputError, match="--date-column"):
+        read(text)
+    with pytest.raises(InputError, match=r"--kp-column.*'Sturm', 'Flecken'"):
+        read(text, date="Tag")
+    with pytest.raises(InputError, match="'Fleken'"):
+        read(text, date="Tag", kp="Sturm", sunspots="Fleken")
+    assert_same(read(text, date="tag", kp="Sturm", sunspots="Flecken"), table)
+    assert_same(read(table.to_csv(header=False), kp="2", sunspots="3"), table)
+
+
+def test_rival_columns_are_not_chosen_between(read, table):
+    text = table.assign(SSN=table["sunspots"] + 1).to_csv()
+    with pytest.raises(InputError, match="--sunspot-column"):
+        read(text)
+    assert_same(read(text, sunspots="sunspots"), table)
+
+
+def test_what_read_returns_can_be_saved_and_read_again(read, days, months):
+    for frame in (days["2025-05":], months["2020":].drop(columns="decimal_year")):
+        pd.testing.assert_frame_equal(read(frame.to_csv()), frame, check_freq=False)
