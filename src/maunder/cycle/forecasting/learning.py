@@ -1,0 +1,130 @@
+"""What the finished cycles teach: a posterior that stands until another cycle ends."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from maunder import bayes
+from maunder.cycle.dates import Cycle, find_cycles
+from maunder.cycle.forecasting import hierarchy
+from maunder.cycle.forecasting.hierarchy import Record, Shared
+from maunder.errors import InputError
+
+FEWEST_CYCLES = 5
+# The fit starts this many months after the first minimum and stops as many before the last,
+# where the cycles on either side add nothing that can be measured.
+MARGIN = 12
+# Arrays are padded to multiples of these.
+_CYCLES_STEP, _YEARS_STEP = 8, 90
+
+
+class Learned(NamedTuple):
+    """The checked NUTS fit, and the first month that it did not use."""
+
+    fit: xr.DataTree
+    until: pd.Timestamp
+
+    def draws(self) -> tuple[Shared, np.ndarray]:
+        """The shared parameters and the last finished cycle, with all chains on one axis."""
+        posterior = self.fit["posterior"]
+        *shared, cycles = (
+            np.concatenate(posterior[name].values) for name in (*Shared._fields, "cycles")
+        )
+        return Shared(*shared), cycles[:, -1]
+
+
+def years(months: pd.DatetimeIndex) -> np.ndarray:
+    """The middle of each month, with all months taken as equally long."""
+    return np.asarray(months.year + (months.month - 0.5) / 12)
+
+
+def by_year(months: pd.Series, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """Times and values in rows of twelve, padded with NaN to a multiple of `step` rows."""
+    size = _round_up(len(months), 12 * step)
+    time = years(months.index[:1]) + np.arange(size) / 12
+    values = np.pad(months.to_numpy(float), (0, size - len(months)), constant_values=np.nan)
+    return time.reshape(-1, 12), values.reshape(-1, 12)
+
+
+def finished_cycles(sunspots: pd.Series) -> list[Cycle]:
+    """The latest unbroken run of cycles known to have ended, if it is enough to learn from."""
+    *finished, current = find_cycles(sunspots) or [None]
+    # A minimum lost in a gap in the data breaks the run.
+    run = [
+        cycle
+        for back, cycle in enumerate(reversed(finished), start=1)
+        if current and cycle.number == current.number - back
+    ]
+    if len(run) < FEWEST_CYCLES:
+        raise InputError(
+            f"a forecast needs {FEWEST_CYCLES} finished cycles in a row to learn from; the months "
+            f"from {sunspots.index[0]:%Y-%m} to {sunspots.index[-1]:%Y-%m} end with {len(run)}"
+        )
+    return run[::-1]
+
+
+def learn(
+    seed: int, sunspots: pd.Series, finished: Sequence[Cycle], progress: str | None = None
+) -> Learned:
+    """Fit the hierarchy to the months of the `finished` cycles."""
+    margin = pd.DateOffset(months=MARGIN)
+    until = finished[-1].end - margin
+    months = sunspots[finished[0].minimum + margin : until].iloc[:-1]
+    minima, maxima = (
+        years(pd.DatetimeIndex(dates))
+        for dates in zip(*((cycle.minimum, cycle.maximum) for cycle in finished), strict=True)
+    )
+
+    time, values = by_year(months, _YEARS_STEP)
+    # Five years after a minimum the old cycle is gone and the next has not begun.
+    later = np.searchsorted(minima + 5, time[:, 0]).clip(1, len(finished) - 1)
+    record = Record(time, values, np.column_stack([later - 1, later]))
+
+    onset = minima - 0.4
+    width = np.diff(minima, append=years(pd.DatetimeIndex([finished[-1].end]))) - 0.6
+    rise = np.clip(maxima - onset, 0.25 * width, 0.65 * width)
+    amplitude = 0.96 * np.sqrt([cycle.maximum_height for cycle in finished])
+    centre = np.column_stack([onset, amplitude, np.log(rise), np.log(width - rise)])
+    slots = np.arange(_round_up(len(finished), _CYCLES_STEP))
+    centre, real = centre[slots.clip(max=len(finished) - 1)], slots < len(finished)
+
+    key = jax.random.fold_in(jax.random.key(seed), finished[-1].number)
+    fit = bayes.nuts(
+        key, hierarchy.model, record, centre, real, warmup=200, draws=1000, progress=progress
+    )
+    posterior = _labelled(fit["posterior"].to_dataset(), finished)
+    groups = {"posterior": posterior, "sample_stats": fit["sample_stats"].to_dataset()}
+    checks = {name: fit.attrs[name] for name in ("max_rhat", "min_ess", "divergences", "attempts")}
+    return Learned(xr.DataTree.from_dict({"/": xr.Dataset(attrs=checks), **groups}), until)
+
+
+def _labelled(posterior: xr.Dataset, finished: Sequence[Cycle]) -> xr.Dataset:
+    """The draws under named dimensions, without the padding."""
+    chains = ("chain", "draw")
+    dimensions = {
+        "intercept": ["parameter"],
+        "slope": ["link"],
+        "spread": ["parameter"],
+        "persistence": ["span"],
+        "noise": [],
+    }
+    draws = {name: ((*chains, *dims), posterior[name].values) for name, dims in dimensions.items()}
+    cycles = posterior["cycles"].values[:, :, : len(finished)]
+    return xr.Dataset(
+        draws | {"cycles": ((*chains, "cycle", "parameter"), cycles)},
+        coords={
+            **{name: posterior[name] for name in chains},
+            "cycle": [cycle.number for cycle in finished],
+            "parameter": list(hierarchy.PARAMETERS),
+            "link": list(hierarchy.SLOPES),
+            "span": list(hierarchy.SPANS),
+        },
+    )
+
+
+def _round_up(count: int, step: int) -> int:
+    return -(-count // step) * step

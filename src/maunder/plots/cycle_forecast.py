@@ -1,0 +1,71 @@
+"""Figures of `cycle.forecast` and `cycle.hindcast` results."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from maunder.cycle.forecasting import tables
+from maunder.cycle.forecasting.verification import MODELS
+from maunder.plots._style import BLUE, GREY, INK, ORANGE, SKY, date_axis, figure, legend
+
+_MONTHS_BACK = 17 * 12
+
+
+def outlook(forecast: xr.DataTree) -> Figure:
+    """The recent record, and the forecast with its bands."""
+    past = forecast["observed_data"].to_dataset().isel(month=slice(-_MONTHS_BACK, None))
+    ahead = forecast["months"]
+    canvas, axes = figure(height=3.8)
+    axes.plot(past["month"], past["monthly"], color=GREY, linewidth=0.6, label="Monthly")
+    axes.plot(past["month"], past["smoothed"], color=INK, label="Smoothed")
+    axes.plot(ahead["month"], ahead["mean"], color=ORANGE, label="Forecast mean")
+    for low, high, color, alpha, name in (
+        ("monthly_q05", "monthly_q95", SKY, 0.25, "Monthly, 90%"),
+        ("q05", "q95", SKY, 0.7, "Smoothed, 90%"),
+        ("q25", "q75", BLUE, 0.9, "Smoothed, 50%"),
+    ):
+        axes.fill_between(
+            ahead["month"], ahead[low], ahead[high], color=color, alpha=alpha, lw=0, label=name
+        )
+    axes.set(xlabel="Year", ylabel="Sunspot number", ylim=(0, None))
+    axes.margins(x=0)
+    date_axis(axes)
+    legend(canvas)
+    return canvas
+
+
+def turning_points(forecast: xr.DataTree) -> Figure:
+    """The dates of the next minimum and maximum, above the height of that maximum."""
+    turns = forecast["turning_points"].to_dataset()
+    canvas, (dates, heights) = figure(2)
+    for index in np.flatnonzero(turns["next"]):
+        turn = turns.isel(turn=index)
+        kind, cycle = turn["kind"].item(), turn["cycle"].item()
+        color = ORANGE if kind == "maximum" else BLUE
+        share = np.full(turn.sizes["draw"], 100 / turn.sizes["draw"])
+        year = turn["date"].dt.year.values
+        bins = np.arange(year.min(), year.max() + 2)
+        name = tables.turn_name(kind, cycle).capitalize()
+        dates.hist(year, bins, weights=share, color=color, alpha=0.7, label=name)
+        if kind == "maximum":
+            bins = np.arange(0, turn["height"].quantile(0.999) + 10, 10)
+            heights.hist(turn["height"], bins, weights=share, color=color, alpha=0.7)
+    dates.set(xlabel="Year", ylabel="Chance (% a year)")
+    dates.locator_params(axis="x", integer=True, nbins=7)
+    heights.set(xlabel="Maximum of the smoothed sunspot number", ylabel="Chance (% per 10)")
+    legend(canvas, 2)
+    return canvas
+
+
+def skill(scores: tables.Group) -> Figure:
+    """Error and coverage by lead, from a hindcast's `scores` or a forecast's `skill`."""
+    table = tables.scores(scores)
+    canvas, (error, coverage) = figure(2, sharex=True, height_ratios=(2, 1))
+    for model, color, line in zip(MODELS, (BLUE, ORANGE, GREY), ("-", "--", ":"), strict=True):
+        error.plot(table.loc[model, "rmse"], line, color=color, label=model)
+        coverage.plot(100 * table.loc[model, "coverage"], line, color=color)
+    coverage.axhline(90, color=INK, linewidth=0.6)
+    error.set(ylabel="RMSE (sunspot number)", ylim=(0, None))
+    coverage.set(xlabel="Months ahead", ylabel="In 90% band (%)")
+    legend(canvas)
+    return canvas
