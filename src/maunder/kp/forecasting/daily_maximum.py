@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 
 from maunder.errors import FitError
 from maunder.kp.forecasting.history import KP, Array, Days, to_activity
-from maunder.kp.forecasting.predictors import MEMORY, Cases
+from maunder.kp.forecasting.predictors import MEMORY, USUAL_MAXIMUM, Cases
 
 # Coefficients are linear in the log of the lead between these, and zero from the last on.
 _KNOTS = (1, 2, 3, 8, 27, 90, 400, MEMORY)
@@ -60,6 +60,11 @@ def fit(cases: Cases, outcomes: Days) -> DailyMaximum:
     return DailyMaximum(intercept, weights, usual_variance, shape)
 
 
+def centre(model: DailyMaximum, cases: Cases) -> Array:
+    """The expected maximum, on the scale of activity."""
+    return _inputs(model.intercept, model.weights, model.usual_variance, cases).centre
+
+
 def pmf(model: DailyMaximum, cases: Cases) -> Array:
     """The probabilities of Kp 0, 1/3, ... 9 for each case."""
     inputs = _inputs(model.intercept, model.weights, model.usual_variance, cases)
@@ -76,10 +81,10 @@ class _Inputs(NamedTuple):
 
 def _inputs(intercept: Array, weights: Array, usual_variance: Array, cases: Cases) -> _Inputs:
     hats = _hats(cases.leads)
-    centre = cases.forecast + intercept + np.sum(hats @ weights * _design(cases.centre), axis=1)
+    middle = cases.forecast + intercept + np.sum(hats @ weights * _design(cases.centre), axis=1)
     doubt = np.maximum(cases.variance - hats @ usual_variance, 0)
-    height = centre - 0.8
-    return _Inputs(centre, doubt, hats, np.column_stack([_design(cases.spread), height, height**2]))
+    height = middle - USUAL_MAXIMUM
+    return _Inputs(middle, doubt, hats, np.column_stack([_design(cases.spread), height, height**2]))
 
 
 def _design(predictors: dict[str, Array]) -> Array:

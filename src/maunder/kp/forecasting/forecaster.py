@@ -14,7 +14,7 @@ from maunder.errors import InputError
 from maunder.files import cache_folder
 from maunder.kp.forecasting import daily_maximum, state_space
 from maunder.kp.forecasting.daily_maximum import DailyMaximum, Shape
-from maunder.kp.forecasting.history import Days, thirds
+from maunder.kp.forecasting.history import Array, Days, recent, to_activity
 from maunder.kp.forecasting.predictors import MEMORY, Predictors
 from maunder.kp.forecasting.state_space import StateSpace
 from maunder.progress import bar
@@ -25,6 +25,28 @@ LEAST_DAYS = 180
 class Forecaster(NamedTuple):
     state_space: StateSpace
     daily_maximum: DailyMaximum
+
+
+class Distributions:
+    """Forecasts of the daily maximum from any day of a filtered record."""
+
+    def __init__(self, model: DailyMaximum, predictors: Predictors) -> None:
+        self._model, self._predictors = model, predictors
+        self._drift = [self._mean_error(lead) for lead in (1, 7)]
+
+    def pmf(self, origins: Days, leads: Days) -> Array:
+        """The probabilities of Kp 0, 1/3, ... 9 so many days after those rows of the record."""
+        cases = self._predictors.at(origins, leads)
+        first, later = (drift[cases.origins] for drift in self._drift)
+        drift = np.where(cases.leads == 1, first, later) * np.exp(-cases.leads / MEMORY)
+        return daily_maximum.pmf(self._model, cases._replace(forecast=cases.forecast + drift))
+
+    def _mean_error(self, lead: int) -> Array:
+        """Over the last four years. Activity drifts over decades, away from any fitted mean."""
+        outcomes = to_activity(self._predictors.maxima[lead:])
+        cases = self._predictors.at(np.arange(len(outcomes)), np.full(len(outcomes), lead))
+        errors = outcomes - daily_maximum.centre(self._model, cases)
+        return np.append(np.zeros(lead), recent(errors, 1500))
 
 
 def fitted(history: pd.DataFrame, *, progress: bool = False) -> Forecaster:
@@ -40,8 +62,7 @@ def fitted(history: pd.DataFrame, *, progress: bool = False) -> Forecaster:
     with bar(f"Fitting Kp up to {history.index[-1].date()}" if progress else None, 2) as steps:
         model = state_space.fit(history)
         steps.update(1)
-        origins, leads, outcomes = training_cases(history)
-        maximum = daily_maximum.fit(Predictors(model, history).at(origins, leads), outcomes)
+        maximum = fit_maximum(Predictors(model, history))
         steps.update(1)
     forecaster = Forecaster(model, maximum)
     with suppress(OSError):  # a cache that cannot be written costs only time
@@ -49,9 +70,9 @@ def fitted(history: pd.DataFrame, *, progress: bool = False) -> Forecaster:
     return forecaster
 
 
-def training_cases(history: pd.DataFrame) -> tuple[Days, Days, Days]:
-    """Origins, leads and outcomes: seven leads from each day, spread evenly over all leads."""
-    outcomes = thirds(history)
+def fit_maximum(predictors: Predictors) -> DailyMaximum:
+    """Fit on seven leads from each day, which between them cover all leads."""
+    outcomes = np.rint(3 * predictors.maxima)
     day = np.flatnonzero(~np.isnan(outcomes))[27:]
     scatter = day * (np.sqrt(5) - 1) / 2 % 1
     far = [28 * (MEMORY / 28) ** ((half + scatter) / 2) for half in (0, 1)]
@@ -59,13 +80,13 @@ def training_cases(history: pd.DataFrame) -> tuple[Days, Days, Days]:
     origins = np.tile(day, 7)
     outcomes = np.append(outcomes, np.full(MEMORY, np.nan))[origins + leads]
     seen = ~np.isnan(outcomes)
-    return origins[seen], leads[seen], outcomes[seen].astype(int)
+    return daily_maximum.fit(predictors.at(origins[seen], leads[seen]), outcomes[seen].astype(int))
 
 
 def _fingerprint(history: pd.DataFrame) -> str:
     """A digest of all that a fit depends on: every value, its date, and the code."""
     digest = hashlib.sha256(pd.util.hash_pandas_object(history).to_numpy().tobytes())
-    for part in (fitted, thirds, StateSpace, Predictors, DailyMaximum):
+    for part in (fitted, recent, StateSpace, Predictors, DailyMaximum):
         digest.update(inspect.getsource(inspect.getmodule(part)).encode())  # type: ignore[arg-type]
     return digest.hexdigest()
 

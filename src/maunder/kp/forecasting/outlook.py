@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from maunder.errors import InputError
-from maunder.kp.forecasting import daily_maximum, paths
-from maunder.kp.forecasting.forecaster import fitted
+from maunder.kp.forecasting import paths
+from maunder.kp.forecasting.forecaster import Distributions, fitted
 from maunder.kp.forecasting.history import (
     AMPLE_DAYS,
     DAY,
@@ -65,12 +65,13 @@ def forecast(
     predictors = Predictors(
         model.state_space, history.reindex(pd.date_range(history.index[0], origin))
     )
-    cases = predictors.at(np.full(days, len(history) - 1), age + np.arange(1, days + 1))
-    pmf = daily_maximum.pmf(model.daily_maximum, cases)
+    leads = age + np.arange(1, days + 1)
+    daily = Distributions(model.daily_maximum, predictors)
+    pmf = daily.pmf(np.full(days, len(history) - 1), leads)
     table = pd.Series(np.nan, dates)
     if noaa is not None:
         rows = dates.get_indexer(noaa.index)
-        pmf[rows] = blend(pmf[rows], cases.leads[rows], noaa, origin)
+        pmf[rows] = blend(pmf[rows], leads[rows], noaa, origin)
         table.iloc[rows] = noaa["kp"]
     state = predictors.state[-1], predictors.cov[-1]
     kp = paths.with_maxima(paths.simulate(seed, model.state_space, *state, dates, draws), pmf)

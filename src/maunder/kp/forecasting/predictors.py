@@ -11,11 +11,13 @@ from maunder.kp.forecasting.state_space import DISTURBANCE, LEVEL, RECURRENCE, S
 
 MEMORY = 1500  # days after which nothing known now says anything but the season
 ROTATION = 27
+USUAL_MAXIMUM = 0.8  # of a day, on the scale of activity
 
 
 class Cases(NamedTuple):
     """A row for each pair of an origin and a lead. Predictors are near 1 in size, 0 if unknown."""
 
+    origins: Days
     leads: Days
     forecast: Array  # the state-space model's own, of the day's mean activity
     variance: Array  # the part of its error that comes from not knowing the state at the origin
@@ -33,7 +35,8 @@ class Predictors:
         self._sunspot_effect = state_space.sunspot_effect(model, history)
         self._slots = self.state @ self._loadings[0].T
 
-        maximum = to_activity(history["kp_max"]) - 0.8
+        self.maxima = history["kp_max"].to_numpy()
+        maximum = to_activity(self.maxima) - USUAL_MAXIMUM
         self._last_seen = np.maximum.accumulate(np.arange(len(history)) * ~np.isnan(maximum))
         self._levels = np.column_stack([recent(maximum, days) for days in (81, 365)])
         self._excess = np.nan_to_num(maximum - self._levels[:, 0])
@@ -99,6 +102,7 @@ class Predictors:
             flux=[flux],
         )
         return Cases(
+            origins=origins,
             leads=leads,
             forecast=season + sunspot_effect + parts.sum(axis=1),
             variance=np.einsum("ni,nij,nj->n", loading, self.cov[origins], loading),

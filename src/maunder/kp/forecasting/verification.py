@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import partial
 from importlib.resources import files
 
 import numpy as np
@@ -11,9 +10,8 @@ import xarray as xr
 
 from maunder import data, scores
 from maunder.errors import InputError, MaunderError
-from maunder.kp.forecasting import daily_maximum
 from maunder.kp.forecasting.baselines import BASELINES, Method
-from maunder.kp.forecasting.forecaster import LEAST_DAYS, fitted
+from maunder.kp.forecasting.forecaster import LEAST_DAYS, Distributions, fitted
 from maunder.kp.forecasting.history import (
     KP,
     STORM_LEVELS,
@@ -78,7 +76,7 @@ def hindcast(
     if np.isnan(observed).all():
         raise InputError(f"the data have no Kp from {first.date()} to {targets[-1].date()}")
 
-    methods: dict[str, Method] = {"maunder": partial(_own, progress=progress)}
+    methods: dict[str, Method] = {"maunder": _own}
     methods |= {name: BASELINES[name] for name in ("climatology", *baselines)}
     errors, notes = {}, list(frame.attrs.get("notes", []))
     with bar("Hindcasts" if progress else None, len(methods)) as steps:
@@ -122,17 +120,10 @@ def verified_skill() -> pd.DataFrame:
     return pd.read_csv(files(__package__) / "skill.csv", index_col="lead")
 
 
-def _own(
-    history: pd.DataFrame, trained: int, origins: Days, leads: Days, *, progress: bool
-) -> tuple[Array, Array]:
-    model = fitted(known_by(history, history.index[trained - 1]), progress=progress)
-    predictors = Predictors(model.state_space, history)
-    pmf = np.array(
-        [
-            daily_maximum.pmf(model.daily_maximum, predictors.at(rows, np.full(len(rows), lead)))
-            for rows, lead in zip(origins, leads, strict=True)
-        ]
-    )
+def _own(history: pd.DataFrame, trained: int, origins: Days, leads: Days) -> tuple[Array, Array]:
+    model = fitted(known_by(history, history.index[trained - 1]))
+    daily = Distributions(model.daily_maximum, Predictors(model.state_space, history))
+    pmf = np.array(list(map(daily.pmf, *np.broadcast_arrays(origins, leads[:, None]))))
     return pmf @ KP, pmf
 
 

@@ -1,0 +1,114 @@
+"""What each part of the Kp forecast is worth, and whether its paths are calibrated.
+
+    python benchmarks/kp_structures.py
+
+Everything is fitted up to 1997 and scored on 1998 to 2008: no later day is loaded.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from maunder import data, scores
+from maunder.kp.forecasting import baselines, paths, state_space
+from maunder.kp.forecasting.forecaster import Distributions, fit_maximum, fitted
+from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_kp, utc_day
+from maunder.kp.forecasting.predictors import Predictors
+
+LEADS = np.array([1, 2, 3, 7, 14, 27])
+history = known_by(data.daily(), utc_day("2008-12-31", "end"))
+trained = len(history.loc[:"1997"])
+targets = np.arange(trained + 27, len(history))
+origins = targets - LEADS[:, None]
+outcomes = thirds(history)
+model = fitted(history[:trained])
+trailing_year = baselines.climatology(history, trained, np.arange(len(history)), LEADS)[1]
+
+
+class Without(Predictors):
+    """The predictors less some groups."""
+
+    def __init__(self, groups, *arguments):
+        super().__init__(*arguments)
+        self.groups = groups
+
+    def at(self, origins, leads):
+        cases = super().at(origins, leads)
+        centre, spread = (
+            {name: columns for name, columns in part.items() if name not in self.groups}
+            for part in (cases.centre, cases.spread)
+        )
+        return cases._replace(centre=centre, spread=spread)
+
+
+def skill(pmf, origins):
+    observed = outcomes[origins + LEADS[:, None]]
+    own, reference = (scores.rps(p, observed) for p in (pmf, trailing_year[origins]))
+    return list(map(scores.skill, own, reference))
+
+
+def skill_of(daily, origins=origins):
+    return skill(
+        np.array(list(map(daily.pmf, *np.broadcast_arrays(origins, LEADS[:, None])))), origins
+    )
+
+
+def without(*groups):
+    make = partial(Without, groups, model.state_space)
+    return skill_of(Distributions(fit_maximum(make(history[:trained])), make(history)))
+
+
+def daily_only():
+    days = history.assign(**dict.fromkeys(SLOTS, np.nan))
+    fit = fitted(days[:trained])
+    return skill_of(Distributions(fit.daily_maximum, Predictors(fit.state_space, days)))
+
+
+predictors = Predictors(model.state_space, history)
+full = Distributions(model.daily_maximum, predictors)
+table = {
+    "the forecast": skill_of(full),
+    "without the latest values": without("latest", "latest_squares"),
+    "without regularity": without("regularity"),
+    "without the last rotation": without("last_rotation"),
+    "without sunspots and flux": without("sunspots", "flux"),
+    "state only": without(*set(predictors.at(origins[0], origins[0]).centre) - {"state"}),
+    "from daily maxima only": daily_only(),
+    "regression": skill(baselines.regression(history, trained, origins, LEADS)[1], origins),
+}
+
+# Paths, from every fifth day.
+starts = np.arange(trained, len(history) - 27, 5)
+spots = state_space.sunspot_effect(model.state_space, history)
+raw, events = [], []
+for start in starts:
+    state = predictors.state[start], predictors.cov[start]
+    activity = paths.simulate(
+        start, model.state_space, *state, history.index[start + 1 :][:27], 500
+    )
+    maxima = to_kp(activity + spots[start]).max(axis=-1)[:, LEADS - 1]
+    raw.append(np.mean(maxima[..., None] == KP, axis=0))
+    kp = paths.with_maxima(activity, full.pmf(np.full(27, start), np.arange(1, 28)))
+    kp = np.concatenate([kp, history[SLOTS].to_numpy()[None, start + 1 : start + 28]]) + 0.01
+    night = np.concatenate([kp[:, :-1, 7:], kp[:, 1:, :2]], axis=-1).max(axis=-1)
+    events.append(
+        {
+            **{f"G1 within {n} days": kp[:, :n].max(axis=(1, 2)) > 14 / 3 for n in (3, 7, 27)},
+            "G3 within 27 days": kp.max(axis=(1, 2)) > 20 / 3,
+            **{f"Kp {k} from 21 to 06 UT, night 1": night[:, 0] > k for k in (2, 4)},
+            **{f"Kp {k} from 21 to 06 UT, night 5": night[:, 4] > k for k in (2, 4)},
+        }
+    )
+fifths = np.tile(starts, (len(LEADS), 1))
+table["the forecast, every fifth day"] = skill_of(full, fifths)
+table["state-space paths alone, the same days"] = skill(np.swapaxes(raw, 0, 1), fifths)
+print("RPS skill against the trailing year, 1998 to 2008")
+print(pd.DataFrame(table, LEADS).T.round(3).to_string())
+
+print(f"\nEvents in the paths from {len(starts)} days: mean chance, and how often they happened")
+for name in events[0]:
+    hits = np.array([event[name] for event in events])
+    chance, happened = hits[:, :-1].mean(axis=1), hits[:, -1]
+    low, high = scores.block_bootstrap(np.mean, happened - chance, block=16) + chance.mean()
+    print(f"{name:34} {chance.mean():.3f}  {happened.mean():.3f} ({low:.3f} to {high:.3f})")
