@@ -44,7 +44,7 @@ def turning_points(forecast: xr.DataTree) -> Figure:
         color = ORANGE if kind == "maximum" else BLUE
         share = np.full(turn.sizes["draw"], 100 / turn.sizes["draw"])
         year = turn["date"].dt.year.values
-        bins = np.arange(year.min(), year.max() + 2)
+        bins = np.arange(int(np.quantile(year, 0.002)), int(np.quantile(year, 0.998)) + 2)
         name = tables.turn_name(kind, cycle).capitalize()
         dates.hist(year, bins, weights=share, color=color, alpha=0.7, label=name)
         if kind == "maximum":
@@ -66,6 +66,7 @@ def skill(scores: tables.Group) -> Figure:
         coverage.plot(100 * table.loc[model, "coverage"], line, color=color)
     coverage.axhline(90, color=INK, linewidth=0.6)
     error.set(ylabel="RMSE (sunspot number)", ylim=(0, None))
+    coverage.set_ylim(min(coverage.get_ylim()[0], 80), 100)
     coverage.set(xlabel="Months ahead", ylabel="In 90% band (%)")
     legend(canvas)
     return canvas

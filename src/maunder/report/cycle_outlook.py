@@ -73,7 +73,7 @@ def _year_ahead_skill(forecast: xr.DataTree) -> str:
 def _skill(forecast: xr.DataTree) -> Figure:
     ours = tables.scores(forecast["skill"]).loc[OURS]
     shown = ours.loc[list(tables.SHOWN_LEADS)]
-    gains = ", ".join(f"{-gain:+.0%} at {lead}" for lead, gain in shown["gain"].items())
+    gains = ", ".join(f"{1 - gain:.0%} at {lead}" for lead, gain in shown["gain"].items())
     first = ours.iloc[0]
     return Figure(
         f"Verified skill, {first['first'][:4]} to {first['last'][:4]}",
@@ -81,7 +81,7 @@ def _skill(forecast: xr.DataTree) -> Figure:
         "The error, and the share of outcomes inside the 90% band, by months ahead, for this "
         f"model, the {OPERATIONAL} method and the mean of past cycles.",
         f"Stored scores of {first['count']} forecasts, each using only the data known at its "
-        f"origin; maunder cycle hindcast recomputes them. The RMSE relative to {OPERATIONAL}'s is "
+        f"origin; maunder cycle hindcast recomputes them. As a share of {OPERATIONAL}'s, the RMSE is "
         f"{gains} months. The 90% bands held {shown['coverage'].min():.0%} to "
         f"{shown['coverage'].max():.0%} of outcomes at those leads. Nothing beyond "
         f"{ours.index[-1]} months has been scored.",

@@ -58,7 +58,11 @@ def forecast(
     result = learned.fit.copy()
     result["months"] = xr.Dataset({name: ("month", row) for name, row in summary.items()}, month)
     result["posterior_predictive"] = xr.Dataset(
-        {name: (("chain", "draw", "month"), values[None]) for name, values in draws.items()}, month
+        {
+            name: (("chain", "draw", "month"), values[None].astype(np.float32))
+            for name, values in draws.items()
+        },
+        month,
     )
     result["turning_points"] = _turning_points(futures, finished[-1].number)
     result["observed_data"] = observed.tz_localize(None).rename_axis("month").to_xarray()

@@ -31,7 +31,7 @@ def turning_points(forecast: xr.DataTree) -> list[dict[str, Any]]:
     summaries = []
     for index in range(np.flatnonzero(turns["next"])[-1] + 1):
         turn = turns.isel(turn=index)
-        dates = np.quantile(turn["date"].values, list(QUANTILES.values()), model="nearest")
+        dates = np.quantile(turn["date"].values, list(QUANTILES.values()), method="nearest")
         summaries.append(
             {name: turn[name].item() for name in ("kind", "cycle", "next", "p_passed")}
             | {
