@@ -9,13 +9,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
-from maunder.bayes._devices import load_blackjax, map_chains
+from maunder import pomp
+from maunder.bayes._blackjax import load_blackjax
+from maunder.bayes._evidence import integrate, refine
 from maunder.bayes._result import as_tree
 from maunder.bayes._target import Target, bind, prior_points, widened
 from maunder.errors import FitError, InputError
@@ -24,6 +27,7 @@ from maunder.progress import bar
 RUNS = 2  # independent runs, side by side, whose points are merged
 LIVE_SHARE = 0.05  # stop when the live points hold less than this share of the evidence
 MAX_ITERATIONS = 2000  # each halves the prior volume
+REFINING_DRAWS = 32  # importance draws for each live point
 MAX_LIVE = 100_000
 BRACKET = 3.0  # a slice's first width, in radii of the live points' ellipsoid
 GROUP = (
@@ -65,18 +69,24 @@ def nested(
         least = 16 * RUNS * target.size
         if not least <= live <= MAX_LIVE:
             raise InputError(f"this model needs from {least} to {MAX_LIVE} live points, not {live}")
-        target = widened(jax.random.fold_in(key, 2**30), target, widen)
-        points = _climb(key, target, live // RUNS, progress)
-        log_evidence, error, weights = integrate(points.loglikelihood, points.loglikelihood_birth)
-        generator = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+        widen_key, climb_key, refine_key = jax.random.split(key, 3)
+        target = widened(widen_key, target, widen)
+        points = _climb(climb_key, target, live // RUNS, progress)
+        rough, weights = integrate(points.loglikelihood, points.loglikelihood_birth)
+        generator = np.random.default_rng(np.asarray(jax.random.key_data(refine_key)))
         evenly = (generator.random() + generator.permutation(draws)) / draws
         chosen = np.searchsorted(np.cumsum(weights)[:-1], evenly)[None]
         log_density = points.logdensity + points.loglikelihood
+        evidence = refine(
+            generator, target, rough, points.position, log_density, weights, REFINING_DRAWS * live
+        )
         result = as_tree(target, points.position[chosen], {"lp": log_density[chosen]})
     result.attrs |= {
         "sampler": "nested",
-        "log_evidence": log_evidence,
-        "log_evidence_se": error,
+        "log_evidence": evidence.log,
+        "log_evidence_se": evidence.se,
+        "unrefined_log_evidence": rough.log,
+        "unrefined_se": rough.se,
         "min_ess": min(float(1 / np.sum(weights**2)), draws),
         "live": live,
         "seconds": time.perf_counter() - started,
@@ -84,31 +94,11 @@ def nested(
     return result
 
 
-def integrate(death: np.ndarray, birth: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """The log evidence, its standard error and each point's posterior weight.
-
-    Points are given by their log likelihood and that of the contour they were drawn within (NaN for
-    the whole prior). Counting the live points from these is right for merged runs and for plateaus.
-    """
-    order = np.argsort(death)
-    level = death[order]
-    born = np.searchsorted(np.sort(birth), level) + np.isnan(birth).sum()
-    live = born - np.arange(len(level))
-    log_volume = -np.cumsum(1 / live)
-    log_weight = level + log_volume + np.log(np.expm1(1 / live))
-    log_weight[-1] = level[-1] + log_volume[-2]
-    log_evidence = logsumexp(log_weight)
-    weight = np.exp(log_weight - log_evidence)
-    # Each shrinkage has sd 1 / live on the log scale, and moves the evidence by this much.
-    sensitivity = 1 - np.cumsum(weight) - np.exp(level + log_volume - log_evidence)
-    error = np.sqrt(np.sum((sensitivity / live)[:-1] ** 2))
-    return float(log_evidence), float(error), weight[np.argsort(order)]
-
-
 def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> Points:
     """Every point of every run, the last live ones included."""
     points = Points(
-        *prior_points(key, target, RUNS * live, exact=True), np.full(RUNS * live, np.nan)
+        *prior_points(jax.random.fold_in(key, 0), target, RUNS * live, exact=True),
+        np.full(RUNS * live, np.nan),
     )
     points = jax.tree.map(lambda field: field.reshape(RUNS, live, *field.shape[1:]), points)
     if (np.isfinite(points.loglikelihood).sum(axis=1) < 2 * target.size + 2).any():
@@ -121,7 +111,11 @@ def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> P
             on_top = (levels[:, live // 2 - 1] == levels[:, -1]).any()  # a plateau: none is higher
             if on_top or remaining < log_evidence + np.log(LIVE_SHARE):
                 return jax.tree.map(lambda *parts: np.concatenate(np.hstack(parts)), *dead, points)
-            points, removed = jax.device_get(_iterate(key, iteration, target, points))
+            points, removed = jax.device_get(
+                pomp.replicate(
+                    eqx.Partial(_iterate, target), jax.random.fold_in(key, iteration), points
+                )
+            )
             dead.append(removed)
             gained = logsumexp(removed.loglikelihood) + log_volume - np.log(levels.size)
             log_evidence, log_volume = np.logaddexp(log_evidence, gained), log_volume - np.log(2)
@@ -129,21 +123,15 @@ def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> P
     raise FitError(f"nested sampling had not found the posterior after {MAX_ITERATIONS} iterations")
 
 
-@jax.jit
-def _iterate(key: jax.Array, iteration: int, target: Target, runs: Points) -> tuple[Points, Points]:
-    """Replace the lower half of each run's live points. Returns the live and the dead."""
+def _iterate(target: Target, key: jax.Array, live: Points) -> tuple[Points, Points]:
+    """Replace the lower half of one run's live points. Returns the live and the dead."""
     base = load_blackjax().ns.base
-    count = runs.loglikelihood.shape[1] // 2
+    count = len(live.position) // 2
     kernel = base.build_kernel(
         partial(base.delete_fn, num_delete=count), partial(_replacements, target, count)
     )
-
-    def run(inputs: tuple[jax.Array, Points]) -> tuple[Points, Points]:
-        state, info = kernel(inputs[0], base.NSState(inputs[1]))
-        return state.particles, info.particles
-
-    # Negative, so that no key is one that `prior_points` derived.
-    return map_chains(run, (jax.random.split(jax.random.fold_in(key, -iteration), RUNS), runs))
+    state, info = kernel(key, base.NSState(live))
+    return state.particles, info.particles
 
 
 def _replacements(

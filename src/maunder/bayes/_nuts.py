@@ -8,12 +8,14 @@ warm-up windows the host fits one dense metric to all the chains' draws and grad
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 
-from maunder.bayes._devices import load_blackjax, map_chains
+from maunder import pomp
+from maunder.bayes._blackjax import load_blackjax
 from maunder.bayes._result import Run, checked
 from maunder.bayes._target import Target, bind, starting_points
 from maunder.errors import InputError
@@ -21,7 +23,16 @@ from maunder.progress import bar
 
 # Shares of the warm-up. The metric is refitted after each window but the last.
 WINDOWS = (0.04, 0.04, 0.06, 0.11, 0.2, 0.35, 0.2)
-CHUNK = 250  # most draws from one compiled call
+CHUNK = 500  # most draws from one compiled call
+# Under ArviZ's names, in the order of `_advance`'s records.
+STATISTICS = {
+    "lp": float,
+    "energy": float,
+    "acceptance_rate": float,
+    "step_size": float,
+    "n_steps": int,
+    "diverging": bool,
+}
 
 
 class Tuning(NamedTuple):
@@ -71,91 +82,82 @@ def _run(
     target_accept: float,
     progress: str | None,
 ) -> Run:
-    position, spread = starting_points(key, target, chains)
+    position, spread = starting_points(jax.random.fold_in(key, 0), target, chains)
     tuning = Tuning(np.diag(spread), np.float64(0.1), np.float64(target_accept))
     windows = [round(share * warmup) for share in WINDOWS]
     done = 0
 
-    def advance(steps: int, adapt: bool) -> dict[str, np.ndarray]:
+    def advance(steps: int, adapt: bool) -> list[np.ndarray]:
+        """Positions, gradients and statistics, by chain and draw."""
         nonlocal position, tuning, done
         pieces = []
-        for count in map(len, np.array_split(range(steps), -(-steps // CHUNK))):
+        for count in np.diff([*range(0, steps, CHUNK), steps]):
             done += count
-            step_sizes, records = jax.device_get(
-                _advance(key, done, target, position, tuning, count, adapt)
-            )
-            pieces.append({name: record[:, :count] for name, record in records.items()})
-            position = pieces[-1]["position"][:, -1]
+            chain = eqx.Partial(_advance, target, tuning, np.array(count), np.array(adapt))
+            advanced = pomp.replicate(chain, jax.random.fold_in(key, done), position)
+            step_sizes, records = jax.device_get(advanced)
+            pieces.append(records[:, :count])
+            position = pieces[-1][:, -1, : target.size]
             if adapt:
                 tuning = tuning._replace(step_size=np.exp(np.log(step_sizes).mean()))
             shown.update(count)
-        return {name: np.concatenate([piece[name] for piece in pieces], 1) for name in pieces[0]}
+        return np.split(np.hstack(pieces), [target.size, 2 * target.size], axis=2)
 
     with bar(progress, sum(windows) + draws) as shown:
         for steps in windows[:-1]:
-            window = advance(steps, adapt=True)
-            factor = _fit_metric(window["position"], window["gradient"], tuning.factor)
-            tuning = tuning._replace(factor=factor)
+            positions, gradients, _ = advance(steps, adapt=True)
+            tuning = tuning._replace(factor=_fit_metric(positions, gradients, tuning.factor))
         advance(windows[-1], adapt=True)
-        kept = advance(draws, adapt=False)
-    del kept["gradient"]
-    return kept.pop("position"), kept
+        positions, _, statistics = advance(draws, adapt=False)
+    return positions, {
+        name: statistics[..., column].astype(kind)
+        for column, (name, kind) in enumerate(STATISTICS.items())
+    }
 
 
-@jax.jit
 def _advance(
-    key: jax.Array,
-    done: int,
     target: Target,
-    starts: jax.Array,
     tuning: Tuning,
-    count: int,
-    adapt: bool,
-) -> tuple[jax.Array, dict[str, jax.Array]]:
-    """Take `count` steps in each chain. Returns its adapted step size and records of CHUNK rows."""
+    count: jax.Array,
+    adapt: jax.Array,
+    key: jax.Array,
+    start: jax.Array,
+) -> tuple[jax.Array, jax.Array]:
+    """Take `count` steps of one chain. Returns its adapted step size, and a record of each step.
+
+    The records are rows of one array, because each array that comes back from a device costs time.
+    """
     blackjax = load_blackjax()
     kernel = blackjax.nuts.build_kernel()
-    begin_adapting, adapt_step, adapted_step = (
-        blackjax.adaptation.step_size.dual_averaging_adaptation(tuning.target_accept)
-    )
+    averager = blackjax.adaptation.step_size.dual_averaging_adaptation(tuning.target_accept)
+    begin_averaging, average, averaged_step = averager
 
-    def chain(inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, dict[str, jax.Array]]:
-        key, start = inputs
+    def log_density(z: jax.Array) -> jax.Array:
+        return target.log_density(start + tuning.factor @ z)
 
-        def log_density(z: jax.Array) -> jax.Array:
-            return target.log_density(start + tuning.factor @ z)
+    def step(index: jax.Array, carry: Any) -> Any:
+        state, averaging, records = carry
+        step_size = jnp.where(adapt, jnp.exp(averaging.log_step_size), tuning.step_size)
+        state, info = kernel(
+            jax.random.fold_in(key, index), state, log_density, step_size, jnp.ones_like(start)
+        )
+        statistics = (
+            state.logdensity,
+            info.energy,
+            info.acceptance_rate,
+            step_size,
+            info.num_integration_steps,
+            info.is_divergent,
+        )
+        position = start + tuning.factor @ state.position
+        record = jnp.hstack([position, state.logdensity_grad, *statistics])
+        return state, average(averaging, info.acceptance_rate), records.at[index].set(record)
 
-        def step(index: jax.Array, carry: Any) -> Any:
-            state, averaging, records = carry
-            step_size = jnp.where(adapt, jnp.exp(averaging.log_step_size), tuning.step_size)
-            state, info = kernel(
-                jax.random.fold_in(key, index), state, log_density, step_size, jnp.ones_like(start)
-            )
-            record = {
-                "position": start + tuning.factor @ state.position,
-                "gradient": state.logdensity_grad,
-                "lp": state.logdensity,
-                "energy": info.energy,
-                "diverging": info.is_divergent,
-                "acceptance_rate": info.acceptance_rate,
-                "n_steps": info.num_integration_steps,
-                "step_size": step_size,
-            }
-            records = jax.tree.map(lambda rows, row: rows.at[index].set(row), records, record)
-            return state, adapt_step(averaging, info.acceptance_rate), records
-
-        records = {name: jnp.zeros((CHUNK, target.size)) for name in ("position", "gradient")}
-        records |= {name: jnp.zeros(CHUNK) for name in ("lp", "energy", "acceptance_rate")}
-        records |= {"step_size": jnp.zeros(CHUNK), "n_steps": jnp.zeros(CHUNK, int)}
-        records |= {"diverging": jnp.zeros(CHUNK, bool)}
-        state = blackjax.nuts.init(jnp.zeros_like(start), log_density)
-        carry = state, begin_adapting(tuning.step_size), records
-        _, averaging, records = jax.lax.fori_loop(0, count, step, carry)
-        return adapted_step(averaging), records
-
-    # Negative, so that no key is one that `starting_points` derived.
-    keys = jax.random.split(jax.random.fold_in(key, -done), len(starts))
-    return map_chains(chain, (keys, starts))
+    state = blackjax.nuts.init(jnp.zeros_like(start), log_density)
+    records = jnp.zeros((CHUNK, 2 * target.size + len(STATISTICS)))
+    carry = state, begin_averaging(tuning.step_size), records
+    _, averaging, records = jax.lax.fori_loop(0, count, step, carry)
+    return averaged_step(averaging), records
 
 
 def _fit_metric(positions: np.ndarray, gradients: np.ndarray, factor: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from arviz_base import from_dict
 from arviz_stats.base import array_stats
 
 from maunder.bayes._target import Target, site_values
@@ -51,7 +50,9 @@ def as_tree(target: Target, positions: np.ndarray, statistics: Mapping[str, Any]
     """The groups `posterior`, `sample_stats` and `summary`, from unconstrained positions."""
     values = site_values(target, positions)
     groups = {"posterior": values, "sample_stats": statistics}
-    result = from_dict({name: group for name, group in groups.items() if group})
+    result = xr.DataTree.from_dict(
+        {name: _by_draw(group) for name, group in groups.items() if group}
+    )
     result["summary"] = summarise(_listed(target, values))
     result.attrs = {"parameters": " ".join(name for name in values if name in dict(target.shapes))}
     return result
@@ -72,6 +73,20 @@ def summarise(draws: Mapping[str, Any]) -> xr.Dataset:
     return xr.Dataset(
         {name: ("parameter", row) for name, row in rows.items()}, {"parameter": list(columns)}
     )
+
+
+def _by_draw(draws: Mapping[str, np.ndarray]) -> xr.Dataset:
+    """Arrays under the dimension names that ArviZ would give them."""
+    group = xr.Dataset(
+        {
+            name: (
+                ("chain", "draw", *(f"{name}_dim_{axis}" for axis in range(value.ndim - 2))),
+                value,
+            )
+            for name, value in draws.items()
+        }
+    )
+    return group.assign_coords({axis: np.arange(size) for axis, size in group.sizes.items()})
 
 
 def _listed(target: Target, draws: Mapping[Any, Any]) -> dict[str, Any]:

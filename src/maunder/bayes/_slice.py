@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+import equinox as eqx
 import jax
 import numpy as np
 import xarray as xr
 from numpyro.infer import ESS
 
-from maunder.bayes._devices import map_chains
+from maunder import pomp
 from maunder.bayes._result import Run, checked
 from maunder.bayes._target import Target, bind, starting_points
 from maunder.errors import InputError
@@ -36,15 +37,15 @@ def ensemble_slice(
         raise InputError("the slice sampler needs at least 100 draws, and a warm-up of 0 or more")
 
     def run(attempt: int) -> Run:
-        attempt_key = jax.random.fold_in(key, attempt)
-        walkers = 2 * target.size + 4
-        position = starting_points(attempt_key, target, ENSEMBLES * walkers)[0]
+        chunks, walkers = -(-(warmup + draws) // CHUNK), 2 * target.size + 4
+        start_key, *keys = jax.random.split(jax.random.fold_in(key, attempt), 1 + chunks)
+        position = starting_points(start_key, target, ENSEMBLES * walkers)[0]
         position = position.reshape(walkers, ENSEMBLES, -1).swapaxes(0, 1)
-        chunks, pieces = -(-(warmup + draws) // CHUNK), []
+        ensemble = eqx.Partial(_advance, target, np.array(2 * target.size * 2**attempt))
+        pieces = []
         with bar(progress, chunks) as shown:
-            for index in range(1, chunks + 1):
-                thinning = 2 * target.size * 2**attempt
-                pieces.append(np.asarray(_advance(attempt_key, index, target, position, thinning)))
+            for chunk_key in keys:
+                pieces.append(np.asarray(pomp.replicate(ensemble, chunk_key, position)))
                 position = pieces[-1][:, :, -1]
                 shown.update(1)
         return np.concatenate(np.concatenate(pieces, axis=2)[:, :, -draws:]), {}
@@ -54,29 +55,19 @@ def ensemble_slice(
         return checked("slice", target, run)
 
 
-@jax.jit
-def _advance(
-    key: jax.Array, index: int, target: Target, starts: jax.Array, thinning: int
-) -> jax.Array:
-    """CHUNK draws for each ensemble and walker."""
+def _advance(target: Target, thinning: jax.Array, key: jax.Array, start: jax.Array) -> jax.Array:
+    """CHUNK draws for each walker of one ensemble."""
+    # A random split would shuffle the walkers, and so hide their autocorrelation from the
+    # diagnostics. NumPyro never stops tuning the scale, so with it the walk is no Markov chain.
+    kernel = ESS(
+        potential_fn=lambda position: -target.log_density(position),
+        randomize_split=False,
+        tune_mu=False,
+    )
 
-    def ensemble(inputs: tuple[jax.Array, jax.Array]) -> jax.Array:
-        key, start = inputs
-        # A random split would shuffle the walkers, and so hide their autocorrelation from the
-        # diagnostics. NumPyro's tuning of the scale never stops, which is not a Markov chain.
-        kernel = ESS(
-            potential_fn=lambda position: -target.log_density(position),
-            randomize_split=False,
-            tune_mu=False,
-        )
+    def draw(state: Any, _: None) -> tuple[Any, jax.Array]:
+        state = jax.lax.fori_loop(0, thinning, lambda _, s: kernel.sample(s, (), {}), state)
+        return state, state.z
 
-        def draw(state: Any, _: None) -> tuple[Any, jax.Array]:
-            state = jax.lax.fori_loop(0, thinning, lambda _, s: kernel.sample(s, (), {}), state)
-            return state, state.z
-
-        state = kernel.init(jax.random.split(key, len(start)), 0, start)
-        return jax.lax.scan(draw, state, length=CHUNK)[1].swapaxes(0, 1)
-
-    # Negative, so that no key is one that `starting_points` derived.
-    keys = jax.random.split(jax.random.fold_in(key, -index), len(starts))
-    return map_chains(ensemble, (keys, starts))
+    state = kernel.init(jax.random.split(key, len(start)), 0, start)
+    return jax.lax.scan(draw, state, length=CHUNK)[1].swapaxes(0, 1)

@@ -49,11 +49,12 @@ class Target(eqx.Module):
     def values(self, position: jax.Array) -> dict[str, jax.Array]:
         """The latent and deterministic sites on their own scales."""
         sites, _ = self._place(self._widened(position))
-        return {
-            name: site["value"]
+        # JAX would sort a plain dict by name, out of the model's order.
+        return OrderedDict(
+            (name, site["value"])
             for name, site in sites.items()
             if _is_latent(site) or site["type"] == "deterministic"
-        }
+        )
 
     def draw_prior(self, key: jax.Array, exact: bool) -> dict[str, jax.Array]:
         """One unconstrained draw. Unless `exact`, an improper prior gives a point near zero."""
@@ -121,9 +122,8 @@ def prior_points(
         batches = [_prior_batch(key, index, target, exact) for index in range(-(-count // BATCH))]
     except NotImplementedError:
         raise InputError("the evidence needs proper priors that NumPyro can draw from") from None
-    position, log_prior, log_likelihood = (
-        np.concatenate(part)[:count] for part in zip(*batches, strict=True)
-    )
+    position = np.concatenate(batches)[:count]
+    log_prior, log_likelihood = log_parts(target, position)
     if not np.isfinite(log_prior + log_likelihood).any():
         raise FitError(
             f"the model's density is zero or undefined at all of {count} draws from its prior; "
@@ -154,37 +154,40 @@ def starting_points(key: jax.Array, target: Target, count: int) -> tuple[np.ndar
     return position[best], spread
 
 
+def log_parts(target: Target, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`Target.log_parts` for positions in rows."""
+    return _by_row(Target.log_parts, target, positions)
+
+
 def site_values(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
     """`Target.values` for positions shaped (chain, draw, size)."""
-    flat = positions.reshape(-1, target.size)
-    padded = np.resize(flat, (-(-len(flat) // BATCH), BATCH, target.size))
-    batches = [_values_batch(target, batch) for batch in padded]
+    values = _by_row(Target.values, target, np.concatenate(positions))
     return {
-        name: np.concatenate([batch[name] for batch in batches])[: len(flat)].reshape(
-            positions.shape[:2] + value.shape[1:]
-        )
-        for name, value in batches[0].items()
+        name: rows.reshape(positions.shape[:2] + rows.shape[1:]) for name, rows in values.items()
     }
+
+
+def _by_row(method: Callable[..., Any], target: Target, positions: np.ndarray) -> Any:
+    padded = np.resize(positions, (-(-len(positions) // BATCH), BATCH, target.size))
+    on_device = jax.device_put(target)
+    batches = [_batch(method, on_device, batch) for batch in padded]
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(positions)], *batches)
+
+
+@partial(jax.jit, static_argnames="method")
+def _batch(method: Callable[..., Any], target: Target, positions: jax.Array) -> Any:
+    return jax.vmap(partial(method, target))(positions)
 
 
 @jax.jit
 def _draw_one(target: Target) -> dict[str, jax.Array]:
-    return OrderedDict(target.draw_prior(jax.random.key(0), exact=False))
+    return target.draw_prior(jax.random.key(0), exact=False)
 
 
 @partial(jax.jit, static_argnames="exact")
-def _prior_batch(key: jax.Array, index: int, target: Target, exact: bool) -> tuple[jax.Array, ...]:
-    def one(key: jax.Array) -> tuple[jax.Array, ...]:
-        position = ravel_pytree(target.draw_prior(key, exact))[0]
-        return position, *target.log_parts(position)
-
-    return jax.vmap(one)(jax.random.split(jax.random.fold_in(key, index), BATCH))
-
-
-@jax.jit
-def _values_batch(target: Target, positions: jax.Array) -> dict[str, jax.Array]:
-    # A plain dict would come back sorted by name, not in the model's order.
-    return jax.vmap(lambda position: OrderedDict(target.values(position)))(positions)
+def _prior_batch(key: jax.Array, index: int, target: Target, exact: bool) -> jax.Array:
+    keys = jax.random.split(jax.random.fold_in(key, index), BATCH)
+    return jax.vmap(lambda key: ravel_pytree(target.draw_prior(key, exact))[0])(keys)
 
 
 def _as_array(leaf: Any) -> np.ndarray | None:

@@ -98,7 +98,7 @@ def compare(
     end: End = None,
     shape: Annotated[tuple[ShapeName, ...], Repeated] = ("two-piece", "hathaway", "two-peaks"),
     likelihood: Annotated[tuple[Likelihood, ...], Repeated] = ("ar",),
-    live: int = 2048,
+    live: int = 1024,
     out: Out = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,

@@ -110,7 +110,7 @@ def compare(
     shapes: Sequence[str | Shape] = tuple(SHAPES),
     likelihoods: Sequence[str] = ("ar",),
     models: Mapping[str, Model] | None = None,
-    live: int = 2048,
+    live: int = 1024,
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:

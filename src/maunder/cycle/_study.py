@@ -16,9 +16,9 @@ from maunder.errors import InputError
 
 # NUTS draws a chain, slice draws a walker, and live points.
 EFFORTS = {
-    "quick": (2500, 250, 2048),
-    "standard": (10_000, 500, 8192),
-    "thorough": (25_000, 2000, 32_768),
+    "quick": (2500, 250, 1024),
+    "standard": (10_000, 500, 2048),
+    "thorough": (25_000, 2000, 16_384),
 }
 
 

@@ -47,7 +47,7 @@ class Months(NamedTuple):
 
     t: np.ndarray
     y: np.ndarray
-    known: np.ndarray
+    known: np.ndarray  # 1 for data, 0 for padding
     gap: np.ndarray  # months since the last known one
     log_factorial: np.ndarray  # of y; a constant that would cost more than the rest of the model
 
@@ -59,7 +59,7 @@ def pack(t: np.ndarray, y: np.ndarray, size: int | None = None) -> Months:
     padding = 0, size - len(kept)
     t, y = np.pad(t[kept], padding, "edge"), np.pad(y[kept], padding)
     gap = np.pad(np.diff(kept).astype(float), (1, padding[1]), constant_values=1)
-    return Months(t, y, np.arange(size) < len(kept), gap, gammaln(np.abs(y) + 1))
+    return Months(t, y, np.pad(np.ones(len(kept)), padding), gap, gammaln(np.abs(y) + 1))
 
 
 def cycle_model(shape: Shape, likelihood: str, priors: Priors, months: Months) -> None:
@@ -77,13 +77,15 @@ def observe(likelihood: str, curve: jax.Array, p: Parameters, months: Months) ->
     """Score y about `curve`. With "ar", `sigma` is the residuals' stationary sd."""
     if likelihood == "poisson":
         terms = months.y * jnp.log(curve) - curve - months.log_factorial
-        numpyro.factor("y", jnp.sum(terms, where=months.known))
-        return
-    mean, sd = curve, p["sigma"]
-    if likelihood == "ar":
-        memory = jnp.exp(months.gap * jnp.log(p["phi"])) * (jnp.arange(len(curve)) > 0)
-        mean, sd = curve + memory * jnp.roll(months.y - curve, 1), sd * jnp.sqrt(1 - memory**2)
-    numpyro.sample("y", dist.Normal(mean, sd).mask(months.known), obs=months.y)
+    else:
+        surprise, variance = months.y - curve, p["sigma"] ** 2
+        if likelihood == "ar":
+            memory = jnp.exp(months.gap * jnp.log(p["phi"])) * (np.arange(len(months.y)) > 0)
+            surprise -= memory * jnp.roll(surprise, 1)
+            variance *= 1 - memory**2
+        terms = -(surprise**2 / variance + jnp.log(2 * np.pi * variance)) / 2
+    # A product, because selecting the known months stops the compiler from vectorising the logs.
+    numpyro.factor("y", jnp.sum(terms * months.known))
 
 
 def replicate(
@@ -105,7 +107,7 @@ def default_priors(shape: Shape, likelihood: str, minimum: float) -> Priors:
     """The shape's priors for a cycle that starts at `minimum`, then the likelihood's."""
     if likelihood not in LIKELIHOODS:
         raise InputError(f"no likelihood is called {likelihood!r}; use {', '.join(LIKELIHOODS)}")
-    noise = {"sigma": dist.LogNormal(log(1.2), 0.4), "phi": dist.Kumaraswamy(2.0, 3.0)}
+    noise = {"sigma": dist.LogNormal(log(1.4), 0.4), "phi": dist.Kumaraswamy(2.0, 3.0)}
     priors = shape.priors(minimum)
     if taken := priors.keys() & {*noise, "y"}:
         raise InputError(f"the shape's parameter {taken.pop()!r} has a name the likelihood uses")

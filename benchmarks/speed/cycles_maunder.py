@@ -1,0 +1,72 @@
+"""maunder on the cycle study: the posterior of its first fit, and the direct fit's evidence.
+
+python cycles_maunder.py posterior|evidence|unrefined
+python cycles_maunder.py export FILE      writes the data and priors for cycles_peers.py
+
+"unrefined" scores the same run by nested sampling's own error, before importance sampling.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+from cycles_shared import PARAMETERS, score_evidence, score_posterior
+from timing import measure
+
+from maunder import bayes, data, pomp
+from maunder.cycle import predictor
+from maunder.cycle.models import pack
+
+
+def arguments(fit):
+    window = data.window(data.monthly(), *predictor.WINDOWS[("first", "direct").index(fit)])
+    t, y = window["decimal_year"].to_numpy(), np.sqrt(window["sunspots"].to_numpy())
+    return predictor.study_priors(fit), pack(t, y, len(t))
+
+
+def posterior():
+    given = arguments("first")
+
+    def run(seed):
+        fit = bayes.nuts(jax.random.key(seed), predictor.direct_model, *given, draws=5000)
+        return np.stack([fit["posterior"][name] for name in PARAMETERS])
+
+    measure("posterior", run, score_posterior, repeats=10)
+
+
+def evidence(case, value, error):
+    given = arguments("direct")
+
+    def run(seed):
+        fit = bayes.nested(jax.random.key(seed), predictor.direct_model, *given)
+        return fit.attrs[value], fit.attrs[error]
+
+    measure(case, run, score_evidence, repeats=10)
+
+
+def export(path):
+    fits = {}
+    for fit in ("first", "direct"):
+        priors, months = arguments(fit)
+        fits[fit] = {
+            "t": months.t.tolist(),
+            "y": months.y.tolist(),
+            "c_mean": priors["c"].loc,
+            "low": [priors[name].low for name in PARAMETERS[1:]],
+            "high": [priors[name].high for name in PARAMETERS[1:]],
+        }
+    Path(path).write_text(json.dumps(fits))
+
+
+CASES = {
+    "posterior": posterior,
+    "evidence": lambda: evidence("evidence", "log_evidence", "log_evidence_se"),
+    "unrefined": lambda: evidence("unrefined", "unrefined_log_evidence", "unrefined_se"),
+    "export": export,
+}
+
+if __name__ == "__main__":
+    pomp.use_all_cores()
+    CASES[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,162 @@
+import subprocess
+import sys
+
+import arviz_stats
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pytest
+from scipy import stats
+
+from maunder import bayes, results
+from maunder.errors import FitError, InputError
+
+KEY = jax.random.key(0)
+X = np.column_stack([np.ones(12), np.linspace(1, 3, 12)])
+Y = X @ [1.0, -0.5] + 0.5 * np.random.default_rng(0).normal(size=12)
+COUNT = np.array(3)
+traces = []
+
+
+def conjugate(x, y, count, scale):
+    traces.append(x.dtype)
+    rate = numpyro.sample("rate", dist.Exponential(1.0))
+    beta = numpyro.sample("beta", dist.Normal(0, scale).expand([2]))
+    numpyro.deterministic("fitted", x @ beta)
+    numpyro.sample("y", dist.Normal(x @ beta, 0.5), obs=y)
+    numpyro.sample("count", dist.Poisson(rate), obs=count)
+
+
+def exact_moments(y, scale):
+    covariance = np.linalg.inv(X.T @ X / 0.25 + np.eye(2) / scale**2)
+    rate = stats.gamma(1 + COUNT, scale=1 / 2)
+    return [rate.mean(), *(covariance @ X.T @ y / 0.25)], [rate.std(), *np.diag(covariance) ** 0.5]
+
+
+def regression_evidence(scale):
+    return stats.multivariate_normal(cov=scale**2 * X @ X.T + 0.25 * np.eye(12)).logpdf(Y)
+
+
+def assert_posterior_is_exact(result, y=Y, scale=2.0):
+    mean, sd = exact_moments(y, scale)
+    error = 1 / np.sqrt(result.attrs["min_ess"])
+    assert list(result["summary"]["parameter"]) == ["rate", "beta[0]", "beta[1]"]
+    np.testing.assert_allclose((result["summary"]["mean"] - mean) / sd, 0, atol=4 * error)
+    np.testing.assert_allclose(result["summary"]["sd"] / sd, 1, atol=4 * error)
+
+
+@pytest.mark.parametrize("name", bayes.SAMPLERS)
+def test_each_sampler_finds_a_conjugate_posterior_and_compiles_once(name, tmp_path):
+    result = bayes.sampler(name)(KEY, conjugate, X, Y, COUNT, 2.0)
+    assert_posterior_is_exact(result)
+    posterior = result["posterior"]
+    np.testing.assert_allclose(posterior["fitted"], posterior["beta"].values @ X.T, atol=1e-12)
+    assert not jax.config.jax_enable_x64
+
+    results.save(result, tmp_path / "fit.nc")
+    table = arviz_stats.summary(results.load(tmp_path / "fit.nc"), round_to="none", kind="stats")
+    assert table.loc["beta[1]", "mean"] == pytest.approx(result["summary"]["mean"][2].item())
+
+    traces.clear()
+    assert_posterior_is_exact(bayes.sampler(name)(KEY, conjugate, X, -Y, COUNT, 0.5), -Y, 0.5)
+    assert not traces
+
+
+def test_the_key_alone_decides_the_draws():
+    first, again, other = (
+        bayes.nuts(jax.random.key(seed), conjugate, X, Y, COUNT, 2.0)["posterior"]["rate"]
+        for seed in (1, 1, 2)
+    )
+    assert first.equals(again)
+    assert not first.equals(other)
+    assert len(np.unique(first[:, 0])) == first.sizes["chain"]
+
+
+def test_evidence_is_exact_within_an_error_that_matches_its_scatter():
+    exact = regression_evidence(2.0) + stats.nbinom(1, 0.5).logpmf(COUNT)
+    runs = [
+        bayes.nested(jax.random.key(seed), conjugate, X, Y, COUNT, 2.0).attrs for seed in range(10)
+    ]
+    low, high = stats.chi2(len(runs)).interval(0.999)
+    for value, se in (
+        ("log_evidence", "log_evidence_se"),
+        ("unrefined_log_evidence", "unrefined_se"),
+    ):
+        assert low < sum(((run[value] - exact) / run[se]) ** 2 for run in runs) < high
+    assert all(run["log_evidence_se"] < run["unrefined_se"] / 4 for run in runs)
+
+
+def test_widening_stretches_the_prior_about_its_median():
+    rate = stats.expon.ppf((np.arange(100_000) + 0.5) / 100_000) ** 2 / np.log(2)
+    exact = regression_evidence(4.0) + np.log(stats.poisson(rate).pmf(COUNT).mean())
+    result = bayes.nested(KEY, conjugate, X, Y, COUNT, 2.0, widen=2.0)
+    assert result.attrs["log_evidence"] == pytest.approx(exact, abs=0.03)
+    np.testing.assert_allclose(
+        result["summary"]["mean"][1:], exact_moments(Y, 4.0)[0][1:], atol=0.05
+    )
+
+
+def test_evidence_survives_plateaus_and_an_undefined_likelihood():
+    def steps():
+        x = numpyro.sample("x", dist.Uniform())
+        numpyro.factor("y", jnp.select([x < 0.6, x < 0.95], [jnp.nan, 0.0], jnp.log(20.0)))
+
+    attrs = bayes.nested(KEY, steps).attrs
+    assert abs(attrs["unrefined_log_evidence"] - np.log(1.35)) < 4 * attrs["unrefined_se"] < 0.3
+    assert abs(attrs["log_evidence"] - np.log(1.35)) < 4 * attrs["log_evidence_se"]
+
+
+def test_a_short_run_is_repeated_until_it_passes():
+    result = bayes.nuts(KEY, conjugate, X, Y, COUNT, 2.0, draws=100)
+    assert result.attrs["attempts"] > 1
+    assert result.attrs["min_ess"] >= 400
+
+
+def test_chains_that_never_meet_are_an_error():
+    def ripples():
+        x = numpyro.sample("x", dist.Normal(0, 30))
+        numpyro.factor("y", 300 * jnp.cos(x))
+
+    with pytest.raises(FitError, match=r"failed its checks 3 times.*R-hat \S+ for x"):
+        bayes.nuts(KEY, ripples)
+
+
+def test_data_that_the_model_rules_out_are_an_error():
+    with pytest.raises(FitError, match="NaN in the data"):
+        bayes.nuts(KEY, conjugate, X, Y * np.nan, COUNT, 2.0)
+
+
+@pytest.mark.parametrize(
+    ("site", "cause"),
+    [
+        (lambda: numpyro.sample("k", dist.Bernoulli(0.5)), "'k' is discrete"),
+        (
+            lambda: numpyro.sample("x", dist.ImproperUniform(dist.constraints.real, (), ())),
+            "proper",
+        ),
+        (lambda: numpyro.factor("y", 0.0), "no parameter"),
+    ],
+)
+def test_a_model_without_an_evidence_is_refused(site, cause):
+    with pytest.raises(InputError, match=cause):
+        bayes.nested(KEY, site)
+
+
+def test_importing_leaves_the_number_of_devices_open():
+    code = "import maunder.bayes, maunder.cycle, maunder.pomp; maunder.pomp.use_all_cores()"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("log_factor", "se", "words"),
+    [
+        (0.5, 0.01, "do not choose"),
+        (2, 0.6, "do not choose"),
+        (2, 0.1, "positive evidence for a"),
+        (-6, 0.1, "very strong evidence for b"),
+    ],
+)
+def test_a_bayes_factor_is_read_with_its_error(log_factor, se, words):
+    assert words in bayes.describe_bayes_factor(log_factor, se, "a", "b")

@@ -1,0 +1,102 @@
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+import pytest
+from scipy import stats
+
+from maunder import cycle, data
+from maunder.cycle.dates import find_cycles
+from maunder.errors import InputError
+from maunder.plots import cycle_fit as plots
+
+
+@pytest.fixture(scope="module")
+def monthly():
+    return data.monthly()
+
+
+def test_cycles_of_any_length_fit_near_their_smoothed_maxima(monthly):
+    found = find_cycles(monthly["sunspots"])
+    for known in (found[3], found[18], found[-1]):
+        result = cycle.fit(monthly, known.number)
+        mean, bands = result["summary"]["mean"].to_series(), result["bands"]
+        assert (result.attrs["divergences"], result.attrs["cycle"]) == (0, known.number)
+        assert result.attrs["max_rhat"] < 1.01
+        assert mean["tmax"] == pytest.approx(monthly["decimal_year"][known.maximum], abs=0.75)
+        assert mean["peak"] == pytest.approx(known.maximum_height, rel=0.12)
+        observed = bands["observed"]
+        assert (
+            0.8
+            < np.mean((bands["predictive_q05"] <= observed) & (observed <= bands["predictive_q95"]))
+            < 0.98
+        )
+
+
+def test_a_window_with_gaps_takes_its_priors_from_its_own_cycle(monthly):
+    gappy = monthly.copy()
+    gappy.loc["1959-01":"1959-08", "sunspots"] = np.nan
+    result = cycle.fit(gappy, start="1955-01", end="1963-12")
+    assert result.attrs["cycle"] == 19
+    assert result["bands"].sizes["month"] == 108
+    assert result["summary"]["mean"].sel(parameter="tmax") == pytest.approx(1958.2, abs=0.75)
+
+
+def test_a_prior_can_be_replaced(monthly):
+    result = cycle.fit(monthly, 19, priors={"t0": dist.Normal(1954.0, 0.001)})
+    assert result["summary"]["mean"].sel(parameter="t0") == pytest.approx(1954.0, abs=0.002)
+
+
+def test_own_shapes_and_models_are_compared_by_their_exact_evidence(monthly):
+    def level(t, y):
+        numpyro.sample("y", dist.Normal(numpyro.sample("level", dist.Normal(10, 1)), 3), obs=y)
+
+    def priors(minimum):
+        return {"height": dist.LogNormal(2.5, 0.3), "middle": dist.Normal(minimum + 5, 1)}
+
+    arch = cycle.Shape(
+        "arch", lambda t, p: p["height"] * (1 - ((t - p["middle"]) / 6) ** 2), priors
+    )
+    result = cycle.compare(monthly, 24, shapes=[arch], models={"level": level})
+    table = result["evidence"].to_dataset().to_dataframe()
+    assert list(table.index) == ["arch", "level"]
+    y = np.sqrt(monthly.loc["2008-12":"2019-11", "sunspots"])
+    for wide, sd in (("", 1), ("wide_", 2)):
+        exact = stats.multivariate_normal(np.full(len(y), 10), 9 * np.eye(len(y)) + sd**2).logpdf(y)
+        assert table.loc["level", f"{wide}log_evidence"] == pytest.approx(exact, abs=0.06)
+    assert table["log_bayes_factor"].tolist() == [0, np.diff(table["log_evidence"]).item()]
+    assert [label.get_text() for label in plots.evidence(result).axes[0].get_yticklabels()] == [
+        "arch",
+        "level",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "either a cycle's number"),
+        ({"cycle": 3, "start": "1900-01"}, "either a cycle's number"),
+        ({"cycle": 0}, "cycle 0 is not in the data"),
+        ({"start": "1900-01", "end": "1900-06"}, "needs 12 known months"),
+        ({"start": "1900-01", "end": "1950-12"}, "240 at most"),
+        ({"cycle": 3, "shape": "bell"}, "no shape is called 'bell'"),
+        ({"cycle": 3, "likelihood": "t"}, "no likelihood is called 't'"),
+        ({"cycle": 3, "sampler": "gibbs"}, "no sampler is called 'gibbs'"),
+        ({"cycle": 3, "priors": {"height": dist.Normal()}}, "'height' has no prior"),
+        ({"cycle": 3, "priors": {"phi": dist.Uniform(-1, 1)}}, "between 0 and 1"),
+    ],
+)
+def test_a_fit_that_cannot_be_made_names_the_cause(monthly, options, cause):
+    with pytest.raises(InputError, match=cause):
+        cycle.fit(monthly, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"likelihoods": ["ar", "poisson"]}, "not a normalised density"),
+        ({"shapes": ["hathaway"]}, "at least two"),
+    ],
+)
+def test_models_that_cannot_be_compared_are_refused(monthly, options, cause):
+    with pytest.raises(InputError, match=cause):
+        cycle.compare(monthly, 24, **options)
