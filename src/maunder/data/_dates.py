@@ -148,19 +148,12 @@ def _from_decimal_years(grid: Grid, column: int) -> tuple[np.ndarray, Step]:
 def _from_text(
     grid: Grid, column: int, order: str | None
 ) -> tuple[np.ndarray, Step | None, np.ndarray, np.ndarray]:
-    dates: dict[str, tuple[int, int, int, int]] = {}
-
-    def fields(text: str) -> tuple[int, ...]:
-        date, minutes, offset = spelling.split_clock(text.lower())
-        if date not in dates:
-            dates[date] = spelling.date_fields(date)
-        return (*dates[date], minutes, offset)
-
-    parsed = grid.parse(column, fields).T
-    years, months, days, style, minutes, offsets = parsed
+    parsed = grid.parse(column, spelling.date_fields, spelling.date_part).T
+    minutes, offsets = grid.parse(column, spelling.clock_fields, spelling.clock_part).T
+    years, months, days, style = parsed
     open_order = style != spelling.YEAR_FIRST
     if open_order.any():
-        order = order or _order(grid.rows(open_order), column, parsed[:4, open_order])
+        order = order or _order(grid.rows(open_order), column, parsed[:, open_order])
         if order == "dmy":
             months, days = np.where(open_order, days, months), np.where(open_order, months, days)
     monthly = 2 * (days < 0).sum() > len(days)

@@ -40,9 +40,12 @@ class Grid:
     def rows(self, keep: np.ndarray) -> "Grid":
         return replace(self, cells=self.cells[keep], lines=self.lines[keep])
 
-    def parse(self, column: int, convert: Callable[[str], Any]) -> np.ndarray:
-        """Convert each distinct cell once. A ValueError's text says what is wrong with it."""
-        codes, texts = pd.factorize(self.cells[:, column])
+    def parse(
+        self, column: int, convert: Callable[[str], Any], part: Callable[[str], str] | None = None
+    ) -> np.ndarray:
+        """Convert each distinct cell, or `part` of one, once. A ValueError says what is wrong."""
+        cells = self.cells[:, column]
+        codes, texts = pd.factorize(np.frompyfunc(part, 1, 1)(cells) if part else cells)
         values = []
         for code, text in enumerate(texts):
             try:

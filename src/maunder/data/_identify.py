@@ -9,7 +9,6 @@ from maunder.errors import InputError
 
 # Version 1 is from 0.5 to 0.8 of version 2, by era; single days scatter a little more.
 _VERSION_1_RATIOS = (0.45, 0.85)
-_RUN = 6
 
 
 def closest[T](values: pd.Series, candidates: dict[T, pd.Series], tolerance: float) -> T | None:
@@ -73,22 +72,26 @@ def refuse_shifted(frame: pd.DataFrame, kind: Kind) -> None:
 
 def sunspot_scale(sunspots: pd.Series, kind: Kind) -> int | None:
     """1 or 2 if the numbers follow the record on that scale, and None if they do not show."""
-    ratios = _ratios(sunspots.dropna(), kind)
-    old = ratios.between(*_VERSION_1_RATIOS)
-    same = (ratios - 1).abs() < 0.03
-    old_runs, same_runs = (rows.index[rows.rolling(_RUN).sum() == _RUN] for rows in (old, same))
-    if len(old_runs) and len(same_runs):
-        raise InputError(
-            f"the sunspot numbers are version 1 around {old_runs[0].date()} but version 2 around "
-            f"{same_runs[0].date()}, and the two scales cannot be joined"
-        )
+    ratios, record = _ratios(sunspots.dropna(), kind)
+    low, high = _VERSION_1_RATIOS
+    old = ratios.between(low, high)
+    if len(same := ratios.index[((ratios - 1).abs() < 0.03).rolling(6).sum() == 6]):
+        # Other numbers may stray into version 1's range, but do not rise and fall with the record.
+        length, scatter = (30, 0.08) if kind == "daily" else (8, 0.04)
+        run, swings = ratios.rolling(length), record.rolling(length)
+        steady = run.std() / run.mean() < np.minimum(scatter, swings.std() / swings.mean() / 4)
+        if len(spliced := ratios.index[steady & run.mean().between(0.51, high)]):
+            raise InputError(
+                f"the sunspot numbers are version 1 around {spliced[0].date()} but version 2 "
+                f"around {same[0].date()}, and the two scales cannot be joined"
+            )
     if old.mean() >= 0.7:
         return 1
-    return 2 if ratios.between(_VERSION_1_RATIOS[1], 1.2).mean() >= 0.7 else None
+    return 2 if len(same) or ratios.between(high, 1.2).mean() >= 0.7 else None
 
 
-def _ratios(sunspots: pd.Series, kind: Kind) -> pd.Series:
-    """The numbers over the record's, where the Sun was active enough for that to mean something."""
+def _ratios(sunspots: pd.Series, kind: Kind) -> tuple[pd.Series, pd.Series]:
+    """The numbers over the record's, and the record's, where the Sun was active enough to tell."""
     record = bundled("monthly").frame["sunspots"]
     if kind == "daily":
         daily = bundled("daily").frame["sunspots"]
@@ -102,4 +105,4 @@ def _ratios(sunspots: pd.Series, kind: Kind) -> pd.Series:
         record = record.resample("YS").mean()
     record = record.reindex(sunspots.index)
     active = record >= 20 if np.count_nonzero(record >= 20) >= 3 else record >= 1
-    return sunspots[active] / record[active]
+    return sunspots[active] / record[active], record[active]

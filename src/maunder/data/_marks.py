@@ -59,5 +59,7 @@ def _rows_saying(grid: Grid, provider: Provider, words: set[str]) -> np.ndarray:
     """The rows of a user's table with one of the words as a cell, in whatever column."""
     found = np.zeros(len(grid.lines), bool)
     for place in range(len(grid.names) if provider is OWN else 0):
-        found |= grid.parse(place, lambda text: text.lower() in words)
+        sample = grid.sample(place)
+        if not sample or not all(text[0].isdigit() for text in sample):
+            found |= grid.parse(place, lambda text: text.lower() in words)
     return found

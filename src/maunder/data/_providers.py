@@ -211,7 +211,6 @@ def _wdc(lines: list[str]) -> tuple[Grid, Provider]:
     years = grid.parse(0, number)
     recent = (years < 32) | (grid.parse(3, number) >= _FIRST_ROTATION_OF_2032)
     cells[:, 0] = (years + np.where(recent, 2000, 1900)).astype(str)
-    cells[cells == "999"] = ""
     return grid, NGDC if any(len(row.rstrip()) > 62 for row in rows) else WDC
 
 

@@ -13,10 +13,12 @@ MONTH_NUMBERS = {
     for spelling in (name, name[:3], name[:4])
 }
 _CLOCK = re.compile(
-    r"(?:^|(?<=[ t_]))(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
-    r"(?:z|utc?|gmt)? ?(?:([-+])(\d\d):?(\d\d)?)?$"
+    r"(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
+    r"(?:z|utc?|gmt)? ?(?:([-+])(\d\d):?(\d\d)?)?"
 )
-_DECORATION = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(z|utc?)$")
+_DECORATION = re.compile(
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(z|utc?|(?<=\d)[t_])$"
+)
 _RUN_TOGETHER = re.compile(r"(\d{4})m?(\d\d)(\d\d)?|(\d\d?)([a-z]{3})(\d{4})")
 _FIELDS = re.compile(r"(\w+)(?:[-/., ]+(\w+))?(?:[-/., ]+(\w+))?", re.ASCII)
 _GROUPED_YEAR = r"[12](,\d{3}\.|[. ]\d{3},)\d+$"
@@ -30,22 +32,33 @@ _HOUR = re.compile(r"(\d\d?)(?::?(\d\d))?(?::00)? ?(?:- ?\d\d?(?::?00)?)? ?(?:h|
 YEAR_FIRST, EITHER_ORDER, DOTTED = range(3)
 
 
-def split_clock(text: str) -> tuple[str, int, int]:
-    """The date's text, the minutes after midnight, and the clock's offset from UTC."""
-    clock = _CLOCK.search(text) if ":" in text else None
-    if not clock:
-        return text, 0, 0
+def date_part(text: str) -> str:
+    """What comes before the time of day."""
+    before, colon, _ = text.partition(":")
+    return before.rstrip("0123456789") if colon else text
+
+
+def clock_part(text: str) -> str:
+    return text[len(date_part(text)) :]
+
+
+def clock_fields(text: str) -> tuple[int, int]:
+    """The minutes after midnight, and the clock's offset from UTC."""
+    if not text:
+        return 0, 0
+    if not (clock := _CLOCK.fullmatch(text.lower())):
+        raise ValueError("has no valid time of day")
     hour, minute, half, sign, zone_hours, zone_minutes = clock.groups()
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
     if hours > 23 or int(minute) > 59:
         raise ValueError("has no valid time of day")
     offset = (60 * int(zone_hours) + int(zone_minutes or 0)) * int(f"{sign}1") if sign else 0
-    return text[: max(clock.start() - 1, 0)], 60 * hours + int(minute), offset
+    return 60 * hours + int(minute), offset
 
 
 def date_fields(text: str) -> tuple[int, int, int, int]:
     """Year, month, day (-1 if none) and style. An open order is given as if month came first."""
-    text = _DECORATION.sub("", text).strip(" ,.")
+    text = _DECORATION.sub("", text.lower()).strip(" ,.")
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         raise ValueError("is a count of days from an unknown origin; format the column as dates")
     if re.fullmatch(_GROUPED_YEAR, text):
@@ -93,7 +106,7 @@ def minutes_of_hour(text: str) -> int:
     if clock := _HOUR.fullmatch(text):
         minutes = 60.0 * int(clock[1]) + int(clock[2] or 0)
     elif _CLOCK.fullmatch(text):
-        _, local, offset = split_clock(text)
+        local, offset = clock_fields(text)
         return local - offset
     else:
         minutes = 60 * number_or_nan(text)

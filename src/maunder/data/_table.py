@@ -32,7 +32,7 @@ def interpret(name: str, grid: Grid, provider: Provider, columns: Columns) -> So
         raise InputError("there are no rows of data below the header")
     places = time_columns(grid, roles, "date" in chosen)
     used = {*places.values(), *(place for group in roles.values() for place in group)}
-    blank = np.all([grid.parse(place, lambda text: not text) for place in used], axis=0)
+    blank = (grid.cells[:, list(used)] == "").all(axis=1)
     forecast = forecast_rows(grid, roles, provider)
     if (blank | forecast).all():
         raise InputError("there are no observations, only forecasts or empty rows")

@@ -12,8 +12,8 @@ _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none
 _FILL_VALUES = {-1, -99, -999, -9999, -99.9, -999.9}
 _SIGNED_KP = re.compile(r"([0-9]) ?([-+oO])")
 _THIRD = {"-": -1, "+": 1, "o": 0, "O": 0}
-_RANGES = {"ap": (0, 400), "sunspots": (0, 900), "flux": (20, 10_000)}
-_FLUX_FILL_VALUES = (0, 999.9)
+_RANGES = {"ap": (0, 400), "sunspots": (0, 2000), "flux": (20, 10_000)}
+_OWN_FILL_VALUES = {"ap": (999,), "sunspots": (999,), "flux": (0, 999.9)}
 _TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "*": 1, "false": 0, "no": 0, "n": 0, "f": 0}
 
 
@@ -49,8 +49,7 @@ def kp_number(text: str) -> float:
 def quantity(grid: Grid, column: int, name: str) -> np.ndarray:
     """A column of ap, sunspots or flux."""
     values = grid.parse(column, number)
-    if name == "flux":
-        values[np.isin(values, _FLUX_FILL_VALUES)] = np.nan
+    values[np.isin(values, _OWN_FILL_VALUES[name])] = np.nan
     low, high = _RANGES[name]
     grid.refuse((values < low) | (values > high), column, f"is outside {low} to {high} for {name}")
     return values
