@@ -1,0 +1,92 @@
+"""`maunder aurora`."""
+
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter, validators
+
+from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
+from maunder.cli.kp_forecast import AsOf, Official, forecast_from
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_POLAR_CAP = 78  # degrees of magnetic latitude, beyond which the oval usually lies to one side
+
+
+def aurora(
+    *,
+    lat: float,
+    lon: float,
+    as_of: AsOf = None,
+    nights: Annotated[
+        int, Parameter(alias="--days", validator=validators.Number(gte=1, lte=59))
+    ] = 7,
+    official: Official = None,
+    data: DataOptions = RECORD,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Give the chance of aurora at a place on each coming night.
+
+    Parameters
+    ----------
+    lat
+        Degrees north; south is negative.
+    lon
+        Degrees east; west is negative.
+    nights
+        How many nights, up to 59.
+    """
+    start_jax()
+    from maunder.kp import aurora
+
+    lat, lon = aurora.checked_place(lat, lon)
+    # A night ends up to a day after its date does in UTC.
+    forecast = forecast_from(data, as_of, nights + 1, official, seed)
+    first = None
+    if as_of is None and lon < 0:  # it may still be yesterday evening there
+        first = (datetime.now(UTC) + timedelta(hours=lon / 15)).date()
+    table = aurora.nights(*aurora.paths_of(forecast), lat, lon, first=first)[:nights]
+    if abs(table.attrs["magnetic_latitude"]) > _POLAR_CAP:
+        note("This place is inside the polar cap, where aurora is less frequent than shown.")
+    if json:
+        print_json(forecast.attrs | table.attrs | {"lat": lat, "lon": lon, "nights": _rows(table)})
+    else:
+        _print_nights(table)
+
+
+def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    times = {
+        name: table[name].dt.strftime("%Y-%m-%dT%H:%MZ") for name in ("dark_start", "dark_end")
+    }
+    return table.assign(date=table.index.strftime("%Y-%m-%d"), **times).to_dict("records")
+
+
+def _print_nights(table: "pd.DataFrame") -> None:
+    from maunder.kp.forecasting.tables import percent
+
+    def needs(view: str) -> str:
+        kp = table.attrs[f"kp_{view}"]
+        return "any Kp" if kp == 0 else "more than Kp 9" if kp > 9 else f"Kp {kp:.1f}"
+
+    def row(night: Any) -> list[str]:
+        if night.dark_hours == 0:
+            return [f"{night.Index:%a %Y-%m-%d}", "never dark", "0.0", "0%", "0%"]
+        return [
+            f"{night.Index:%a %Y-%m-%d}",
+            "all day"
+            if night.dark_hours == 24
+            else f"{night.dark_start:%H:%M}-{night.dark_end:%H:%M}",
+            f"{night.dark_hours:.1f}",
+            *map(percent, (night.p_horizon, night.p_overhead)),
+        ]
+
+    print_table(
+        f"Chance of aurora at magnetic latitude {table.attrs['magnetic_latitude']:.1f}, "
+        "if the sky is clear",
+        ["Night of", "Dark (UTC)", "Hours", "On the horizon", "Overhead"],
+        map(row, table.itertuples()),
+    )
+    print(f"It takes {needs('horizon')} on the horizon, and {needs('overhead')} overhead.")

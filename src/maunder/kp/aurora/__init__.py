@@ -1,0 +1,15 @@
+"""Where and when aurora can be seen: magnetic latitude, darkness, and Kp during the dark hours."""
+
+from maunder.kp.aurora.oval import checked_place, kp_needed, magnetic_latitude
+from maunder.kp.aurora.sun import sun_altitude
+from maunder.kp.aurora.visibility import chance_map, nights, paths_of
+
+__all__ = [
+    "chance_map",
+    "checked_place",
+    "kp_needed",
+    "magnetic_latitude",
+    "nights",
+    "paths_of",
+    "sun_altitude",
+]

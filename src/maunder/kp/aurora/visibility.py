@@ -1,0 +1,109 @@
+"""The chance of aurora: the share of Kp's sample paths that are high enough while it is dark."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from maunder.errors import InputError
+from maunder.kp.aurora.oval import View, checked_place, kp_needed, magnetic_latitude
+from maunder.kp.aurora.sun import DARK_BELOW, sun_altitude
+
+_MINUTE, _INTERVAL = np.timedelta64(1, "m"), np.timedelta64(3, "h")
+_VIEWS: tuple[View, ...] = ("horizon", "overhead")
+
+
+def paths_of(forecast: xr.DataTree, days: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The sample paths in a result of `kp.forecast`, and their times, perhaps cut to `days`."""
+    kp = forecast["posterior_predictive"]["kp"].isel(time=slice(days and 8 * days))
+    return kp.to_numpy().reshape(-1, kp.sizes["time"]), kp["time"].to_numpy()
+
+
+def nights(
+    paths: ArrayLike,
+    times: ArrayLike,
+    latitude: float,
+    longitude: float,
+    *,
+    first: date | None = None,
+) -> pd.DataFrame:
+    """Darkness and the chance of aurora on each night that the paths see to its end.
+
+    `paths` is draws by times of Kp, and `times` the UTC start of each 3-hour interval. A night
+    runs from noon to noon in local solar time, and bears the date of its evening. The `first` is
+    by default the paths' first day; of an earlier night, only the hours that they cover count.
+
+    The columns are `dark_start` and `dark_end` (UTC), `dark_hours`, `p_horizon` and `p_overhead`.
+    `attrs` holds `magnetic_latitude`, and the Kp needed as `kp_horizon` and `kp_overhead`.
+    """
+    latitude, longitude = checked_place(latitude, longitude)
+    kp, starts = _checked_paths(paths, times)
+    magnetic = float(magnetic_latitude(latitude, longitude))
+    needed = {view: float(kp_needed(magnetic, view)) for view in _VIEWS}
+    noon = round(720 - 4 * longitude) * _MINUTE
+    day = np.timedelta64(1, "D")
+    begin = (starts[0] if first is None else np.datetime64(first)).astype("M8[D]")
+    dates = np.arange(begin, (starts[-1] + _INTERVAL - noon).astype("M8[D]"), day)
+    if not len(dates):
+        raise InputError(f"the paths end before the night of {begin} does")
+    rows = []
+    for evening in dates:
+        minutes = evening + noon + np.arange(24 * 60) * _MINUTE
+        middles = minutes + np.timedelta64(30, "s")
+        dark = minutes[sun_altitude(middles, latitude, longitude) < DARK_BELOW]
+        intervals = np.unique((dark[dark >= starts[0]] - starts[0]) // _INTERVAL)
+        peaks = kp[:, intervals].max(axis=1, initial=-np.inf)
+        span = (dark[0], dark[-1] + _MINUTE) if len(dark) else (None, None)
+        rows.append((*span, len(dark) / 60, *(np.mean(peaks >= needed[view]) for view in _VIEWS)))
+    table = pd.DataFrame(
+        rows,
+        pd.DatetimeIndex(dates, name="date"),
+        ["dark_start", "dark_end", "dark_hours", "p_horizon", "p_overhead"],
+    )
+    for name in ("dark_start", "dark_end"):
+        table[name] = pd.to_datetime(table[name], utc=True)
+    table.attrs = {"magnetic_latitude": magnetic} | {f"kp_{view}": needed[view] for view in _VIEWS}
+    return table
+
+
+def chance_map(
+    paths: ArrayLike, times: ArrayLike, latitudes: ArrayLike, longitudes: ArrayLike
+) -> xr.Dataset:
+    """On a grid, whether it is ever `dark` during the paths, and `p_horizon` over all of them."""
+    kp, starts = _checked_paths(paths, times)
+    north, east = np.meshgrid(latitudes, longitudes, indexing="ij")
+    within = np.arange(5, 180, 10) * _MINUTE
+    dark = np.stack(
+        [
+            (sun_altitude(start + within, north[..., None], east[..., None]) < DARK_BELOW).any(-1)
+            for start in starts
+        ],
+        axis=-1,
+    )
+    needed = kp_needed(magnetic_latitude(north, east), "horizon").ravel()
+    # Few patterns of darkness occur, so each one's peaks are found and sorted once.
+    patterns, pattern_of = np.unique(dark.reshape(-1, len(starts)), axis=0, return_inverse=True)
+    chance = np.empty(needed.shape)
+    for number, pattern in enumerate(patterns):
+        peaks = np.sort(kp[:, pattern].max(axis=1, initial=-np.inf))
+        places = pattern_of == number
+        chance[places] = 1 - np.searchsorted(peaks, needed[places]) / len(peaks)
+    axes = ("latitude", "longitude")
+    return xr.Dataset(
+        dict(p_horizon=(axes, chance.reshape(north.shape)), dark=(axes, dark.any(axis=-1))),
+        coords=dict(latitude=north[:, 0], longitude=east[0]),
+    )
+
+
+def _checked_paths(paths: ArrayLike, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    kp = np.asarray(paths, float)
+    starts = pd.to_datetime(times, utc=True).tz_localize(None).to_numpy().astype("M8[m]")
+    if kp.ndim != 2 or kp.shape[1] != len(starts) or not kp.size:
+        raise InputError(f"paths of shape {kp.shape} are not draws by {len(starts)} times")
+    if (np.diff(starts) != _INTERVAL).any():
+        raise InputError("the paths' times must be three hours apart")
+    if not np.isfinite(kp).all():
+        raise InputError("the paths have gaps, so a night's highest Kp is not known")
+    return kp, starts
