@@ -9,6 +9,9 @@ Write a `Model` as three functions of one particle, and put the observations in 
 Settings mean what they mean in R's pomp.
 """
 
+# Before any of its submodules: ArviZ leaves NumPyro half imported, and they would then load twice.
+import numpyro  # noqa: F401
+
 from maunder.pomp._compile import jit
 from maunder.pomp._covariates import Covariates
 from maunder.pomp._data import Data
