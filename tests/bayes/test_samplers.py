@@ -144,8 +144,11 @@ def test_a_model_without_an_evidence_is_refused(site, cause):
         bayes.nested(KEY, site)
 
 
-def test_importing_leaves_the_number_of_devices_open():
-    code = "import maunder.bayes, maunder.cycle, maunder.pomp; maunder.pomp.use_all_cores()"
+def test_importing_after_arviz_leaves_numpyro_whole_and_the_number_of_devices_open():
+    code = (
+        "import arviz_base, maunder.bayes, maunder.pomp, numpyro;"
+        "maunder.pomp.use_all_cores(); numpyro.factor('y', 0.0)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import jax
 import numpy as np
-import numpyro.distributions as dist
 import pandas as pd
 import xarray as xr
+from numpyro import distributions as dist
 
 from maunder import bayes, data
 from maunder.cycle._bands import bands, joint_draws, provenance
