@@ -87,10 +87,10 @@ def test_the_cut_suffices_at_the_highest_solar_maximum(x64):
     assert abs(likelihood(GUESS) - wider(GUESS)) < 1e-4
 
 
-def test_parameters_out_of_reach_are_refused(monkeypatch):
-    monkeypatch.setattr("maunder.kp.exact.MAX_SIZE", 16)
+def test_parameters_out_of_reach_are_refused(x64):
+    crowded = ExactLikelihood.of(record(sunspots=np.multiply(SUNSPOTS, 40)))
     with pytest.raises(FitError, match="out of reach"):
-        exact_loglik(BUSY, record(sunspots=np.multiply(SUNSPOTS, 40)))
+        crowded.covering(BUSY, widest=16)
 
 
 def test_a_missing_sunspot_number_is_the_last_known_one():
@@ -120,13 +120,13 @@ def test_the_maximum_is_reached_from_afar(top):
 
 def test_a_profile_interval_ends_where_the_profile_has_fallen_by_the_cutoff(top, window):
     interval = profile("Beta_6", top, window)
-    assert interval.low == 0  # the data allow no activation on day 6
+    assert interval.lower == 0  # the data allow no activation on day 6
     with jax.enable_x64(True):
         likelihood = ExactLikelihood.of(window)
 
         def loss(logs):
             others = dict(zip(RATES[1:], np.exp(logs), strict=True))
-            return -float(likelihood(top.params | others | {"Beta_6": interval.high}))
+            return -float(likelihood(top.params | others | {"Beta_6": interval.upper}))
 
         best = optimize.minimize(loss, np.log([top.params[name] for name in RATES[1:]]), tol=1e-3)
     assert top.loglik + best.fun == pytest.approx(stats.chi2.ppf(0.95, 1) / 2, abs=0.02)

@@ -27,7 +27,7 @@ app.command("maunder.cli.report:report", name="report")
 app.command("maunder.cli.aurora:aurora", name="aurora")
 for name in ("show", "update"):
     data.command(f"maunder.cli.data:{name}", name=name)
-for name in ("loglik", "fit"):
+for name in ("loglik", "fit", "years"):
     kp.command(f"maunder.cli.kp_fit:{name}", name=name)
 for name in ("forecast", "hindcast"):
     kp.command(f"maunder.cli.kp_forecast:{name}", name=name)

@@ -1,6 +1,24 @@
 """The Kp index: the compartment model, forecasts, and where aurora can be seen."""
 
+from maunder.kp import aurora, compartment
+from maunder.kp.exact import ExactLikelihood, exact_loglik
+from maunder.kp.fitting import compare, fit, loglik
 from maunder.kp.forecasting.outlook import describe_age, forecast, storm_chance
 from maunder.kp.forecasting.verification import hindcast, verified_skill
+from maunder.kp.yearly import fit_years
 
-__all__ = ["describe_age", "forecast", "hindcast", "storm_chance", "verified_skill"]
+__all__ = [
+    "ExactLikelihood",
+    "aurora",
+    "compare",
+    "compartment",
+    "describe_age",
+    "exact_loglik",
+    "fit",
+    "fit_years",
+    "forecast",
+    "hindcast",
+    "loglik",
+    "storm_chance",
+    "verified_skill",
+]

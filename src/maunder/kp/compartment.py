@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 import pandas as pd
 from jax import Array
 from jax.scipy.special import gammaln
@@ -77,3 +78,8 @@ def data(frame: pd.DataFrame) -> pomp.Data:
     thirds, sunspots, births = drivers(frame)
     covariates = dict(sunspots=sunspots, births=births)
     return pomp.Data(thirds, frame.index, t0=frame.index[0], covariates=covariates)
+
+
+def activated_share(p: Values) -> Any:
+    """The share of new spots that ever become active."""
+    return -np.expm1(-p["Beta_6"] - p["Beta_7"] - p["Beta_8"]) * p.get("capable", 1)

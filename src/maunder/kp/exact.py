@@ -62,10 +62,10 @@ class ExactLikelihood(eqx.Module):
         """The log-likelihood of each day, given the days before it."""
         return _by_day(self, _as_arrays(params), self.size)
 
-    def covering(self, params: Params, tolerance: float = 1e-3) -> Self:
+    def covering(self, params: Params, tolerance: float = 1e-3, widest: int = MAX_SIZE) -> Self:
         """This likelihood with its cut wide enough for `params`, and no narrower than it was."""
         wider, params = self, _as_arrays(params)
-        while wider.size <= MAX_SIZE:
+        while wider.size <= widest:
             # The tails fall faster than geometrically, so where the last eighth of the range
             # adds under the tolerance, what lies beyond it adds far less.
             inner = float(_by_day(wider, params, wider.size * 7 // 8).sum())
@@ -74,7 +74,7 @@ class ExactLikelihood(eqx.Module):
             wider = replace(wider, size=2 * wider.size)
         raise FitError(
             f"the exact likelihood is out of reach at these parameters: they keep over "
-            f"{MAX_SIZE * 7 // 8} spots active, or give a day a probability under 1e-300"
+            f"{widest * 7 // 8} spots active, or give a day a probability under 1e-300"
         )
 
     def cohorts(self, params: Params) -> Array:

@@ -12,13 +12,16 @@ from scipy import interpolate, optimize, stats
 from maunder.errors import FitError
 from maunder.kp._drivers import initial_count
 from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood
+from maunder.progress import bar
 
+LEVEL = 0.95
+DROP = stats.chi2.ppf(LEVEL, 1) / 2  # of the log-likelihood at an interval's ends
 LOWEST, HIGHEST = 1e-6, 10.0  # rates that stand for never and at once
 
 # The optimiser works on SCALE * sqrt(rate). A rate of zero is then an ordinary point, and one
 # unit, the length of its first step, is near a standard error.
 _SCALE = 30.0
-_CUTOFF = stats.norm.ppf(0.975)
+_WIDEST = 128  # beyond this cut a gradient takes seconds, and a search hours
 
 
 class Maximum(NamedTuple):
@@ -27,16 +30,15 @@ class Maximum(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """The highest log-likelihood at each of a rate's `values`, and its 95% interval.
+    """The best fit at each of a rate's increasing values, and its 95% interval.
 
     An end that the data leave open is 0 or infinity. It is NaN if the exact likelihood went out of
     reach before the profile fell far enough.
     """
 
-    values: np.ndarray
-    loglik: np.ndarray
-    low: float
-    high: float
+    points: list[Maximum]
+    lower: float
+    upper: float
 
 
 def maximise(
@@ -63,10 +65,25 @@ def profile(name: str, top: Maximum, frame: pd.DataFrame) -> Profile:
     """Profile one rate over the others, with the initial values held at the maximum's."""
     with jax.enable_x64(True):
         likelihood = ExactLikelihood.of(frame)
-        (below, low), (above, high) = (_walk(likelihood, name, top, way) for way in (-1, 1))
-    points = [*reversed(below), top, *above]
-    values = np.array([point.params[name] for point in points])
-    return Profile(values, np.array([point.loglik for point in points]), low, high)
+        (below, lower), (above, upper) = (_walk(likelihood, name, top, way) for way in (-1, 1))
+    return Profile([*reversed(below), top, *above], lower, upper)
+
+
+def maximum_and_profiles(
+    start: Mapping[str, float], frame: pd.DataFrame, *, progress: bool = False
+) -> tuple[Maximum, dict[str, Profile]]:
+    """`maximise`, then `profile` every rate. A profile that finds higher ground starts it over."""
+    names, profiles = _rates(start), dict[str, Profile]()
+    with bar("Exact maximum and profiles" if progress else None, len(names)) as shown:
+        top = maximise(start, frame)
+        while missing := [name for name in names if name not in profiles]:
+            profiles[missing[0]] = profile(missing[0], top, frame)
+            shown.update(1)
+            highest = max(profiles[missing[0]].points, key=lambda point: point.loglik)
+            if highest.loglik > top.loglik + 2 * SEARCH_TOLERANCE:
+                top, profiles = maximise(highest.params, frame), {}
+                shown.reset()
+    return top, profiles
 
 
 def _rates(params: Mapping[str, float]) -> list[str]:
@@ -75,6 +92,10 @@ def _rates(params: Mapping[str, float]) -> list[str]:
 
 def _ceiling(name: str) -> float:
     return 1.0 if name == "capable" else HIGHEST
+
+
+def _covering(likelihood: ExactLikelihood, params: Mapping[str, float]) -> ExactLikelihood:
+    return likelihood.covering(params, SEARCH_TOLERANCE, _WIDEST)
 
 
 @jax.jit
@@ -86,7 +107,7 @@ def _value_and_score(
 
 def _climb(likelihood: ExactLikelihood, params: dict[str, float], free: Sequence[str]) -> Maximum:
     """Maximise over the rates named in `free`, widening the cut if the climb runs into it."""
-    likelihood = likelihood.covering(params, SEARCH_TOLERANCE)
+    likelihood = _covering(likelihood, params)
 
     def at(roots: np.ndarray) -> dict[str, float]:
         return params | dict(zip(free, ((roots / _SCALE) ** 2).tolist(), strict=True))
@@ -105,14 +126,14 @@ def _climb(likelihood: ExactLikelihood, params: dict[str, float], free: Sequence
         bounds=_SCALE * np.sqrt([(LOWEST, _ceiling(name)) for name in free]),
         options=dict(ftol=1e-10, gtol=2e-3, maxcor=20),
     )
-    if likelihood.covering(at(found.x), SEARCH_TOLERANCE).size > likelihood.size:
+    if _covering(likelihood, at(found.x)).size > likelihood.size:
         return _climb(likelihood, at(found.x), free)
     return Maximum(at(found.x), -float(found.fun))
 
 
 def _move_initial_counts(likelihood: ExactLikelihood, best: Maximum) -> Maximum:
     """Try each initial count at none, and some spots higher and lower."""
-    likelihood = likelihood.covering(best.params, SEARCH_TOLERANCE)
+    likelihood = _covering(likelihood, best.params)
     spots = float(likelihood.first_sunspots)
     for name in [name for name in best.params if name.startswith("init") and spots > 0]:
         count = float(initial_count(best.params[name], spots))
@@ -130,12 +151,12 @@ def _walk(
 ) -> tuple[list[Maximum], float]:
     """Follow the profile away from its top until it leaves the interval; return points and end.
 
-    Steps aim at equal rises of sqrt(2 * drop), which is nearly linear and so interpolates well.
+    Steps aim at equal rises of sqrt(drop), which is nearly linear and so interpolates well.
     """
     others = [other for other in _rates(top.params) if other != name]
     edge = _ceiling(name) if way > 0 else LOWEST
     points, roots, depths, step = [top], [np.sqrt(top.params[name])], [0.0], 0.5 / _SCALE
-    while depths[-1] < _CUTOFF:
+    while depths[-1] < np.sqrt(DROP):
         if np.isclose(points[-1].params[name], edge):
             return points[1:], np.inf if way > 0 else 0.0
         root = np.clip(roots[-1] + way * step, np.sqrt(LOWEST), np.sqrt(_ceiling(name)))
@@ -143,8 +164,8 @@ def _walk(
             point = _climb(likelihood, points[-1].params | {name: float(root**2)}, others)
         except FitError:
             return points[1:], np.nan
-        depth = np.sqrt(2 * max(top.loglik - point.loglik, 0))
-        step *= np.clip(0.55 / max(depth - depths[-1], 1e-9), 0.5, 2.5)
+        depth = np.sqrt(max(top.loglik - point.loglik, 0))
+        step *= np.clip(0.4 / max(depth - depths[-1], 1e-9), 0.5, 2.5)
         points, roots, depths = [*points, point], [*roots, root], [*depths, depth]
     curve = interpolate.PchipInterpolator(way * np.array(roots), depths)
-    return points[1:], float(curve.solve(_CUTOFF, extrapolate=False)[-1] ** 2)
+    return points[1:], float(curve.solve(np.sqrt(DROP), extrapolate=False)[-1] ** 2)

@@ -114,7 +114,10 @@ VARIANTS = {
 }
 
 
-def variant(name: str) -> Variant:
+def variant_named(name: str, *, exact: bool = False) -> Variant:
+    """With `exact`, a variant that has no exact likelihood is refused."""
     if name not in VARIANTS:
         raise InputError(f"there is no model {name!r}; choose from {', '.join(VARIANTS)}")
+    if exact and not VARIANTS[name].exact:
+        raise InputError(f"the {name} model has no exact likelihood: its hidden state is too large")
     return VARIANTS[name]

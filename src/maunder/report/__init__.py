@@ -1,1 +1,7 @@
-"""maunder.report"""
+"""The report: results as one self-contained HTML page."""
+
+from maunder.report._build import build
+from maunder.report.blocks import Figure, Section, Table
+from maunder.report.page import render
+
+__all__ = ["Figure", "Section", "Table", "build", "render"]

@@ -1,0 +1,49 @@
+"""What to look at before fitting the compartment model, and what to check after."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from maunder.kp._drivers import drivers
+
+STORM, CALM = 5, 2  # a storm day has Kp above the one, and a calm day below the other
+LONGEST_LAG = 30  # days: past one rotation
+
+
+def record(frame: pd.DataFrame) -> xr.Dataset:
+    days = frame[["kp_max", "sunspots"]].assign(births=drivers(frame).births)
+    return days.tz_localize(None).rename_axis("time").to_xarray()
+
+
+def correlations(frame: pd.DataFrame) -> xr.Dataset:
+    """Both autocorrelations, and the `cross` correlation of sunspots with Kp `lag` days later.
+
+    As in R's acf, every lag uses the whole window's mean and variance. A gap counts as the mean.
+    """
+    series = frame[["kp_max", "sunspots"]] - frame[["kp_max", "sunspots"]].mean()
+    kp, sunspots = (series / np.sqrt((series**2).sum())).fillna(0).to_numpy().T
+    longest = min(LONGEST_LAG, len(frame) // 2)
+    lags = np.arange(-longest, longest + 1)
+
+    def by_lag(later: np.ndarray, earlier: np.ndarray) -> tuple[str, np.ndarray]:
+        return "lag", np.correlate(np.pad(later, longest), earlier)
+
+    pairs = dict(kp=(kp, kp), sunspots=(sunspots, sunspots), cross=(kp, sunspots))
+    return xr.Dataset({name: by_lag(*pair) for name, pair in pairs.items()}, {"lag": lags})
+
+
+def storm_and_calm_days(frame: pd.DataFrame, simulated: np.ndarray) -> xr.Dataset:
+    """Counts in the data, and on the same days in thirds `simulated` by [fit, path, day]."""
+    thirds = drivers(frame).thirds
+    known = ~np.isnan(thirds)
+
+    def counts(k: np.ndarray) -> np.ndarray:
+        return np.stack([k[..., known] > 3 * STORM, k[..., known] < 3 * CALM]).sum(-1)
+
+    return xr.Dataset(
+        {
+            "observed": ("days", counts(thirds)),
+            "simulated": (("days", "rank", "path"), counts(simulated)),
+        },
+        {"days": ["storm", "calm"], "rank": np.arange(1, len(simulated) + 1)},
+    )

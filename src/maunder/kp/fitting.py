@@ -1,0 +1,181 @@
+"""The compartment model's analysis of one window: its likelihood, its fit, and the checks."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from maunder import pomp, results
+from maunder.errors import FitError, InputError
+from maunder.kp import checks, compartment
+from maunder.kp.exact import exact_loglik
+from maunder.kp.maximum import DROP, LEVEL, Profile, maximum_and_profiles
+from maunder.kp.posterior import sample_posterior
+from maunder.kp.search import effort_named, ends, exact_or_nan, search
+from maunder.kp.simple_models import fit_simple_models
+from maunder.kp.variants import VARIANTS, Variant, variant_named
+
+FEWEST_DAYS = 10  # a spot born in the window cannot be active before its ninth day
+CHECKED_FITS = 5
+
+
+def loglik(
+    frame: pd.DataFrame,
+    params: Mapping[str, float] | None = None,
+    *,
+    model: str = "basic",
+    exact: bool = False,
+    particles: int = 2000,
+    replicates: int = 10,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """`loglik` and `se` of the days in `frame`, with the facts that they depend on.
+
+    `params` replace those of the starting guess. The likelihood is `exact`, or else estimated by
+    `replicates` filters.
+    """
+    variant = variant_named(model, exact=exact)
+    p = variant.parameters(params or {})
+    facts = dict(params=p, model=model, exact=exact) | describe_window(frame)
+    if exact:
+        return dict(loglik=exact_loglik(p, frame), se=0.0) | facts
+    data = compartment.data(frame)
+    estimate = pomp.loglik(jax.random.key(seed), variant.model, p, data, particles, replicates)
+    settings = dict(particles=particles, replicates=replicates, seed=seed)
+    return dict(loglik=float(estimate.loglik), se=float(estimate.se)) | facts | settings
+
+
+def fit(
+    frame: pd.DataFrame,
+    *,
+    model: str = "basic",
+    effort: str = "standard",
+    bayes: bool = False,
+    seed: int = 0,
+    progress: bool = False,
+) -> xr.DataTree:
+    """Fit the days in `frame`, a window of `maunder.data.daily`. docs/kp-model.md lists the groups.
+
+    `attrs` has `loglik`, `se` and `exact_loglik` of IF2's best point, which is `estimates["if2"]`.
+    Where the model has an exact likelihood, that is then maximised and profiled and, with `bayes`,
+    sampled by NUTS.
+    """
+    variant, settings = variant_named(model, exact=bayes), effort_named(effort)
+    facts = describe_window(frame) | dict(model=model, effort=effort, seed=seed)
+    if facts["days"] < FEWEST_DAYS:
+        raise InputError(f"a fit needs Kp on {FEWEST_DAYS} days; the window has {facts['days']}")
+    keys = jax.random.split(jax.random.key(seed), 5)
+    data = compartment.data(frame)
+
+    searches = search(keys[0], variant, frame, settings, progress=progress)
+    best, *_ = leaders = ends(searches)[:CHECKED_FITS]
+    again = pomp.loglik(keys[1], variant.model, best, data, settings.particles, settings.filters)
+    facts |= dict(loglik=float(again.loglik), se=float(again.se), **settings._asdict())
+    facts["exact_loglik"] = exact_or_nan(variant, best, frame)
+    one_filter = pomp.pfilter(keys[2], variant.model, best, data, settings.particles)
+    simulations = [
+        pomp.simulate(jax.random.fold_in(keys[3], i), variant.model, p, data, settings.simulations)
+        for i, p in enumerate(leaders)
+    ]
+    estimates = pd.DataFrame({"if2": best}).reindex(pd.Index(variant.guess, name="parameter"))
+    groups = {
+        "record": checks.record(frame),
+        "correlations": checks.correlations(frame),
+        "searches": searches,
+        "filter": results.to_datatree(one_filter, data),
+        "simulation": results.to_datatree(simulations[0], data).drop_nodes("states"),
+        "check": checks.storm_and_calm_days(frame, np.stack([run.y for run in simulations])),
+    }
+
+    if variant.exact:
+        try:
+            top, profiles = maximum_and_profiles(best, frame, progress=progress)
+        except FitError as error:
+            facts["notes"] += f" There is no exact maximum, as {error}."
+        else:
+            best, facts["maximum_loglik"] = top.params, exact_loglik(top.params, frame)
+            estimates["maximum"] = pd.Series(top.params)
+            for name, profile in profiles.items():
+                estimates.loc[name, ["lower", "upper"]] = profile.lower, profile.upper
+                groups[f"profiles/{name}"] = _profile_tree(name, profile)
+    if bayes:
+        posterior = sample_posterior(keys[4], frame, best, progress=progress)
+        groups |= posterior.children
+        facts |= {name: posterior.attrs[name] for name in ("max_rhat", "min_ess", "divergences")}
+
+    groups["estimates"] = estimates.to_xarray()
+    groups["comparison"] = _comparison(model, variant, facts, frame).to_xarray()
+    result = xr.DataTree.from_dict(groups)
+    result.attrs = facts | {"notes": facts["notes"].strip()}
+    return result
+
+
+def compare(
+    frame: pd.DataFrame, *, effort: str = "standard", seed: int = 0, progress: bool = False
+) -> xr.DataTree:
+    """`fit` every variant, under `fits/NAME`, with one `comparison` of them and the baselines."""
+    fits = {
+        name: fit(frame, model=name, effort=effort, seed=seed, progress=progress)
+        for name in VARIANTS
+    }
+    rows = pd.concat(one["comparison"].to_dataset().to_dataframe() for one in fits.values())
+    comparison = rows[~rows.index.duplicated()].sort_values("aic")
+    groups = {f"fits/{name}": one for name, one in fits.items()}
+    result = xr.DataTree.from_dict(groups | {"comparison": comparison.to_xarray()})
+    best = next(name for name in comparison.index if name in VARIANTS)
+    result.attrs = describe_window(frame) | dict(best=best, effort=effort, seed=seed)
+    return result
+
+
+def describe_window(frame: pd.DataFrame) -> dict[str, Any]:
+    """What a result records of its data, with `notes` on how gaps were treated."""
+    no_kp, no_sunspots = (int(frame[name].isna().sum()) for name in ("kp_max", "sunspots"))
+    notes = []
+    if no_kp:
+        notes.append(f"Days without Kp add nothing to the likelihood; the window has {no_kp}.")
+    if no_sunspots:
+        notes.append(
+            f"Days without a sunspot number take the last known one; the window has {no_sunspots}."
+        )
+    return {
+        "start": frame.index[0].date().isoformat(),
+        "end": frame.index[-1].date().isoformat(),
+        "days": len(frame) - no_kp,
+        "sunspot_scale": frame.attrs.get("sunspot_scale") or "unknown",
+        "sources": ", ".join(frame.attrs.get("sources", ())),
+        "notes": " ".join(notes),
+    }
+
+
+def _profile_tree(name: str, profile: Profile) -> xr.DataTree:
+    """In the layout of the engine's profiles, so that the same plot draws it."""
+    values, logliks = np.transpose([(point.params[name], point.loglik) for point in profile.points])
+    points = xr.Dataset(
+        {"loglik": ("value", logliks), "se": ("value", np.zeros_like(logliks))},
+        {"value": values},
+        {"parameter": name},
+    )
+    interval = xr.Dataset(
+        {"smooth": ("grid", logliks)},
+        {"grid": values},
+        dict(lower=profile.lower, upper=profile.upper, drop=DROP, level=LEVEL),
+    )
+    return xr.DataTree.from_dict({"profile": points, "interval": interval})
+
+
+def _comparison(
+    model: str, variant: Variant, facts: Mapping[str, Any], frame: pd.DataFrame
+) -> pd.DataFrame:
+    """The fit and the simple models by AIC. Initial values count as parameters: they are fitted."""
+    rows = {name: (*simple, 0.0) for name, simple in fit_simple_models(frame).items()}
+    exact = facts.get("maximum_loglik", facts["exact_loglik"])
+    value = (facts["loglik"], facts["se"]) if np.isnan(exact) else (exact, 0.0)
+    rows[model] = (variant.description, len(variant.guess), *value)
+    table = pd.DataFrame.from_dict(
+        rows, orient="index", columns=["description", "parameters", "loglik", "se"]
+    )
+    table["aic"] = 2 * (table["parameters"] - table["loglik"])
+    return table.rename_axis("model").sort_values("aic")

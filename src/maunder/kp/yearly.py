@@ -1,0 +1,78 @@
+"""The compartment model fitted to every calendar year, to see its rates over the solar cycle."""
+
+import equinox as eqx
+import jax
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from maunder import pomp
+from maunder.errors import FitError, InputError
+from maunder.kp import compartment
+from maunder.kp.fitting import describe_window
+from maunder.kp.maximum import maximise
+from maunder.kp.search import exact_or_nan, global_starts, if2_method
+from maunder.kp.simple_models import fit_simple_models
+from maunder.kp.variants import VARIANTS
+from maunder.progress import bar
+
+FEWEST_DAYS = 300
+# IF2 has only to find the right hill; the exact gradient then climbs it.
+SEARCHES, PARTICLES, PASSES = 3, 300, 20
+
+_BASIC = VARIANTS["basic"]
+
+
+def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> xr.DataTree:
+    """Fit each year that has Kp and sunspots on at least 300 days.
+
+    All years' IF2 searches run as one batch over the devices, and each year's best is taken to
+    the exact maximum. The group `years` has the rates, the share of spots `activated`, their
+    active `life`, the mean `sunspots`, `loglik`, and the autoregression's `baseline_loglik`.
+    """
+    known = frame[["kp_max", "sunspots"]].notna().all(axis=1).groupby(frame.index.year).sum()
+    years = {year: _padded(frame, year) for year in known.index[known >= FEWEST_DAYS]}
+    if not years:
+        raise InputError(f"no calendar year has Kp and sunspots on {FEWEST_DAYS} days or more")
+    start_key, search_key = jax.random.split(jax.random.key(seed))
+    starts = pomp.stack(global_starts(start_key, _BASIC, SEARCHES * len(years)))
+    series = pomp.stack([compartment.data(days) for days in years.values()])
+    which = np.repeat(np.arange(len(years)), SEARCHES)
+    rows = {}
+    with bar(f"Fitting {len(years)} years" if progress else None, len(years)) as shown:
+        found = pomp.replicate(eqx.Partial(_search, series), search_key, (which, starts))
+        ends = pd.DataFrame(jax.device_get(found), dtype=float)
+        for index, (year, days) in enumerate(years.items()):
+            rows[year] = _finish(ends[which == index].to_dict("records"), days)
+            shown.update(1)
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")
+    table["activated"], table["life"] = compartment.activated_share(table), 1 / table["gamma"]
+    result = xr.DataTree.from_dict({"years": table.to_xarray()})
+    result.attrs = describe_window(frame) | {"seed": seed}
+    return result
+
+
+def _padded(frame: pd.DataFrame, year: int) -> pd.DataFrame:
+    """The year's days, and missing ones up to 366, so that all years compile as one."""
+    days = frame[frame.index.year == year]
+    return days.reindex(pd.date_range(days.index[0], periods=366))
+
+
+def _search(series: pomp.Data, key: jax.Array, task: tuple[jax.Array, dict]) -> dict:
+    which, start = task
+    method = if2_method(_BASIC, pomp.pick(series, which), PARTICLES)
+    return pomp.iterate(key, method, start, PASSES).params
+
+
+def _finish(ends: list[dict[str, float]], days: pd.DataFrame) -> dict[str, float]:
+    """A year's row. Its rates are NaN if the exact maximum is out of reach."""
+    row = {
+        "sunspots": days["sunspots"].mean(),
+        "baseline_loglik": fit_simple_models(days)["autoregression"].loglik,
+    }
+    logliks = np.nan_to_num([exact_or_nan(_BASIC, end, days) for end in ends], nan=-np.inf)
+    try:
+        params, loglik = maximise(ends[logliks.argmax()], days)
+    except FitError:
+        params, loglik = dict.fromkeys(compartment.RATES, np.nan), np.nan
+    return {name: params[name] for name in compartment.RATES} | row | {"loglik": loglik}

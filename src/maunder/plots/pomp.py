@@ -1,0 +1,227 @@
+"""Diagnostic figures for any model, from the trees that `maunder.results.to_datatree` makes.
+
+Where a function takes `names`, they choose and order the variables; a dict also gives their axis
+labels. An element of an array is named like `beta[0]`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from maunder.errors import InputError
+from maunder.plots._style import BLUE, GREY, INK, PALETTE, SKY, WIDTH, date_axis, figure, legend
+from maunder.results import to_dataframe
+
+type Names = Iterable[str] | Mapping[str, str] | None
+
+MOST_PANELS = 40
+MOST_PAIRED = 10
+_MOST_POINTS = 1000
+_MARKERS = "o^sDvP"
+_DIMS = ("search", "iteration", "chain", "draw", "path", "time", "replicate")
+
+
+def trace(result: xr.DataTree, names: Names = None, by: Sequence[str] | None = None) -> Figure:
+    """The log-likelihood and each moving parameter, by iteration of a `Fit` or draw of a `Chain`.
+
+    `by` gives each search or chain a label to colour it by.
+    """
+    chains = "posterior" in result
+    run, step = ("chain", "draw") if chains else ("search", "iteration")
+    groups = ("posterior", "sample_stats") if chains else ("trace", "trace_stats")
+    table, stats = (to_dataframe(result, group) for group in groups)
+    labels = _labels(table, names, MOST_PANELS)
+    if "loglik" in stats:
+        table, labels = table.assign(loglik=stats["loglik"]), {"loglik": "log-likelihood"} | labels
+    canvas, panels = _panels(len(labels), step, sharex=True)
+    for axes, (name, label) in zip(panels, labels.items(), strict=True):
+        lines = table.pivot(index=step, columns=run, values=name)
+        for index, (kind, chosen) in enumerate(_kinds(by, lines.shape[1])):
+            colour = PALETTE[index % len(PALETTE)] if by is not None or not chains else None
+            drawn = axes.plot(lines.loc[:, chosen], color=colour, linewidth=0.8, alpha=0.6)
+            drawn[0].set_label(kind)
+        axes.set_ylabel(label)
+        if name == "loglik" and not chains:
+            _skip_the_climb(axes, lines)
+        elif _spans_decades(table[name]):
+            axes.set_yscale("log")
+    if by is not None:
+        legend(canvas)
+    return canvas
+
+
+def ess(result: xr.DataTree) -> Figure:
+    """The effective sample size and the conditional log-likelihood at each observation.
+
+    `result` is a `FilterResult`, or the last pass of an IF2 `Fit`; each run gets a line.
+    """
+    table = to_dataframe(result, "filter")
+    runs = [dim for dim in ("replicate", "search") if dim in table]
+    lines = table.pivot(index="time", columns=runs[0]) if runs else table.set_index("time")
+    canvas, panels = figure(2, sharex=True)
+    labels = dict(ess="effective sample size", cond_loglik="conditional\nlog-likelihood")
+    for axes, (name, label) in zip(panels, labels.items(), strict=True):
+        axes.plot(lines[name], color=BLUE, linewidth=1, alpha=0.4 if runs else 1)
+        axes.set_ylabel(label)
+    panels[0].set_yscale("log")
+    _time_axis(panels[1], table["time"])
+    canvas.align_ylabels()
+    return canvas
+
+
+def pairs(
+    result: xr.DataTree,
+    names: Names = None,
+    by: Sequence[str] | None = None,
+    loglik: Sequence[float] | None = None,
+) -> Figure:
+    """Each parameter against each other, at the ends of a `Fit` or the draws of a `Chain`.
+
+    `by` gives each point a label to colour it by. `loglik`, such as `pomp.evaluate` gives for the
+    searches, is drawn as one more variable.
+    """
+    table = to_dataframe(result, "posterior" if "posterior" in result else "params")
+    labels = _labels(table, names, MOST_PAIRED)
+    if loglik is not None:
+        table, labels = table.assign(loglik=np.asarray(loglik)), labels | {"loglik": "log-lik."}
+    if len(labels) < 2:
+        raise InputError("a pairs plot needs two parameters that vary, or one and loglik")
+    order, count = list(labels), len(labels) - 1
+    kinds, stride = _kinds(by, len(table)), -(-len(table) // _MOST_POINTS)
+    size = 12 if len(table) < 200 else 2
+    height = min(0.95 * WIDTH, 2.0 + 1.5 * count)
+    canvas, grid = figure(count, count, height=height, sharex="col", sharey="row", squeeze=False)
+    for (row, column), axes in np.ndenumerate(grid):
+        axes.set_visible(column <= row)
+        axes.tick_params(labelsize=7)
+        axes.tick_params("x", rotation=90)
+        for index, (kind, chosen) in enumerate(kinds if column <= row else ()):
+            x, y = table.loc[chosen, [order[column], order[row + 1]]][::stride].to_numpy().T
+            marker = _MARKERS[index % len(_MARKERS)]
+            axes.scatter(x, y, size, marker=marker, alpha=0.7, linewidths=0, label=kind)
+    for index in range(count):
+        for axes, axis, name in (
+            (grid[-1, index], "x", order[index]),
+            (grid[index, 0], "y", order[index + 1]),
+        ):
+            log = _spans_decades(table[name])
+            axes.set(**{f"{axis}scale": "log" if log else "linear"})
+            ruler = getattr(axes, f"{axis}axis")
+            ruler.set_major_locator(LogLocator(numticks=4) if log else MaxNLocator(3))
+            ruler.set_minor_locator(NullLocator())
+            ruler.set_label_text(labels[name], fontsize=8)
+    if by is not None:
+        legend(canvas)
+    canvas.align_labels()
+    return canvas
+
+
+def profile(*results: xr.DataTree, labels: Mapping[str, str] | None = None) -> Figure:
+    """For each `Profile`: its points, their smooth, the cut-off and the interval."""
+    canvas, panels = _panels(len(results), None)
+    for axes, result in zip(panels, results, strict=True):
+        points, interval = to_dataframe(result, "profile"), result["interval"]
+        name, facts = result["profile"].attrs["parameter"], interval.attrs
+        axes.errorbar(*points[["value", "loglik", "se"]].T.values, fmt="o", color=INK, markersize=3)
+        axes.plot(interval["grid"], interval["smooth"], color=BLUE)
+        axes.axhline(float(interval["smooth"].max()) - facts["drop"], color=GREY, linestyle="--")
+        ends = np.clip([facts["lower"], facts["upper"]], *points["value"].agg(["min", "max"]))
+        if np.isfinite(ends).all():
+            label = f"{facts['level']:.0%} interval"
+            axes.axvspan(*ends, color=SKY, alpha=0.25, linewidth=0, label=label)
+        axes.set_xlabel((labels or {}).get(name, name))
+        axes.ticklabel_format(useOffset=False)
+        axes.locator_params(nbins=4)
+    canvas.supylabel("profile log-likelihood", fontsize="medium")
+    legend(canvas)
+    return canvas
+
+
+def simulation(result: xr.DataTree, names: Names = None, paths: int = 3) -> Figure:
+    """The data over a `Simulation`'s 90% band, median and first `paths` paths.
+
+    By default each observed series has a panel. `names` may also name states.
+    """
+    table = to_dataframe(result, "simulated")
+    if names is not None and "states" in result:
+        states = to_dataframe(result, "states")
+        table = table.join(states.drop(columns=states.columns.intersection(table.columns)))
+    observed = (
+        to_dataframe(result, "observed_data") if "observed_data" in result else pd.DataFrame()
+    )
+    labels = _labels(table, names, MOST_PANELS)
+    canvas, grid = figure(len(labels), sharex=True, squeeze=False, height=1.6 + 1.8 * len(labels))
+    for axes, (name, label) in zip(grid.flat, labels.items(), strict=True):
+        lines = table.pivot(index="time", columns="path", values=name)
+        low, median, high = np.quantile(lines, [0.05, 0.5, 0.95], axis=1)
+        axes.fill_between(lines.index, low, high, color=SKY, alpha=0.3, lw=0, label="90% of paths")
+        for path in lines.columns[:paths]:
+            axes.plot(lines[path], color=SKY, linewidth=0.6, label="one path")
+        axes.plot(lines.index, median, color=BLUE, label="median")
+        if name in observed:
+            axes.plot(observed["time"], observed[name], ".-", color=INK, lw=0.7, ms=3, label="data")
+        axes.set_ylabel(label)
+    _time_axis(grid[-1, 0], table["time"])
+    legend(canvas, 4)
+    return canvas
+
+
+def _labels(table: pd.DataFrame, names: Names, most: int) -> dict[str, str]:
+    """The axis label of each variable to draw; by default, of all those that vary."""
+    known = [name for name in table if name not in _DIMS]
+    if names is None:
+        names = [name for name in known if table[name].nunique() > 1] or known
+    names = [names] if isinstance(names, str) else names
+    labels = dict(names) if isinstance(names, Mapping) else {name: name for name in names}
+    if unknown := [name for name in labels if name not in known]:
+        raise InputError(f"the result has no {unknown[0]!r}, only {', '.join(known)}")
+    if len(labels) > most:
+        raise InputError(f"{len(labels)} variables are too many to draw; name {most} at most")
+    return labels
+
+
+def _kinds(by: Sequence[str] | None, count: int) -> list[tuple[str | None, np.ndarray]]:
+    """Each label in `by`, with the mask of the runs that have it."""
+    if by is None:
+        return [(None, np.ones(count, bool))]
+    if len(by) != count:
+        raise InputError(f"by has {len(by)} labels, but the result has {count} runs or points")
+    return [(str(kind), np.asarray(by) == kind) for kind in pd.unique(np.asarray(by))]
+
+
+def _panels(count: int, xlabel: str | None, **options: Any) -> tuple[Figure, list[Axes]]:
+    """`count` panels in up to two columns, with `xlabel` under each column."""
+    columns = min(count, 2)
+    rows = -(-count // columns)
+    canvas, grid = figure(rows, columns, height=1.5 + 1.3 * rows, squeeze=False, **options)
+    grid.flat[-1].set_visible(count == grid.size)
+    panels = list(grid.flat[:count])
+    for axes in panels[-columns:]:
+        axes.set_xlabel(xlabel)
+        axes.tick_params(labelbottom=True)
+    return canvas, panels
+
+
+def _spans_decades(values: pd.Series) -> bool:
+    return bool(values.min() > 0 and values.max() > 30 * values.min())
+
+
+def _skip_the_climb(axes: Axes, lines: pd.DataFrame) -> None:
+    """Leave out the depths of the first passes, which would flatten all that follows."""
+    later = lines.iloc[len(lines) // 10 :].to_numpy()
+    later = later[np.isfinite(later)]
+    if later.size and (span := np.ptp(later)) > 0:
+        axes.set_ylim(later.min() - 0.5 * span, later.max() + 0.1 * span)
+
+
+def _time_axis(axes: Axes, times: pd.Series) -> None:
+    if pd.api.types.is_datetime64_any_dtype(times):
+        date_axis(axes)
+    else:
+        axes.set_xlabel("time")

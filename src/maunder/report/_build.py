@@ -1,0 +1,137 @@
+"""The main job: the outlook and both analyses, as one page with its results beside it."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jax
+import pandas as pd
+import xarray as xr
+
+from maunder import cycle, kp
+from maunder.errors import InputError
+from maunder.kp.search import effort_named
+from maunder.progress import bar
+from maunder.report import _about, cycle_outlook, cycle_section, kp_section
+from maunder.report._store import Store, fingerprint
+from maunder.report.blocks import Section
+from maunder.report.page import render
+
+
+@dataclass(frozen=True)
+class Part:
+    """A result, `compute(frame, **settings)`, saved as `name`.nc, and the section it gives.
+
+    An outlook that the data cannot support is left out with the reason; an analysis is an error.
+    """
+
+    name: str
+    title: str
+    compute: Callable[..., xr.DataTree]
+    frame: pd.DataFrame
+    settings: dict[str, Any]
+    section: Callable[[xr.DataTree], Section]
+    outlook: bool = False
+
+
+def build(
+    folder: str | PathLike[str],
+    window: pd.DataFrame,
+    daily: pd.DataFrame,
+    monthly: pd.DataFrame,
+    *,
+    effort: str = "standard",
+    seed: int = 0,
+    progress: bool = False,
+) -> Path:
+    """Write the report to `folder` and return the path of its page.
+
+    `window` holds the days that the compartment model is fitted to, `daily` those that Kp is
+    forecast from, and `monthly` the sunspot record. A part that an earlier run finished from the
+    same data, settings and versions is not computed again.
+    """
+    effort_named(effort)
+    today = pd.Timestamp.now("UTC").date()
+    parts = _parts(window, daily, monthly, effort, seed, today)
+    store = Store(Path(folder))
+    # The analyses first: their refusal of the data should not wait for the forecasts.
+    outcomes = {
+        part.name: _outcome(part, store, progress)
+        for part in sorted(parts, key=lambda part: part.outlook)
+    }
+    saved = {part.name: part.title for part in parts if not isinstance(outcomes[part.name], str)}
+    frames = {"Kp fit": window, "Kp outlook": daily, "Sunspot cycles": monthly}
+    with bar("Drawing the figures" if progress else None, len(parts) + 1) as shown:
+
+        def sections() -> Iterator[Section]:
+            for part in parts:
+                outcome = outcomes[part.name]
+                yield (
+                    Section(part.title, [], outcome)
+                    if isinstance(outcome, str)
+                    else part.section(outcome)
+                )
+                shown.update(1)
+            yield _about.section(frames, saved, effort, seed)
+            shown.update(1)
+
+        lead = f"The outlook and two analyses, made on {today} (UTC)."
+        page = render("Sunspots and geomagnetic activity", lead, sections())
+    return store.publish(page, saved, outcomes.keys() - saved.keys())
+
+
+def _parts(
+    window: pd.DataFrame,
+    daily: pd.DataFrame,
+    monthly: pd.DataFrame,
+    effort: str,
+    seed: int,
+    today: date,
+) -> list[Part]:
+    """In the order of the page."""
+    analysis = dict(effort=effort, seed=seed)
+    return [
+        Part(
+            "cycle_outlook",
+            "Sunspot cycle outlook",
+            cycle.forecast,
+            monthly,
+            dict(seed=seed),
+            cycle_outlook.section,
+            outlook=True,
+        ),
+        Part("kp_fit", "Compartment model of Kp", kp.fit, window, analysis, kp_section.section),
+        Part(
+            "cycle_study",
+            "Study of 1924 to 1964",
+            cycle.study,
+            monthly,
+            analysis,
+            cycle_section.section,
+        ),
+    ]
+
+
+def _outcome(part: Part, store: Store, progress: bool) -> xr.DataTree | str:
+    """The part's result, or the reason why an outlook has none."""
+    made_from = fingerprint(part.frame, part.settings)
+    result = store.find(part.name, made_from)
+    if progress:
+        print(part.title + ("" if result is None else ": already made"), file=sys.stderr)
+    if result is None:
+        try:
+            result = part.compute(part.frame, **part.settings, progress=progress)
+        except InputError as error:
+            if not part.outlook:
+                raise
+            return f"Left out, because {error}."
+        # No part reuses another's compiled code, which is most of the memory.
+        jax.clear_caches()
+        gc.collect()
+    store.keep(part.name, made_from, result)
+    return result

@@ -1,0 +1,204 @@
+"""The report's section on the compartment model, from a `kp.fit` or `kp.fit_years` result."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from maunder.kp.checks import CALM, STORM
+from maunder.kp.variants import VARIANTS
+from maunder.plots import kp_fit as plots
+from maunder.plots.posterior import corner
+from maunder.report import kp_tables as tables
+from maunder.report.blocks import Figure, Section, Table
+from maunder.report.kp_tables import frame_of
+
+
+def section(fit: xr.DataTree) -> Section:
+    facts = fit.attrs
+    life = tables.active_life(fit)
+    return Section(
+        f"Sunspots and Kp, {facts['start']} to {facts['end']}",
+        [
+            "Do new sunspots explain geomagnetic storms? In the compartment model, each rise in "
+            "the sunspot number is a birth of spots. On the sixth, seventh and eighth days a spot "
+            "may become active, at the rates Beta_6, Beta_7 and Beta_8, and an active spot decays "
+            "at the rate gamma. With I spots active, three times the day's maximum Kp is binomial, "
+            "with 27 trials and a chance of 1 - exp(-base - rho I).",
+            f"Fitted here: {VARIANTS[facts['model']].description}. The rates hold for sunspot "
+            f"numbers of version {facts['sunspot_scale']}. {facts['notes']}",
+            Section("The data", [_record(fit), _correlations(fit)]),
+            Section("Iterated filtering (IF2)", [tables.searches(fit), _traces(fit), _pairs(fit)]),
+            Section("Estimates", _estimates(fit)),
+            Section(
+                "How well it fits",
+                [
+                    tables.comparison(fit),
+                    _simulation(fit),
+                    _check(fit),
+                    tables.check(fit),
+                    _ess(fit),
+                ],
+            ),
+        ],
+        f"{tables.verdict(fit)} In the compartment model {life}.",
+    )
+
+
+def sections(result: xr.DataTree) -> list[Section]:
+    """The section of a `kp.fit` result, or the comparison and every fit of a `kp.compare` one."""
+    if "fits" not in result:
+        return [section(result)]
+    compared = Section("The variants compared", [tables.comparison(result)], tables.verdict(result))
+    fits = result["fits"].children
+    return [
+        compared,
+        *(replace(section(fits[name]), title=VARIANTS[name].description) for name in fits),
+    ]
+
+
+def years_section(result: xr.DataTree) -> Section:
+    table = frame_of(result, "years")
+    ranks = table.corr("spearman")["sunspots"]
+    finding = (
+        f"Over {table['loglik'].count()} years, the median share of spots that become active is "
+        f"{table['activated'].median():.1%}, and their median life "
+        f"{table['life'].median():.1f} days."
+    )
+    if table["loglik"].count() > 2:
+        finding += (
+            f" Rank correlations with the year's sunspot number are {ranks['activated']:+.2f} for "
+            f"that share, {ranks['life']:+.2f} for the life, {ranks['rho']:+.2f} for rho and "
+            f"{ranks['base']:+.2f} for base."
+        )
+    figure = Figure(
+        "The rates against the solar cycle",
+        plots.years(result),
+        "The share of spots that become active, their life, rho and base, by year over the shape "
+        "of the solar cycle, and against the year's mean sunspot number.",
+        "A model that described the physics would keep the same rates through the cycle. Here the "
+        f"share runs from {table['activated'].min():.1%} to {table['activated'].max():.1%}.",
+    )
+    title = f"The compartment model by year, {table.index[0]} to {table.index[-1]}"
+    return Section(title, [figure, tables.years(result)], finding)
+
+
+def _record(fit: xr.DataTree) -> Figure:
+    days, observed = frame_of(fit, "record"), fit["check/observed"].to_series()
+    return Figure(
+        "Kp, sunspots and their daily change",
+        plots.record(fit),
+        "Three series by date: the day's maximum Kp, the sunspot number, and its daily change.",
+        f"Of {fit.attrs['days']:,} days, {observed['storm']} have Kp above {STORM} and "
+        f"{observed['calm']} below {CALM}. Kp first reaches its highest, "
+        f"{days['kp_max'].max():.1f}, on {days['kp_max'].idxmax():%Y-%m-%d}. On average "
+        f"{days['births'].mean():.1f} spots are born a day.",
+    )
+
+
+def _correlations(fit: xr.DataTree) -> Figure:
+    table = frame_of(fit, "correlations")
+    later = table.loc[0:, "cross"]
+    return Figure(
+        "Autocorrelations and cross-correlation",
+        plots.correlations(fit),
+        "Bars by lag: the autocorrelation of Kp, that of the sunspot number, and their "
+        "cross-correlation.",
+        f"Sunspots correlate most with Kp {later.idxmax()} days later, at {later.max():.2f}. From "
+        f"one day to the next, Kp's autocorrelation is {table.loc[1, 'kp']:.2f} and the sunspot "
+        f"number's {table.loc[1, 'sunspots']:.2f}; such memory lets chance alone exceed the band.",
+    )
+
+
+def _traces(fit: xr.DataTree) -> Figure:
+    passes = fit["searches/trace_stats/loglik"].median("search").to_numpy()
+    spread = frame_of(fit, "searches/params")[list(plots.rate_labels(fit))].quantile([0.25, 0.75])
+    ratio = spread.iloc[1] / spread.iloc[0]
+    return Figure(
+        "The searches, pass by pass",
+        plots.traces(fit),
+        "One line for each search: its log-likelihood, each rate and one initial value, by pass.",
+        f"The median log-likelihood of the perturbed model goes from {passes[0]:.0f} to "
+        f"{passes[-1]:.0f}. The searches agree best on {ratio.idxmin()} and least on "
+        f"{ratio.idxmax()}, whose quartiles end a factor of {ratio.min():.2f} and "
+        f"{ratio.max():.2f} apart.",
+    )
+
+
+def _pairs(fit: xr.DataTree) -> Figure:
+    ends = frame_of(fit, "searches/params")[list(plots.rate_labels(fit))]
+    ranks = ends.corr("spearman").where(np.tri(ends.shape[1], k=-1, dtype=bool)).stack().dropna()
+    pair = ranks.abs().idxmax()
+    return Figure(
+        "Where the searches ended",
+        plots.pairs(fit),
+        "Scatter plots of each rate against each other and the log-likelihood, a point a search.",
+        f"The most closely tied rates are {pair[0]} and {pair[1]}, with rank correlation "
+        f"{ranks[pair]:+.2f}.",
+    )
+
+
+def _estimates(fit: xr.DataTree) -> list[Figure | Table]:
+    blocks: list[Figure | Table] = [tables.estimates(fit)]
+    if "profiles" in fit:
+        rates = frame_of(fit, "estimates").loc[list(plots.rate_labels(fit))]
+        at_zero = rates.index[rates["lower"] == 0]
+        zero = f"The data allow zero for {', '.join(at_zero)}." if len(at_zero) else ""
+        bounded = ((rates["lower"] > 0) & np.isfinite(rates["upper"])).sum()
+        blocks.append(
+            Figure(
+                "Profile likelihoods",
+                plots.profiles(fit),
+                "For each rate, the highest exact log-likelihood at each of its values, with the "
+                "95% interval shaded.",
+                f"Of the {len(rates)} rates, {bounded} are bounded on both sides. {zero} The "
+                "initial values are held at the maximum's.",
+            )
+        )
+    if "posterior" in fit:
+        summary = tables.posterior(fit)
+        alt = "The posterior density of each rate, and each pair's 50% and 90% regions."
+        plot = corner(fit, plots.rate_labels(fit))
+        blocks += [summary, Figure("Joint posterior of the rates", plot, alt, summary.caption)]
+    return [*blocks, tables.initial_values(fit)]
+
+
+def _simulation(fit: xr.DataTree) -> Figure:
+    simulated, data = fit["simulation/simulated/y"], fit["simulation/observed_data/y"]
+    low, high = simulated.quantile([0.05, 0.95], "path")
+    inside = int(((data >= low) & (data <= high)).sum()) / fit.attrs["days"]
+    return Figure(
+        "Simulations over the data",
+        plots.simulation(fit),
+        "The daily maximum Kp by date, over the median and 90% band of simulations from the fit.",
+        f"The band of {simulated.sizes['path']} simulations from IF2's best point, which see the "
+        f"sunspots but no Kp, holds {inside:.0%} of the days. Mean Kp is "
+        f"{float(simulated.mean()) / 3:.1f} in them and {float(data.mean()) / 3:.1f} in the data.",
+    )
+
+
+def _check(fit: xr.DataTree) -> Figure:
+    means = fit["check/simulated"].mean(["rank", "path"]).to_series()
+    observed = fit["check/observed"].to_series()
+    return Figure(
+        "Storm and calm days from the best fits",
+        plots.check(fit),
+        "For each of the best fits, the mean and 90% range of simulated storm days and calm days, "
+        "with the data's counts as dashed lines.",
+        f"The fits simulate {means['storm']:.1f} storm days against the data's "
+        f"{observed['storm']}, and {means['calm']:.1f} calm days against {observed['calm']}.",
+    )
+
+
+def _ess(fit: xr.DataTree) -> Figure:
+    days = fit["filter/filter"].to_dataset()[["ess", "cond_loglik"]].to_dataframe()
+    day, worst = days["ess"].idxmin(), days["cond_loglik"].idxmin()
+    return Figure(
+        "The filter, day by day",
+        plots.ess(fit),
+        "The effective sample size and the conditional log-likelihood of one filter, by date.",
+        f"At IF2's best point, the {fit.attrs['particles']:,} particles fall to "
+        f"{days['ess'].min():.1f} effective ones on {day:%Y-%m-%d}, when Kp is "
+        f"{frame_of(fit, 'record').loc[day, 'kp_max']:.1f}. The least expected day is "
+        f"{worst:%Y-%m-%d}, with log-likelihood {days['cond_loglik'].min():.1f}.",
+    )

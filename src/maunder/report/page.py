@@ -1,0 +1,71 @@
+"""Sections to one HTML page that needs no other file, no network and no script."""
+
+import base64
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jinja2
+import matplotlib.figure
+from PIL import Image
+
+from maunder import __version__
+from maunder.report import blocks
+
+PHONE_WIDTH = 4.6  # inches, at which 10-point text is still 11 pixels on a phone
+MAX_PHONE_PANELS = 9  # a larger grid has no room to give, and is left to be zoomed
+
+
+@dataclass(frozen=True)
+class _Image:
+    source: str
+    width: int
+    height: int
+
+
+def render(title: str, lead: str, sections: Iterable[blocks.Section]) -> str:
+    """The page. Every string in it is escaped, so file names and the like stay text.
+
+    Each section is drawn and let go before the next is asked for.
+    """
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        extensions=["jinja2.ext.do"],
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["images"] = _images
+    for kind in (blocks.Figure, blocks.Table, blocks.Section):
+        environment.tests[kind.__name__] = partial(_is, kind)
+    template = environment.get_template("page.html.jinja")
+    return template.render(title=title, lead=lead, sections=sections, version=__version__)
+
+
+def _is(kind: type, block: object) -> bool:
+    return isinstance(block, kind)
+
+
+def _images(plot: matplotlib.figure.Figure) -> list[_Image]:
+    """The plot for a laptop, then laid out anew for a phone: shrinking would hide its text."""
+    images = [_image(plot, dpi=160)]
+    if len(plot.axes) <= MAX_PHONE_PANELS:
+        size = plot.get_size_inches()
+        plot.set_size_inches(PHONE_WIDTH, size[1])
+        images.append(_image(plot, dpi=170, bbox_inches="tight"))
+        plot.set_size_inches(size)
+    return images
+
+
+def _image(plot: matplotlib.figure.Figure, **options: Any) -> _Image:
+    drawn, packed = io.BytesIO(), io.BytesIO()
+    plot.savefig(drawn, format="png", pil_kwargs=dict(compress_level=0), **options)
+    # A palette makes the page a third of the size, and a plot has few colours to lose.
+    image = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    image.save(packed, format="png")
+    return _Image(
+        f"data:image/png;base64,{base64.b64encode(packed.getvalue()).decode()}", *image.size
+    )

@@ -1,0 +1,77 @@
+"""The models on the engine, against the exact recursion and closed forms."""
+
+import equinox as eqx
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+
+from maunder import data, kp, pomp
+from maunder.kp import compartment
+from maunder.kp.variants import ROTATION, VARIANTS
+
+POINT = dict(Beta_6=0.1, Beta_7=0.13, Beta_8=0.08, gamma=0.5, rho=0.15, base=0.25)
+POINT |= dict.fromkeys(compartment.INITIAL, 0.05)
+KEY = jax.random.key(0)
+
+
+@pytest.fixture(scope="module")
+def frame():
+    """A month with gaps in both series."""
+    days = data.window(data.daily(need=("kp_max", "sunspots")), "2005-02-20", "2005-03-21").copy()
+    days.loc[days.index[[4, 17]], "kp_max"] = np.nan
+    days.loc[days.index[[9, 10]], "sunspots"] = np.nan
+    return days
+
+
+def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
+    exact = kp.exact_loglik(POINT, frame)
+    few, many = (kp.loglik(frame, POINT, particles=n, replicates=20) for n in (100, 10_000))
+    assert many["se"] < few["se"] / 4
+    assert abs(many["loglik"] - exact) < 4 * many["se"] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("model", "extra"), [("inert", dict(capable=0.4)), ("beta-binomial", dict(dispersion=0.05))]
+)
+def test_a_variant_s_filter_agrees_with_its_exact_likelihood(frame, model, extra):
+    filtered = kp.loglik(frame, POINT | extra, model=model, replicates=20)
+    exact = kp.exact_loglik(POINT | extra, frame)
+    assert abs(filtered["loglik"] - exact) < 4 * filtered["se"]
+    assert abs(exact - kp.exact_loglik(POINT, frame)) > 10 * filtered["se"]
+
+
+def _score(series, key):
+    def loglik(p):
+        return pomp.pfilter(key, compartment.model, p, series, 4000).loglik
+
+    return jax.grad(loglik)(POINT)
+
+
+def test_the_filter_s_mean_gradient_is_the_exact_one(frame):
+    scores = pomp.replicate(eqx.Partial(_score, compartment.data(frame)), KEY, 100)
+    with jax.enable_x64(True):
+        likelihood = kp.ExactLikelihood.of(frame).covering(POINT)
+        exact = jax.jit(jax.grad(lambda p: likelihood(p)))(POINT)
+    for name in compartment.RATES:
+        draws = np.asarray(scores[name])
+        error = draws.std() / np.sqrt(len(draws))
+        assert abs(draws.mean() - float(exact[name])) < 4 * error, name
+        assert abs(float(exact[name])) > 8 * error, f"{name}: a zero gradient would pass"
+
+
+def test_returning_spots_are_active_again_each_rotation():
+    days = pd.date_range("2001-01-01", periods=70, tz="UTC")
+    frame = pd.DataFrame({"kp_max": 2.0, "sunspots": [0.0] + [100.0] * 69}, days)
+    at_once = POINT | dict(Beta_6=50.0, gamma=50.0, recur=0.5)
+    run = pomp.simulate(KEY, VARIANTS["returning"].model, at_once, compartment.data(frame), 400)
+    active = np.asarray(run.states["I"]).mean(0)
+    assert np.flatnonzero(active).tolist() == [8, 8 + ROTATION, 8 + 2 * ROTATION]
+    assert active[active > 0] == pytest.approx([100, 50, 25], abs=4 * 5 / np.sqrt(400))
+
+
+@pytest.mark.parametrize(("share", "spots", "count"), [(0.1, 25, 3), (0.29, 50, 15), (0.1, 24, 2)])
+def test_initial_counts_round_halves_up(share, spots, count):
+    state = compartment.init(None, dict.fromkeys(compartment.INITIAL, share), dict(sunspots=spots))
+    assert state["I"] == count
+    assert state["R"] == max(spots - 9 * count, 0)

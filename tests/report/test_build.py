@@ -1,0 +1,133 @@
+"""Saving, resuming and publishing, with cheap parts in place of the analyses."""
+
+import html
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+from maunder import report, results
+from maunder.errors import InputError
+from maunder.report import _build
+
+
+class Parts:
+    def __init__(self):
+        self.computed, self.errors = [], {}
+
+    def __call__(self, window, daily, monthly, effort, seed, today):
+        settings = dict(effort=effort, seed=seed)
+        return [
+            _build.Part(name, name, self.compute(name), frame, settings, section, name == "outlook")
+            for name, frame in dict(outlook=daily, first=window, second=monthly).items()
+        ]
+
+    def compute(self, name):
+        def run(frame, *, effort, seed, progress):
+            if name in self.errors:
+                raise self.errors[name]
+            self.computed.append(name)
+            return xr.DataTree(xr.Dataset(attrs=dict(name=name, seed=seed)))
+
+        return run
+
+
+def section(result):
+    return report.Section(result.attrs["name"], [], f"Seed {result.attrs['seed']}.")
+
+
+@pytest.fixture
+def parts(monkeypatch):
+    monkeypatch.setattr(_build, "_parts", cheap := Parts())
+    monkeypatch.setattr("jax.clear_caches", lambda: None)  # other tests share compiled code
+    return cheap
+
+
+def frame(value=1.0, source="file.csv"):
+    table = pd.DataFrame({"sunspots": value}, pd.date_range("2000-01-01", periods=3, tz="UTC"))
+    table.attrs = dict(sources=[source], notes=[f"{source} has a gap."])
+    return table
+
+
+def build(folder, window=None, **settings):
+    return report.build(folder, frame() if window is None else window, frame(), frame(), **settings)
+
+
+def published(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def test_the_page_opens_with_the_outlook_and_has_its_results_beside_it(parts, tmp_path):
+    page = build(tmp_path, seed=7).read_text(encoding="utf-8")
+    assert page.index("<h2>outlook") < page.index("<h2>first") < page.index("WDC-SILSO")
+    assert "with seed 7" in page
+    names = {path.name for path in tmp_path.iterdir()}
+    assert names == {"index.html", "outlook.nc", "first.nc", "second.nc"}
+
+
+def test_an_interrupted_run_leaves_the_earlier_report_whole_and_resumes(parts, tmp_path):
+    build(tmp_path, seed=0)
+    before = published(tmp_path)
+    parts.errors["second"] = KeyboardInterrupt
+    with pytest.raises(KeyboardInterrupt):
+        build(tmp_path, seed=1)
+    assert published(tmp_path) == before
+    parts.errors, parts.computed = {}, []
+    build(tmp_path, seed=1)
+    assert parts.computed == ["second", "outlook"]
+    assert {results.load(file).attrs["seed"] for file in tmp_path.glob("*.nc")} == {1}
+
+
+@pytest.mark.parametrize(
+    ("change", "again"),
+    [({}, 0), (dict(seed=1), 3), (dict(effort="quick"), 3), (dict(window=frame(2.0)), 1)],
+)
+def test_only_parts_from_the_same_data_and_settings_are_reused(parts, tmp_path, change, again):
+    build(tmp_path)
+    build(tmp_path, **change)
+    assert len(parts.computed) == 3 + again
+
+
+def test_parts_that_are_damaged_or_from_another_version_are_made_anew(parts, tmp_path, monkeypatch):
+    build(tmp_path)
+    (tmp_path / "first.nc").write_bytes(b"cut short")
+    build(tmp_path)
+    assert parts.computed[3:] == ["first"]
+    monkeypatch.setattr("maunder.report._store.__version__", "99")
+    build(tmp_path)
+    assert len(parts.computed) == 7
+
+
+def test_an_outlook_that_the_data_cannot_support_is_left_out_with_the_reason(parts, tmp_path):
+    build(tmp_path)
+    parts.errors["outlook"] = InputError("the record is too short")
+    assert "because the record is too short" in build(tmp_path, seed=1).read_text(encoding="utf-8")
+    assert not (tmp_path / "outlook.nc").exists()
+
+
+def test_users_text_stays_text(parts, tmp_path):
+    name = "<script>alert(1)</script>{{ 6 * 7 }}.csv"
+    page = build(tmp_path, frame(source=name)).read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert page.count(html.escape(name)) == 2
+
+
+def test_daily_and_monthly_files_each_go_to_their_analysis(
+    samples, monkeypatch, maunder_json, tmp_path
+):
+    given = []
+    monkeypatch.setattr(report, "build", lambda *args, **settings: given.extend(args) or tmp_path)
+    files = samples / "SN_m_tot_V2.0_2020-06.csv", samples / "kp_2004.csv"
+    maunder_json("report", "--data", files[0], "--data", files[1])
+    _, window, daily, monthly = given
+    assert (len(window), window.attrs["sunspot_scale"], daily.attrs["sunspot_scale"]) == (183, 1, 2)
+    assert monthly.index[-1].year == 2020
+
+
+def test_mistakes_are_refused_before_any_work(maunder_error, tmp_path):
+    (file := tmp_path / "file").touch()
+    assert "file" in maunder_error("report", "--out", file)
+    assert "1957-10-01" in maunder_error(
+        "report", "--out", tmp_path / "new", "--start", "1900-01-01"
+    )
+    assert not (tmp_path / "new").exists()
