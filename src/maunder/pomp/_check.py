@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import compress
+from operator import or_
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Var
+from jax.extend.core import Jaxpr, Var
 
 from maunder.errors import InputError
 from maunder.pomp import _observe
@@ -22,6 +24,7 @@ class Layout(NamedTuple):
     """What the dry run learnt."""
 
     state: Any  # the shape and dtype of each of one particle's states
+    random: Any  # for each, whether it can differ between particles with the same parameters
     has_counts: bool
 
 
@@ -31,47 +34,79 @@ def dry_run(model: Model, p: Any, data: Data) -> Layout:
         raise InputError("these data are several series stacked; map over them with jax.vmap")
     supports(model, p)
     dtype = dtype_of(p)
-    layouts = []
-
-    def trial(p: Any, data: Data, stream: Stream) -> Any:
-        draw, u = Draw(stream, dtype), data.at_start
-        with _naming_unknowns("init", p, u):
-            x = first = _as_state(model.init(draw, p, u), dtype)
-        select(model.reset, named_leaves(x), "reset")
-        results = [first]
-        # A state typed as 0 becomes a float if the step makes it one, and may pass that on.
-        while True:
-            with _naming_unknowns("step", x, p, u):
-                moved = _as_state(model.step(draw, x, p, u, data.step_size[0]), dtype)
-            _require_same_state(x, moved)
-            results.append(moved)
-            wider = jax.tree.map(lambda a, b: a.astype(jnp.result_type(a, b)), x, moved)
-            if _shapes(wider) == _shapes(x):
-                break
-            x = wider
-        layouts.append(Layout(_shapes(x), draw.made_counts))
-        with _naming_unknowns("observe", x, p, u):
-            law = model.observe(x, p, u)
-            if data.y is not None:
-                results.append(_observe.log_density(law, pick(data.y, 0)))
-            if isinstance(law, Observation) and law.sample:
-                results.append(law.sample(draw))
-        return results, [leaf for leaf in jax.tree.leaves(law) if isinstance(leaf, jax.Array)]
-
     word = jax.ShapeDtypeStruct((), jnp.uint32)
-    read = _inputs_read(trial, p, data, Stream(word, word, word, word))
-    for name, is_read in zip(named_leaves(p), read, strict=False):
-        # Without data, the parameters of a hand-written density are never reached.
-        if not (is_read or data.y is None or any(covers(known, name) for known in model.support)):
+    made_counts = []
+
+    def init(draw: Draw, x: None, p: Any, data: Data) -> Any:
+        return _as_state(model.init(draw, p, data.at_start), dtype)
+
+    def step(draw: Draw, x: Any, p: Any, data: Data) -> Any:
+        moved = _as_state(model.step(draw, x, p, data.at_start, data.step_size[0]), dtype)
+        _require_same_state(x, moved)
+        made_counts.append(draw.made_counts)
+        return jax.tree.map(lambda old, new: new.astype(jnp.result_type(old, new)), x, moved)
+
+    def observe(draw: Draw, x: Any, p: Any, data: Data) -> Any:
+        law = model.observe(x, p, data.at_start)
+        results = [leaf for leaf in jax.tree.leaves(law) if isinstance(leaf, jax.Array)]
+        if data.y is not None:
+            results.append(_observe.log_density(law, pick(data.y, 0)))
+        return results, law.sample(draw) if isinstance(law, Observation) and law.sample else None
+
+    def trace(function: Callable[..., Any], x: Any) -> _Traced:
+        def call(x: Any, p: Any, stream: Stream, data: Data) -> Any:
+            return function(Draw(stream, dtype), x, p, data)
+
+        with _naming_unknowns(function.__name__, x, p, data.at_start):
+            closed, result = jax.make_jaxpr(call, return_shape=True)(
+                x, p, Stream(*[word] * 4), data
+            )
+        inputs = iter(closed.jaxpr.invars)
+        return _Traced(
+            closed.jaxpr, *jax.tree.map(lambda _: next(inputs), (x, p, word)), _shapes(result)
+        )
+
+    started = trace(init, None)
+    select(model.reset, named_leaves(started.result), "reset")
+    stepped = trace(step, x := started.result)
+    # A state typed as 0 becomes a float if the step makes it one, and may pass that on.
+    while stepped.result != x:
+        stepped = trace(step, x := stepped.result)
+    observed = trace(observe, x)
+
+    read = started.parameters_read() | stepped.parameters_read() | observed.parameters_read()
+    # Without data, the parameters of a hand-written density are never reached.
+    for name in named_leaves(p) if data.y is not None else ():
+        if name not in read and not any(covers(known, name) for known in model.support):
             raise InputError(f"unknown parameter {name}: the model neither reads nor lists it")
-    return layouts[0]
+
+    random = started.random_results([])
+    while (wider := list(map(or_, random, stepped.random_results(random)))) != random:
+        random = wider
+    return Layout(x, jax.tree.unflatten(jax.tree.structure(x), random), any(made_counts))
 
 
-def _inputs_read(function: Callable[..., Any], *args: Any) -> list[bool]:
-    jaxpr = jax.make_jaxpr(function)(*args).jaxpr
-    used = [*jaxpr.outvars, *(var for equation in jaxpr.eqns for var in equation.invars)]
-    read = {var for var in used if isinstance(var, Var)}
-    return [var in read for var in jaxpr.invars]
+class _Traced(NamedTuple):
+    """One of the model's functions as a program, and the variables that are its arguments."""
+
+    program: Jaxpr
+    state: Any
+    parameters: Any
+    key: Var
+    result: Any
+
+    def parameters_read(self) -> set[str]:
+        used = [*self.program.outvars, *(var for eqn in self.program.eqns for var in eqn.invars)]
+        read = {var for var in used if isinstance(var, Var)}
+        return {name for name, var in named_leaves(self.parameters).items() if var in read}
+
+    def random_results(self, random_states: list[bool]) -> list[bool]:
+        """Which results depend on a draw, or on one of the states that do."""
+        random = {self.key, *compress(jax.tree.leaves(self.state), random_states)}
+        for eqn in self.program.eqns:
+            if any(isinstance(var, Var) and var in random for var in eqn.invars):
+                random.update(eqn.outvars)
+        return [isinstance(var, Var) and var in random for var in self.program.outvars]
 
 
 def _as_state(x: Any, dtype: Any) -> Any:

@@ -128,7 +128,7 @@ def _pfilter(
         cond_loglik=run.cond_loglik,
         ess=run.ess,
         collapse_time=jnp.where(collapsed.any(), times[jnp.argmax(collapsed)], jnp.nan),
-        states=run.swarm.states,
+        states=run.states,
         weights=run.swarm.weights,
         time=times[-1],
         saved=run.saved,

@@ -100,13 +100,9 @@ def _repeat(
 
     def run_block(index: Array, carry: Any) -> Any:
         i = offset + index * block
-
-        def run() -> Any:
-            if block > 1:
-                return _repeat(step, carry, block, count, i)
-            # Series of different lengths under vmap take the step together.
-            return jax.tree.map(lambda a, b: jnp.where(i < count, a, b), step(i, carry), carry)
-
-        return lax.cond(unvmap_any(i < count), run, lambda: carry)
+        if block == 1:
+            return lax.cond(i < count, lambda: step(i, carry), lambda: carry)
+        needed = unvmap_any(i < count)
+        return lax.cond(needed, lambda: _repeat(step, carry, block, count, i), lambda: carry)
 
     return lax.fori_loop(0, -(-most // block), run_block, carry)

@@ -60,24 +60,29 @@ class Stream(NamedTuple):
     def jax_key(self) -> Array:
         return jax.random.wrap_key_data(jnp.stack(self._words(0)), impl="threefry2x32")
 
-    def uniforms(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> tuple[Array, Array]:
-        """Two uniforms inside (0, 1). Near zero they resolve 2^-31 in float32, 2^-62 in float64."""
-        if jnp.dtype(dtype) == jnp.float64:
-            pairs = (self._words(2 * attempt + i) for i in range(2))
-            u, v = (_top_bits(a, dtype) + (_top_bits(b, dtype) + 0.5) * 2.0**-31 for a, b in pairs)
-        else:
-            u, v = (_top_bits(word, dtype) + 0.5 for word in self._words(attempt))
-        below_one = 1 - float(jnp.finfo(dtype).epsneg)
-        return jnp.minimum(u * 2.0**-31, below_one), jnp.minimum(v * 2.0**-31, below_one)
+    def uniform(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
+        """Inside (0, 1). Near zero it resolves 2^-31 in float32, and 2^-62 in float64."""
+        high, low = (_top_bits(word, dtype) for word in self._words(attempt))
+        fraction = (low + 0.5) * 2.0**-31 if jnp.dtype(dtype) == jnp.float64 else 0.5
+        u = jnp.minimum((high + fraction) * 2.0**-31, _below_one(dtype))
+        # Fused with its consumers, the hash would be repeated for each, and pipeline worse.
+        return lax.optimization_barrier(u)
 
     def normal(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
-        """A standard normal by Box and Muller's transform."""
-        u, v = self.uniforms(dtype, attempt)
-        return jnp.sqrt(-2 * jnp.log(u)) * jnp.sin(math.pi * (v - 0.5))
+        return lax.optimization_barrier(upper_normal_score(self.uniform(dtype, attempt)))
 
     def _words(self, attempt: ArrayLike) -> tuple[Array, Array]:
         counter = self.counter + jnp.asarray(attempt, jnp.uint32)
         return threefry(self.key0, self.key1, self.lane, counter)
+
+
+def upper_normal_score(u: Array) -> Array:
+    """The z above which a standard normal has probability `u`."""
+    return math.sqrt(2) * lax.erf_inv(jnp.minimum(1 - 2 * u, _below_one(u.dtype)))
+
+
+def _below_one(dtype: DTypeLike) -> float:
+    return 1 - float(jnp.finfo(dtype).epsneg)
 
 
 def _top_bits(word: Array, dtype: DTypeLike) -> Array:

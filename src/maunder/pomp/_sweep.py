@@ -9,6 +9,7 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from equinox.internal import unvmap_any
@@ -19,6 +20,7 @@ from jax.typing import ArrayLike
 from maunder.errors import InputError
 from maunder.pomp._draw import tangent_only
 from maunder.pomp._failure import Failure
+from maunder.pomp._lanes import maximum
 from maunder.pomp._process import Process
 from maunder.pomp._resampling import descend, systematic
 from maunder.pomp._stream import Stream
@@ -62,7 +64,7 @@ class Shared(NamedTuple):
 
 
 class Swarm(NamedTuple):
-    states: Any
+    states: Any  # those that are the same in every particle are held once
     own: Any
     weights: Array
     score: Array
@@ -71,6 +73,7 @@ class Swarm(NamedTuple):
 
 
 class Sweep(NamedTuple):
+    states: Any
     swarm: Swarm
     cond_loglik: Array
     ess: Array
@@ -100,6 +103,16 @@ def sweep(
     lanes = jnp.arange(particles, dtype=jnp.int32)
     equal = jnp.full(particles, 1 / particles, dtype)
     (resampling,) = Stream.several(key, 1)
+    own = parameters.initial()
+    has_own = bool(jax.tree.leaves(own))
+    differs = jax.tree.map(lambda random: random or has_own, process.layout.random)
+    axes = jax.tree.map(lambda flag: 0 if flag else None, differs)
+
+    def in_full(x: Any) -> Any:
+        return jax.vmap(lambda x: x, (axes,), axis_size=particles)(x)
+
+    def start(lane: Array, own: Any) -> tuple[Any, Array]:
+        return process.start(lane, parameters.natural(own))
 
     def move(n: Array, lane: Array, x: Any, own: Any) -> tuple[Any, Any, Array, Array]:
         own = parameters.perturb(n, lane, own)
@@ -110,8 +123,10 @@ def sweep(
     # Recomputing each interval in the backward pass keeps its steps out of memory.
     @jax.checkpoint
     def assimilate(swarm: Swarm, n: Array) -> tuple[Swarm, Array, Array, Array]:
-        x, own, score = descend((swarm.states, swarm.own, swarm.score), swarm.ancestors)
-        x, own, step_score, log_density = jax.vmap(move, (None, 0, 0, 0))(n, lanes, x, own)
+        x, common = eqx.partition(swarm.states, differs)
+        x, own, score = descend((x, swarm.own, swarm.score), swarm.ancestors)
+        move_all = jax.vmap(move, (None, 0, axes, 0), (axes, 0, 0, 0))
+        x, own, step_score, log_density = move_all(n, lanes, eqx.combine(x, common), own)
 
         prior, log_weights = equal, lax.stop_gradient(log_density)
         if resample_below is not None:
@@ -123,7 +138,7 @@ def sweep(
         after = before + tangent_only(log_density)
         cond_loglik += tangent_only(_log_mean(after, weights) - _log_mean(before, prior))
 
-        u, _ = resampling.at_step(n).uniforms(dtype)
+        u = resampling.at_step(n).uniform(dtype)
         ancestors = systematic(weights, u, particles)
         resampled = jnp.ones((), bool)
         if resample_below is not None:
@@ -132,25 +147,26 @@ def sweep(
         swarm = Swarm(x, own, weights, tangent_only(after), ancestors, resampled)
         return swarm, cond_loglik, prior, log_weights
 
-    own = parameters.initial()
-    x, score = jax.vmap(lambda lane, own: process.start(lane, parameters.natural(own)))(lanes, own)
+    x, score = jax.vmap(start, out_axes=(axes, 0))(lanes, own)
     first = Swarm(x, own, equal, score, lanes, jnp.ones((), bool))
     # One flat vector, because each further array in the carry costs time at every step.
-    nobody, unflatten = ravel_pytree((jnp.full((), jnp.nan, dtype), pick((x, own), 0)))
+    nobody, unflatten = ravel_pytree((jnp.full((), jnp.nan, dtype), pick((in_full(x), own), 0)))
 
     def observation(carry: tuple[Swarm, Array], n: Array) -> tuple[Any, Any]:
         previous, witness = carry
         swarm, cond_loglik, prior, log_weights = assimilate(previous, n)
 
         def culprit() -> Array:
-            found = pick((swarm.states, swarm.own), jnp.argmin(log_weights < jnp.inf))
+            found = pick((in_full(swarm.states), swarm.own), jnp.argmin(log_weights < jnp.inf))
             flat, _ = ravel_pytree(lax.stop_gradient((process.data.times[n], found)))
             return jnp.where(fails_first, flat, witness)
 
         fails_first = jnp.isnan(cond_loglik) & jnp.isnan(witness[0])
         witness = lax.cond(unvmap_any(fails_first), culprit, lambda: witness)
         ess = jnp.where(jnp.isfinite(cond_loglik), 1 / jnp.sum(swarm.weights**2), 0)
-        saved = save and save(Snapshot(swarm.states, prior, swarm.weights, previous.ancestors))
+        saved = save and save(
+            Snapshot(in_full(swarm.states), prior, swarm.weights, previous.ancestors)
+        )
         return (swarm, witness), (cond_loglik, ess, saved)
 
     (swarm, witness), (cond_loglik, ess, saved) = lax.scan(
@@ -158,12 +174,12 @@ def sweep(
     )
     time, (state, own) = unflatten(witness)
     failure = Failure(time, state, parameters.natural(own), process.data.dated)
-    return Sweep(swarm, cond_loglik, ess, saved, lax.stop_gradient(failure))
+    return Sweep(in_full(swarm.states), swarm, cond_loglik, ess, saved, lax.stop_gradient(failure))
 
 
 def _normalise(log_weights: Array) -> tuple[Array, Array]:
     """Weights that sum to one, and the log of their mean. Equal weights if there are none."""
-    top = jnp.max(log_weights)
+    top = maximum(log_weights)
     weights = jnp.exp(log_weights - jnp.where(top == -jnp.inf, 0, top))
     total = jnp.sum(weights)
     count = len(weights)

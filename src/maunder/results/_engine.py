@@ -49,7 +49,7 @@ def to_dataframe(result: Any, group: str | None = None) -> pd.DataFrame:
     """
     tree = result if isinstance(result, xr.DataTree) else to_datatree(result)
     group = group or next(iter(tree.children))
-    if f"/{group}" not in tree.groups:
+    if group.split("/")[0] not in tree.children:
         raise InputError(f"there is no group {group!r}, only {', '.join(tree.children)}")
     columns = {}
     for name, variable in tree[group].data_vars.items():

@@ -1,0 +1,179 @@
+"""pypomp's side of the engine benchmarks: `python engine_pypomp.py CASE INPUTS`.
+
+Each model is in pypomp's fastest documented form: a `@vectorized` step with one call for all its
+uniforms, the approximate `binominv`, and the functional interface. Dhaka is pypomp's own.
+`python engine_pypomp.py export INPUTS` writes Dhaka's data for maunder.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pypomp as pp
+from engine_cases import ALPHA, INITIAL, KP_INITIAL, KP_RATES, RW_SD, main
+from jax.scipy.special import expit, gammaln, logit, xlog1py, xlogy
+from pypomp import functional
+from pypomp.random import binominv
+
+DHAKA_NAMES = dict(epsilon="eps", m="deltaI", c="clin", sigma="sd_beta")
+DHAKA_NAMES |= {f"bs{k}": f"logbeta{k}" for k in range(1, 7)}
+DHAKA_NAMES |= {f"omegas{k}": f"logomega{k}" for k in range(1, 7)}
+
+
+def transform(positive, unit):
+    def to_est(theta):
+        return theta | {k: jnp.log(theta[k]) for k in positive} | {k: logit(theta[k]) for k in unit}
+
+    def from_est(theta):
+        return theta | {k: jnp.exp(theta[k]) for k in positive} | {k: expit(theta[k]) for k in unit}
+
+    return pp.ParTrans(to_est, from_est)
+
+
+def binomials(key, counts, rates):
+    uniforms = jax.random.uniform(key, (len(counts), len(counts[0])), minval=1e-30)
+    return [
+        binominv(u, n, jnp.broadcast_to(-jnp.expm1(-rate), n.shape))
+        for u, n, rate in zip(uniforms, counts, rates, strict=True)
+    ]
+
+
+def kp(inputs):
+    sunspots = np.array(inputs["sunspots"])
+    births = np.floor(np.diff(sunspots, prepend=sunspots[0]).clip(0) + 0.5)
+    stages = [f"S{day}" for day in range(1, 9)] + ["I"]
+
+    def rinit(theta_, key, covars, t0):
+        x = {
+            s: jnp.floor(theta_[k] * sunspots[0] + 0.5001)
+            for s, k in zip(stages, KP_INITIAL, strict=True)
+        }
+        return x | {"R": jnp.maximum(sunspots[0] - sum(x.values()), 0)}
+
+    @pp.vectorized
+    def rproc(X_, theta_, key, covars, t, dt):
+        # pypomp cannot start at the first datum, so it starts a day early and that day is idle.
+        idle = t < -0.5
+        rates = [jnp.where(idle, 0, theta_[name]) for name in KP_RATES[:4]]
+        d6, d7, d8, decayed = binomials(key, [X_[s] for s in stages[5:]], rates)
+        moved = {f"S{day}": X_[f"S{day - 1}"] for day in range(2, 7)}
+        moved |= dict(S1=covars["births"], S7=X_["S6"] - d6, S8=X_["S7"] - d7)
+        moved |= dict(I=X_["I"] + d6 + d7 + d8 - decayed, R=X_["R"] + decayed)
+        return {name: jnp.where(idle, X_[name], value) for name, value in moved.items()}
+
+    def dmeas(Y_, X_, theta_, covars, t):
+        k, rate = Y_["k"], theta_["base"] + theta_["rho"] * X_["I"]
+        ways = gammaln(28.0) - gammaln(k + 1) - gammaln(28 - k)
+        return ways + k * jnp.log(-jnp.expm1(-rate)) - (27 - k) * rate
+
+    days = np.arange(len(births), dtype=float)
+    return pp.Pomp(
+        pd.DataFrame({"k": np.round(3 * np.array(inputs["kp_max"]))}, days),
+        pp.PompParameters(inputs["params"]),
+        [*stages, "R"],
+        -1.0,
+        rinit,
+        rproc,
+        dmeas=dmeas,
+        nstep=1,
+        covars=pd.DataFrame({"births": np.append(0, births)}, np.append(-1, days)),
+        par_trans=transform(KP_RATES, KP_INITIAL),
+    )
+
+
+def consett(inputs):
+    def rinit(theta_, key, covars, t0):
+        return dict(S=jnp.round(theta_["eta"] * theta_["N"]), I=1.0, H=0.0)
+
+    @pp.vectorized
+    def rproc(X_, theta_, key, covars, t, dt):
+        rates = [theta_["beta"] * X_["I"] / theta_["N"] * dt, theta_["mu"] * dt]
+        ill, well = binomials(key, [X_["S"], X_["I"]], rates)
+        return dict(S=X_["S"] - ill, I=X_["I"] + ill - well, H=X_["H"] + well)
+
+    def dmeas(Y_, X_, theta_, covars, t):
+        y, size, mean = Y_["cases"], theta_["k"], theta_["rho"] * X_["H"]
+        share = mean / (mean + size)
+        ways = gammaln(y + size) - gammaln(size) - gammaln(y + 1)
+        return ways + xlogy(y, share) + xlog1py(size, -share)
+
+    return pp.Pomp(
+        pd.DataFrame({"cases": inputs["cases"]}, np.arange(1.0, len(inputs["cases"]) + 1)),
+        pp.PompParameters(inputs["params"]),
+        ["S", "I", "H"],
+        0.0,
+        rinit,
+        rproc,
+        dmeas=dmeas,
+        nstep=7,
+        accumvars=["H"],
+        par_trans=transform(["beta"], ["rho", "eta"]),
+    )
+
+
+def prepare(case, inputs):
+    model = dict(kp=kp, consett=consett, dhaka=lambda _: pp.models.dhaka())[case.model](inputs)
+    struct = model.to_struct()
+    names = list(struct.param_names)
+    given = {name: inputs["params"][DHAKA_NAMES.get(name, name)] for name in names}
+    theta = jnp.array([[given[name] for name in names]])
+
+    def filters(key):
+        keys = jax.random.split(key, (1, case.runs))
+        return dict(loglik=functional.pfilter(struct, theta, case.particles, keys)["logLik"])
+
+    def searches(key):
+        sigmas = dict.fromkeys(names, 0.0) | RW_SD[case.model]
+        rw_sd = pp.RWSigma(sigmas, INITIAL[case.model]).geometric_cooling(0.5)
+        # Side by side is pypomp's way, but on a CPU one at a time is faster.
+        together = 1 if jax.default_backend() == "cpu" else case.runs
+        starts = theta.repeat(together, 0)
+        fits = [
+            functional.mif(
+                struct, starts, case.particles, case.passes, rw_sd, keys, return_swarm=False
+            )
+            for keys in jax.random.split(key, (case.runs // together, together))
+        ]
+        return dict(
+            loglik=jnp.concatenate([fit[0][:, -1] for fit in fits]),
+            rho=jnp.concatenate([fit[1][:, -1, names.index("rho")] for fit in fits]),
+        )
+
+    @jax.jit
+    @jax.value_and_grad
+    def descent(position, keys):
+        return functional.mop(struct, position, case.particles, ALPHA, keys).sum()
+
+    def gradients(key):
+        estimated = model.par_trans.to_est(given)
+        position = jnp.array([[estimated[name] for name in names]])
+        pairs = [descent(position, keys) for keys in jax.random.split(key, (case.runs, 1))]
+        return dict(
+            loglik=[-value for value, _ in pairs],
+            tau_slope=[-slope[0, names.index("tau")] for _, slope in pairs],
+        )
+
+    work = dict(filter=filters, if2=searches, gradient=gradients)[case.work]
+    return lambda seed: {name: np.asarray(x) for name, x in work(jax.random.key(seed)).items()}
+
+
+def export(folder):
+    source = sys.modules["pypomp.models.dacca"]
+    table = source.covars.rename(columns={f"seas{k}": f"seas_{k}" for k in range(1, 7)})
+    # The times in pypomp's own table have been through float32.
+    table["time"] = source.covart_index_list
+    inputs = {
+        "times": source.ys.index.tolist(),
+        "deaths": source.ys["deaths"].tolist(),
+        "covariates": table.to_dict("list"),
+        "params": {DHAKA_NAMES.get(name, name): value for name, value in source.theta.items()},
+    }
+    (Path(folder) / "dhaka.json").write_text(json.dumps(inputs))
+
+
+if __name__ == "__main__":
+    export(sys.argv[2]) if sys.argv[1:2] == ["export"] else main(prepare)
