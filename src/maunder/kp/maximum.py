@@ -56,7 +56,7 @@ def maximise(
         while initial_values:
             moved = _move_initial_counts(likelihood, best)
             if moved.loglik < best.loglik + 1e-3:
-                break
+                return moved
             best = _climb(likelihood, moved.params, _rates(params))
         return best
 
@@ -137,6 +137,7 @@ def _move_initial_counts(likelihood: ExactLikelihood, best: Maximum) -> Maximum:
     spots = float(likelihood.first_sunspots)
     for name in [name for name in best.params if name.startswith("init") and spots > 0]:
         count = float(initial_count(best.params[name], spots))
+        best = Maximum(best.params | {name: min(count / spots, 1.0)}, best.loglik)
         for other in np.unique(
             np.clip(count + np.array([-spots, -16, -4, -1, 1, 4, 16]), 0, spots)
         ):

@@ -19,12 +19,13 @@ ROTATION = 27  # days
 
 @dataclass(frozen=True)
 class Variant:
-    """`exact` says whether `maunder.kp.exact` gives this model's likelihood."""
+    """`change` tells a reader how it differs; `exact`, whether `ExactLikelihood` serves it."""
 
     description: str
     model: pomp.Model
     guess: dict[str, float]
     box: dict[str, tuple[float, float]]
+    change: str = ""
     exact: bool = True
 
     @property
@@ -48,7 +49,7 @@ class Variant:
 
 
 def _inert_step(draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array) -> dict[str, Array]:
-    """Only the share `capable` of new spots can ever become active, so only they are counted."""
+    """Spots that can never become active are not counted."""
     capable = draw(pomp.Binomial(u["births"], p["capable"]))
     return basic.step(draw, x, p, u, dt) | {"S1": capable}
 
@@ -61,7 +62,7 @@ def _returning_init(draw: pomp.Draw, p: Values, u: Values) -> dict[str, Array]:
 def _returning_step(
     draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array
 ) -> dict[str, Array]:
-    """A spot travels on, and with chance `recur` is active again a rotation after it became so."""
+    """`travelling` counts the spots that became active on each day of the last rotation."""
     after = basic.step(draw, x, p, u, dt)
     after["I"] += draw(pomp.Binomial(x["travelling"][0], p["recur"]))
     became_active = after["I"] + after["R"] - x["I"] - x["R"]
@@ -69,7 +70,6 @@ def _returning_step(
 
 
 def _beta_binomial_observe(x: Values, p: Values, u: Values) -> pomp.BetaBinomial:
-    """The binomial's chance varies by day, with a concentration of 1 / `dispersion`."""
     rate = p["base"] + p["rho"] * x["I"]
     low = jnp.exp(-jnp.minimum(rate, 60))  # a shape must stay above zero in float32
     return pomp.BetaBinomial(TOP, -jnp.expm1(-rate) / p["dispersion"], low / p["dispersion"])
@@ -87,6 +87,8 @@ VARIANTS = {
         ),
         basic.GUESS | dict(capable=0.5),
         basic.BOX | dict(capable=(0.05, 0.95)),
+        "Only the share capable of new spots can ever become active. Lower Betas do just the "
+        "same, so capable is not identified and only the initial spots can change the fit.",
     ),
     "returning": Variant(
         "Compartment model with returning spots",
@@ -98,6 +100,8 @@ VARIANTS = {
         ),
         basic.GUESS | dict(recur=0.2),
         basic.BOX | dict(recur=(0.01, 0.6)),
+        f"A spot travels on after it decays, and with the chance recur it is active again "
+        f"{ROTATION} days after it became so.",
         exact=False,
     ),
     "beta-binomial": Variant(
@@ -110,6 +114,8 @@ VARIANTS = {
         ),
         basic.GUESS | dict(dispersion=0.03),
         basic.BOX | dict(dispersion=(0.005, 0.1)),
+        "The binomial's chance varies from day to day, by a beta distribution whose "
+        "concentration is 1 / dispersion.",
     ),
 }
 

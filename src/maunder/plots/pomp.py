@@ -51,6 +51,7 @@ def trace(result: xr.DataTree, names: Names = None, by: Sequence[str] | None = N
             _skip_the_climb(axes, lines)
         elif _spans_decades(table[name]):
             axes.set_yscale("log")
+            axes.tick_params(which="minor", labelleft=False)
     if by is not None:
         legend(canvas)
     return canvas

@@ -30,8 +30,7 @@ class Table:
 class Section:
     """A titled run of paragraphs (strings), figures, tables and subsections.
 
-    `summary` is the finding in a sentence or two. It opens the section, and a top-level
-    section's also stands at the head of the page.
+    `summary` is the finding in a sentence or two. It opens the section.
     """
 
     title: str

@@ -16,7 +16,6 @@ from maunder.report.kp_tables import frame_of
 
 def section(fit: xr.DataTree) -> Section:
     facts = fit.attrs
-    life = tables.active_life(fit)
     return Section(
         f"Sunspots and Kp, {facts['start']} to {facts['end']}",
         [
@@ -25,8 +24,8 @@ def section(fit: xr.DataTree) -> Section:
             "may become active, at the rates Beta_6, Beta_7 and Beta_8, and an active spot decays "
             "at the rate gamma. With I spots active, three times the day's maximum Kp is binomial, "
             "with 27 trials and a chance of 1 - exp(-base - rho I).",
-            f"Fitted here: {VARIANTS[facts['model']].description}. The rates hold for sunspot "
-            f"numbers of version {facts['sunspot_scale']}. {facts['notes']}",
+            f"{VARIANTS[facts['model']].change} The rates hold for sunspot numbers of "
+            f"version {facts['sunspot_scale']}. {facts['notes']}",
             Section("The data", [_record(fit), _correlations(fit)]),
             Section("Iterated filtering (IF2)", [tables.searches(fit), _traces(fit), _pairs(fit)]),
             Section("Estimates", _estimates(fit)),
@@ -41,7 +40,7 @@ def section(fit: xr.DataTree) -> Section:
                 ],
             ),
         ],
-        f"{tables.verdict(fit)} In the compartment model {life}.",
+        f"In the fitted model, {tables.life_of_a_spot(fit)}. {tables.verdict(fit)}",
     )
 
 

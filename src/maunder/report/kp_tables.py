@@ -40,15 +40,14 @@ def estimates(fit: xr.DataTree) -> Table:
     rates = table.drop(index=list(INITIAL))
     header = ["Parameter", "IF2"]
     rows = [[name, f"{value:.4f}"] for name, value in rates["if2"].items()]
-    best = rates.get("maximum", rates["if2"])
-    caption = f"{activated_share(best):.1%} of new spots become active, and {active_life(fit)}."
+    caption = f"At IF2's best point, {life_of_a_spot(fit)}."
     if "maximum" in rates:
         header += ["Exact maximum", "95% profile interval"]
         for row, (_, rate) in zip(rows, rates.iterrows(), strict=True):
             row += [f"{rate['maximum']:.4f}", _interval(rate["lower"], rate["upper"], ".3g")]
         caption = (
             f"Climbing the exact likelihood from IF2's best point reaches "
-            f"{facts['maximum_loglik']:.2f}. There, {caption}"
+            f"{facts['maximum_loglik']:.2f}. There, {life_of_a_spot(fit)}."
         )
         if rates[["lower", "upper"]].isna().any(axis=None):
             caption += " An end marked ? lies where the exact likelihood is too costly to follow."
@@ -157,9 +156,14 @@ def verdict(result: xr.DataTree) -> str:
     return f"By {loser['aic'] - winner['aic']:.1f} in AIC, {named(winner)} beats {named(loser)}."
 
 
-def active_life(fit: xr.DataTree) -> str:
-    gamma = frame_of(fit, "estimates").loc["gamma"]
-    text = f"the mean active life, 1 / gamma, is {1 / gamma.get('maximum', gamma['if2']):.1f} days"
+def life_of_a_spot(fit: xr.DataTree) -> str:
+    """At the exact maximum, or else at IF2's best point."""
+    table = frame_of(fit, "estimates")
+    best, gamma = table.get("maximum", table["if2"]), table.loc["gamma"]
+    text = (
+        f"{activated_share(best):.1%} of new spots become active, and their mean active life, "
+        f"1 / gamma, is {1 / best['gamma']:.1f} days"
+    )
     if "maximum" not in gamma:
         return text
     with np.errstate(divide="ignore"):
