@@ -56,20 +56,20 @@ def refine(
     covariance = np.atleast_2d(np.cov(positions, rowvar=False, aweights=weights, bias=True))
     factor = np.linalg.cholesky(covariance)
     standard = multivariate_t(np.zeros(target.size), df=FREEDOM)
-    log_volume = np.log(np.diag(factor)).sum()
+    log_determinant = np.log(np.diag(factor)).sum()
+
+    def log_ratio(standardised: np.ndarray, log_density: np.ndarray) -> np.ndarray:
+        return log_density - standard.logpdf(standardised) + log_determinant
 
     drawn = standard.rvs(count, generator).reshape(count, -1)
-    log_ratio = (
-        np.add(*log_parts(target, centre + drawn @ factor.T)) - standard.logpdf(drawn) + log_volume
-    )
-    log_evidence = logsumexp(log_ratio) - np.log(count)
+    proposed = log_ratio(drawn, np.add(*log_parts(target, centre + drawn @ factor.T)))
+    log_evidence = logsumexp(proposed) - np.log(count)
 
-    seen = np.linalg.solve(factor, (positions - centre).T).T
-    log_square_by_posterior = (
-        logsumexp(log_density - standard.logpdf(seen) + log_volume, b=weights) - log_evidence
-    )
-    log_square_by_proposal = logsumexp(2 * (log_ratio - log_evidence)) - np.log(count)
-    variance = np.expm1(max(log_square_by_posterior, log_square_by_proposal)) / count
+    # Two estimates of the log mean square of the normalised ratios.
+    by_proposal = logsumexp(2 * (proposed - log_evidence)) - np.log(count)
+    seen = log_ratio(np.linalg.solve(factor, (positions - centre).T).T, log_density)
+    by_posterior = logsumexp(seen - log_evidence, b=weights)
+    variance = np.expm1(max(by_proposal, by_posterior)) / count
     if not variance < MAX_ERROR**2:
         return rough
     share = rough.se**2 / (rough.se**2 + variance)

@@ -30,9 +30,7 @@ MAX_ITERATIONS = 2000  # each halves the prior volume
 REFINING_DRAWS = 32  # importance draws for each live point
 MAX_LIVE = 100_000
 BRACKET = 3.0  # a slice's first width, in radii of the live points' ellipsoid
-GROUP = (
-    128  # points that move as one batch: enough to fill the vector units, few enough for the cache
-)
+GROUP = 128  # points that move as one batch, few enough to stay in the cache
 MAX_TRIES = 50  # evaluations allowed for each slice step, on average
 
 
@@ -69,8 +67,8 @@ def nested(
         least = 16 * RUNS * target.size
         if not least <= live <= MAX_LIVE:
             raise InputError(f"this model needs from {least} to {MAX_LIVE} live points, not {live}")
-        widen_key, climb_key, refine_key = jax.random.split(key, 3)
-        target = widened(widen_key, target, widen)
+        climb_key, refine_key = jax.random.split(key)
+        target = widened(target, widen)
         points = _climb(climb_key, target, live // RUNS, progress)
         rough, weights = integrate(points.loglikelihood, points.loglikelihood_birth)
         generator = np.random.default_rng(np.asarray(jax.random.key_data(refine_key)))
@@ -96,14 +94,14 @@ def nested(
 
 def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> Points:
     """Every point of every run, the last live ones included."""
-    points = Points(
-        *prior_points(jax.random.fold_in(key, 0), target, RUNS * live, exact=True),
-        np.full(RUNS * live, np.nan),
-    )
+    drawn = prior_points(jax.random.fold_in(key, 0), target, RUNS * live, exact=True)
+    points = Points(*drawn, np.full(RUNS * live, np.nan))
     points = jax.tree.map(lambda field: field.reshape(RUNS, live, *field.shape[1:]), points)
     if (np.isfinite(points.loglikelihood).sum(axis=1) < 2 * target.size + 2).any():
         raise FitError("too few draws from the prior give the data any probability; raise `live`")
-    dead, log_evidence, log_volume = [], -np.inf, 0.0
+    iterate = eqx.Partial(_iterate, target)
+    dead: list[Points] = []
+    log_evidence, log_volume = -np.inf, 0.0
     with bar(progress, None) as shown:
         for iteration in range(1, MAX_ITERATIONS + 1):
             levels = np.sort(points.loglikelihood)
@@ -111,11 +109,11 @@ def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> P
             on_top = (levels[:, live // 2 - 1] == levels[:, -1]).any()  # a plateau: none is higher
             if on_top or remaining < log_evidence + np.log(LIVE_SHARE):
                 return jax.tree.map(lambda *parts: np.concatenate(np.hstack(parts)), *dead, points)
-            points, removed = jax.device_get(
-                pomp.replicate(
-                    eqx.Partial(_iterate, target), jax.random.fold_in(key, iteration), points
-                )
-            )
+            runs = pomp.replicate(iterate, jax.random.fold_in(key, iteration), points)
+            points, removed = jax.device_get(runs)
+            # Copies of the survivors would pass for new points, and give a wrong evidence.
+            if len(np.unique(points.position.sum(axis=-1))) < 0.75 * levels.size:
+                raise FitError("nested sampling cannot move its points; are the priors too vague?")
             dead.append(removed)
             gained = logsumexp(removed.loglikelihood) + log_volume - np.log(levels.size)
             log_evidence, log_volume = np.logaddexp(log_evidence, gained), log_volume - np.log(2)
@@ -173,9 +171,8 @@ def _slice_steps(
         distance = low + (high - low) * jax.random.uniform(jax.random.fold_in(shrink_key, tries))
         position = point.position + distance * directions[step]
         trial = Points(position, *target.log_parts(position), contour)
-        moved = (trial.loglikelihood > contour) & (
-            trial.logdensity > point.logdensity + depths[step]
-        )
+        in_slice = trial.logdensity > point.logdensity + depths[step]
+        moved = in_slice & (trial.loglikelihood > contour)
         point = jax.tree.map(partial(jnp.where, moved), trial, point)
         step += moved
         low = jnp.where(moved, -offsets[step], jnp.where(distance < 0, distance, low))

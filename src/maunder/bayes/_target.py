@@ -132,13 +132,14 @@ def prior_points(
     return position, log_prior, log_likelihood
 
 
-def widened(key: jax.Array, target: Target, factor: float) -> Target:
+def widened(target: Target, factor: float) -> Target:
     """`target` with its prior stretched about its median. Every factor shares one compilation."""
     plain = replace(target, widening=(np.zeros(target.size), np.float64(1)))
-    centre = (
-        np.median(prior_points(key, plain, 64 * BATCH, exact=True)[0], axis=0) if factor != 1 else 0
-    )
-    return replace(target, widening=(np.zeros(target.size) + centre, np.float64(factor)))
+    if factor == 1:
+        return plain
+    # A fixed key, so that every seed finds the evidence under the same prior.
+    centre = np.median(prior_points(jax.random.key(0), plain, 64 * BATCH, exact=True)[0], axis=0)
+    return replace(target, widening=(centre, np.float64(factor)))
 
 
 def starting_points(key: jax.Array, target: Target, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -203,13 +204,11 @@ def _is_latent(site: dict[str, Any]) -> bool:
 
 def _log_prob(sites: dict[str, Any], *, observed: bool) -> jax.Array:
     terms = (
-        jnp.sum(
-            site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
-        )
+        site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
         for site in sites.values()
         if site["type"] == "sample" and site["is_observed"] == observed
     )
-    return sum(terms, jnp.zeros(()))
+    return sum(map(jnp.sum, terms), jnp.zeros(()))
 
 
 def _no_nan(value: jax.Array) -> jax.Array:

@@ -83,9 +83,7 @@ def fit(
 
         _save(out, "fit", result, curve=plots.fitted_cycle(result), corner=plots.corner(result))
     if json:
-        # Without the time taken, the same seed prints the same bytes.
-        facts = {name: value for name, value in result.attrs.items() if name != "seconds"}
-        print_json(facts | {"params": _rows(result["summary"])})
+        print_json(_facts(result) | {"params": _rows(result["summary"])})
     else:
         _print_summary(f"{_span(result)}: {shape} shape, {likelihood} likelihood", result)
         print(_checks(result))
@@ -137,7 +135,7 @@ def compare(
     models = _rows(result["evidence"])
     best, second, *_ = models
     if json:
-        print_json(result.attrs | {"best": best, "models": models})
+        print_json(_facts(result) | {"best": best, "models": models})
         return
     for wide, title in (
         ("", f"{_span(result)}, default priors"),
@@ -146,8 +144,8 @@ def compare(
         rows = [
             [
                 name,
-                f"{row[f'{wide}log_evidence']:.2f} ± {row[f'{wide}se']:.2f}",
-                f"{row[f'{wide}log_bayes_factor']:.2f} ± {row[f'{wide}log_bayes_factor_se']:.2f}",
+                f"{row[f'{wide}log_evidence']:.3f} ± {row[f'{wide}se']:.3f}",
+                f"{row[f'{wide}log_bayes_factor']:.3f} ± {row[f'{wide}log_bayes_factor_se']:.3f}",
                 f"{row[f'{wide}bayes_factor']:.3g}",
             ]
             for name, row in models.items()
@@ -186,64 +184,55 @@ def study(
 
         figures = {"samplers": plots.samplers(result), "forecast": plots.chained_forecast(result)}
         _save(out, "study", result, **figures)
-    runs, errors = result["samplers"].children, _rows(result["forecast/errors"])
-    fits = {name: result[name] for name in ("direct", "predictor")}
     if json:
-        first = runs[sampler[0]].attrs
-        print_json(
-            result.attrs
-            | {name: first[name] for name in ("max_rhat", "divergences") if name in first}
-            | {
-                "first": _rows(result["summary"]),
-                "samplers": {
-                    name: run.attrs | {"params": _rows(run["summary"])}
-                    for name, run in runs.items()
-                },
-                "models": {
-                    name: {
-                        "log_evidence": run.attrs["log_evidence"],
-                        "se": run.attrs["log_evidence_se"],
-                        "params": _rows(run["summary"]),
-                    }
-                    for name, run in fits.items()
-                },
-                "forecast": errors,
-            }
-        )
-        return
-    _print_summary(f"First cycle, by {sampler[0]}", result)
-    print_table(
-        "Samplers on the first cycle (seconds include compiling)",
-        ["sampler", "seconds", "effective draws", "R-hat", "mean c", "mean tmax"],
+        print_json(_study_json(result))
+    else:
+        _print_study(result)
+
+
+def _study_json(result: "xr.DataTree") -> dict[str, Any]:
+    runs = result["samplers"].children
+    first = runs[result.attrs["sampler"]].attrs
+    models = {
+        name: {
+            "log_evidence": result[name].attrs["log_evidence"],
+            "se": result[name].attrs["log_evidence_se"],
+            "params": _rows(result[name]["summary"]),
+        }
+        for name in ("direct", "predictor")
+    }
+    return _facts(result) | {
+        **{name: first[name] for name in ("max_rhat", "divergences") if name in first},
+        "first": _rows(result["summary"]),
+        "samplers": {
+            name: run.attrs | {"params": _rows(run["summary"])} for name, run in runs.items()
+        },
+        "models": models,
+        "forecast": _rows(result["forecast/errors"]),
+    }
+
+
+def _print_study(result: "xr.DataTree") -> None:
+    _print_summary(f"First cycle, by {result.attrs['sampler']}", result)
+    rows = [
         [
-            [
-                name,
-                f"{run.attrs['seconds']:.1f}",
-                f"{run.attrs['min_ess']:.0f}",
-                f"{run.attrs['max_rhat']:.3f}" if "max_rhat" in run.attrs else "n/a",
-                *(
-                    f"{value:.3f}"
-                    for value in run["summary"]["mean"].sel(parameter=["c", "tmax"]).values
-                ),
-            ]
-            for name, run in runs.items()
-        ],
-    )
-    for name, run in fits.items():
-        _print_summary(f"Second cycle, {name}. {_checks(run)}", run)
+            name,
+            f"{run.attrs['seconds']:.1f}",
+            f"{run.attrs['min_ess']:.0f}",
+            f"{run.attrs['max_rhat']:.3f}" if "max_rhat" in run.attrs else "n/a",
+            *(f"{_rows(run['summary'])[parameter]['mean']:.3f}" for parameter in ("c", "tmax")),
+        ]
+        for name, run in result["samplers"].children.items()
+    ]
+    header = ["sampler", "seconds", "effective draws", "R-hat", "mean c", "mean tmax"]
+    print_table("Samplers on the first cycle (seconds include compiling)", header, rows)
+    for name in ("direct", "predictor"):
+        _print_summary(f"Second cycle, {name}. {_checks(result[name])}", result[name])
+    forms = {"rmse": ".2f", "repeated_rmse": ".2f", "coverage": ".0%", "ordered": ".0%"}
     print_table(
         "Chained forecast of the square root (the predictor is fitted on window 2)",
         ["window", "RMSE", "first cycle repeated", "in 90% band", "draws used"],
-        [
-            [
-                str(window),
-                f"{row['rmse']:.2f}",
-                f"{row['repeated_rmse']:.2f}",
-                f"{row['coverage']:.0%}",
-                f"{row['ordered']:.0%}",
-            ]
-            for window, row in errors.items()
-        ],
+        _cells(result["forecast/errors"], forms),
     )
     factor, error = result.attrs["bayes_factor"], result.attrs["log_bayes_factor_se"]
     print(f"Bayes factor of predictor over direct: {factor:.2f} ± {factor * error:.2f}")
@@ -267,6 +256,11 @@ def _parse_prior(text: str) -> tuple[str, Any]:
     return name, make(low, high)
 
 
+def _facts(result: "xr.DataTree") -> dict[str, Any]:
+    """All but the time taken, so that the same seed prints the same bytes."""
+    return {str(name): value for name, value in result.attrs.items() if name != "seconds"}
+
+
 def _rows(group: "xr.DataTree | xr.DataArray") -> dict[Any, dict[Any, Any]]:
     return group.to_dataset().to_dataframe().to_dict("index")
 
@@ -278,17 +272,20 @@ def _span(result: "xr.DataTree") -> str:
 
 def _print_summary(title: str, result: "xr.DataTree | xr.DataArray") -> None:
     columns = {name: form for name, form in _COLUMNS.items() if name in result["summary"]}
-    rows = [
-        [parameter, *(format(row[name], form) for name, form in columns.items())]
-        for parameter, row in _rows(result["summary"]).items()
+    print_table(title, ["parameter", *columns], _cells(result["summary"], columns))
+
+
+def _cells(group: "xr.DataTree | xr.DataArray", forms: dict[str, str]) -> list[list[str]]:
+    return [
+        [str(label), *(format(row[name], form) for name, form in forms.items())]
+        for label, row in _rows(group).items()
     ]
-    print_table(title, ["parameter", *columns], rows)
 
 
 def _checks(result: "xr.DataTree | xr.DataArray") -> str:
     facts = result.attrs
     if "log_evidence" in facts:
-        return f"Log evidence {facts['log_evidence']:.2f} ± {facts['log_evidence_se']:.2f}."
+        return f"Log evidence {facts['log_evidence']:.3f} ± {facts['log_evidence_se']:.3f}."
     return (
         f"Checks passed on run {facts['attempts']}: R-hat at most {facts['max_rhat']:.3f}, "
         f"at least {facts['min_ess']:.0f} effective draws, {facts['divergences']} divergences."

@@ -48,7 +48,7 @@ class Months(NamedTuple):
     t: np.ndarray
     y: np.ndarray
     known: np.ndarray  # 1 for data, 0 for padding
-    gap: np.ndarray  # months since the last known one
+    gap: np.ndarray  # months from each to the next
     log_factorial: np.ndarray  # of y; a constant that would cost more than the rest of the model
 
 
@@ -58,7 +58,7 @@ def pack(t: np.ndarray, y: np.ndarray, size: int | None = None) -> Months:
     size = size or -(-len(kept) // PADDED_MONTHS) * PADDED_MONTHS
     padding = 0, size - len(kept)
     t, y = np.pad(t[kept], padding, "edge"), np.pad(y[kept], padding)
-    gap = np.pad(np.diff(kept).astype(float), (1, padding[1]), constant_values=1)
+    gap = np.pad(np.diff(kept).astype(float), padding, constant_values=1)
     return Months(t, y, np.pad(np.ones(len(kept)), padding), gap, gammaln(np.abs(y) + 1))
 
 
@@ -75,17 +75,21 @@ def sample_each(priors: Priors) -> dict[str, Any]:
 
 def observe(likelihood: str, curve: jax.Array, p: Parameters, months: Months) -> None:
     """Score y about `curve`. With "ar", `sigma` is the residuals' stationary sd."""
+    residual = months.y - curve
+    # Products with `known`, and slices in place of a roll, keep the compiled loops vectorised.
     if likelihood == "poisson":
-        terms = months.y * jnp.log(curve) - curve - months.log_factorial
+        total = jnp.sum((months.y * jnp.log(curve) - curve - months.log_factorial) * months.known)
+    elif likelihood == "gaussian":
+        total = jnp.sum(_gaussian(residual, p["sigma"] ** 2) * months.known)
     else:
-        surprise, variance = months.y - curve, p["sigma"] ** 2
-        if likelihood == "ar":
-            memory = jnp.exp(months.gap * jnp.log(p["phi"])) * (np.arange(len(months.y)) > 0)
-            surprise -= memory * jnp.roll(surprise, 1)
-            variance *= 1 - memory**2
-        terms = -(surprise**2 / variance + jnp.log(2 * np.pi * variance)) / 2
-    # A product, because selecting the known months stops the compiler from vectorising the logs.
-    numpyro.factor("y", jnp.sum(terms * months.known))
+        memory = jnp.exp(months.gap * jnp.log(p["phi"]))
+        later = _gaussian(residual[1:] - memory * residual[:-1], p["sigma"] ** 2 * (1 - memory**2))
+        total = _gaussian(residual[0], p["sigma"] ** 2) + jnp.sum(later * months.known[1:])
+    numpyro.factor("y", total)
+
+
+def _gaussian(residual: jax.Array, variance: jax.Array) -> jax.Array:
+    return -(residual**2 / variance + jnp.log(2 * np.pi * variance)) / 2
 
 
 def replicate(

@@ -16,7 +16,7 @@ WINDOWS = (
 )
 # The mean of c's normal prior, and the ranges of the uniform ones.
 _HEIGHTS = {"first": 11.0, "direct": 13.0}
-_RANGES = {
+_RANGES: dict[str, dict[str, tuple[float, float]]] = {
     "first": {
         "a1": (1, 3),
         "a2": (1, 3),

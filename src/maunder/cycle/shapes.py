@@ -66,4 +66,4 @@ def hathaway(t: ArrayLike, peak: ArrayLike, b: ArrayLike, t0: ArrayLike) -> jax.
     """
     x = jnp.maximum(12 * jnp.subtract(t, t0) / b, 0)
     decay = jnp.exp(-(x**2))  # the reciprocal of the usual form, so that it cannot overflow
-    return peak * (x**3 * decay / (1 - HATHAWAY_C * decay) / HATHAWAY_PEAK)
+    return x**3 * decay / (1 - HATHAWAY_C * decay) * peak / HATHAWAY_PEAK

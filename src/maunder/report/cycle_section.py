@@ -58,7 +58,9 @@ def _record(study: xr.DataTree) -> Figure:
 
 def _fit(study: xr.DataTree, fit: str) -> Section:
     title, name, window = FITS[fit]
-    result = study[f"samplers/{study.attrs['sampler']}" if fit == "first" else fit]
+    result = (
+        study.children[fit] if window == 2 else study["samplers"].children[study.attrs["sampler"]]
+    )
     summary = result["summary"].to_dataset().to_dataframe()
     names = result.attrs["parameters"].split()
     correlation = result["posterior"].to_dataset()[names].to_dataframe().corr()
