@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.errors import ConcretizationTypeError, TracerArrayConversionError
 from jax.extend.core import Jaxpr, Var
 
 from maunder.errors import InputError
@@ -57,7 +58,7 @@ def dry_run(model: Model, p: Any, data: Data) -> Layout:
         def call(x: Any, p: Any, stream: Stream, data: Data) -> Any:
             return function(Draw(stream, dtype), x, p, data)
 
-        with _naming_unknowns(function.__name__, x, p, data.at_start):
+        with _in_users_terms(function.__name__, x, p, data.at_start):
             closed, result = jax.make_jaxpr(call, return_shape=True)(
                 x, p, Stream(*[word] * 4), data
             )
@@ -137,7 +138,7 @@ def _require_same_state(before: Any, after: Any) -> None:
 
 
 @contextmanager
-def _naming_unknowns(function: str, *arguments: Any) -> Iterator[None]:
+def _in_users_terms(function: str, *arguments: Any) -> Iterator[None]:
     try:
         yield
     except KeyError as error:
@@ -146,3 +147,8 @@ def _naming_unknowns(function: str, *arguments: Any) -> Iterator[None]:
         kinds = "states, parameters or covariates"
         message = f"{function} reads {name!r} from its {kinds}, {not_among(name, known)}"
         raise InputError(message) from error
+    except (ConcretizationTypeError, TracerArrayConversionError) as error:
+        raise InputError(
+            f"{function} branches on a value, or gives it to math or NumPy, which compiled code "
+            "cannot do; use jnp.where and the functions of jax.numpy"
+        ) from error

@@ -64,4 +64,6 @@ def as_series(values: Any, what: str, length: int) -> Any:
         raise InputError(f"{what} must be numbers: {error}") from None
     if series.shape[:1] != (length,):
         raise InputError(f"{what} has shape {series.shape}, but there are {length} times")
+    if isinstance(series, np.ndarray) and np.isinf(series).any():
+        raise InputError(f"{what} has an infinite value; a missing one is NaN")
     return series

@@ -15,12 +15,15 @@ def as_times(values: Any, what: str) -> tuple[np.ndarray, bool]:
     """The values as float64, and whether they were dates, which become days since 1970 in UTC."""
     if is_traced(values):
         raise InputError(f"{what} must be known before compiling; build the Data outside jit")
-    # pandas gives plain UTC datetimes for aware ones only through these two.
+    # NumPy has no time zones, and pandas gives it UTC when asked for a datetime64.
     values = values.to_datetime64() if hasattr(values, "to_datetime64") else values
-    array = np.asarray(getattr(values, "values", values))
+    array = np.asarray(values)
     dated = array.dtype.kind in "MOUS"
     try:
-        times = (array.astype("datetime64[us]") - _EPOCH) / _DAY if dated else array
+        # NumPy would read the text "12" as a year.
+        if array.dtype.kind in "OUS" and not all("-" in str(value)[1:] for value in array.flat):
+            raise ValueError("some are other text")
+        times = (np.asarray(values, "datetime64[us]") - _EPOCH) / _DAY if dated else array
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be numbers or ISO dates: {error}") from None
     times = np.asarray(times, np.float64)

@@ -58,7 +58,10 @@ def to_dataframe(result: Any, group: str | None = None) -> pd.DataFrame:
             label = f"{name}{list(index)}" if own else name
             columns[label] = variable.isel(dict(zip(own, index, strict=True)), drop=True)
     table = xr.Dataset(columns)
-    return (table if table.dims else table.expand_dims("row")).to_dataframe().reset_index()
+    order = list(dict.fromkeys(dim for column in columns.values() for dim in column.dims))
+    if not order:
+        return pd.DataFrame({name: [column.item()] for name, column in columns.items()})
+    return table.to_dataframe(order).reset_index()
 
 
 def _dataset(tree: Any, dims: Sequence[str], unnamed: str = "x") -> xr.Dataset:

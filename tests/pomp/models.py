@@ -1,0 +1,87 @@
+"""Models whose likelihood is known exactly."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpyro import distributions as dist
+from numpyro.distributions import constraints as c
+
+from maunder import pomp
+
+KEY = jax.random.key(0)
+
+
+def within_error(samples, expected, slack=0.0):
+    """The mean over the first axis is within 4.5 standard errors, and `slack`, of `expected`."""
+    samples = np.asarray(samples, float)
+    se = samples.std(axis=0, ddof=1) / np.sqrt(len(samples))
+    np.testing.assert_array_less(np.abs(samples.mean(axis=0) - expected), 4.5 * se + slack + 1e-6)
+
+
+class Linear:
+    """Two coupled autoregressions, each seen with noise, and with gaps."""
+
+    p = dict(a=0.7, q=0.6, r=0.8)
+
+    @staticmethod
+    def transition(p):
+        return jnp.array([[p["a"], 0.2], [0.0, 0.5]])
+
+    model = pomp.Model(
+        lambda draw, p, u: dict(x=draw(dist.Normal(jnp.zeros(2), 1.0))),
+        lambda draw, x, p, u, dt: dict(x=draw(dist.Normal(Linear.transition(p) @ x["x"], p["q"]))),
+        lambda x, p, u: dist.Normal(x["x"], p["r"]),
+        support=dict(a=c.interval(-1, 1), q=c.positive, r=c.positive),
+    )
+
+    @staticmethod
+    def series(seed):
+        rng, x, y = np.random.default_rng(seed), np.zeros(2), []
+        for _ in range(30):
+            x = np.array([[0.7, 0.2], [0, 0.5]]) @ x + 0.6 * rng.normal(size=2)
+            y.append(x + 0.8 * rng.normal(size=2))
+        y = np.array(y)
+        y[4], y[9:12, 0], y[20, 1] = np.nan, np.nan, np.nan
+        return y
+
+    y = series(1)
+    data = pomp.Data(y, np.arange(1, 31), t0=0)
+
+    @staticmethod
+    def exact(p):
+        eye = jnp.eye(2)
+        return pomp.LinearGaussian(
+            jnp.zeros(2), eye, Linear.transition(p), p["q"] ** 2 * eye, eye, p["r"] ** 2 * eye
+        )
+
+    @staticmethod
+    @jax.jit
+    def loglik(p, y=y):
+        return pomp.kalman_filter(Linear.exact(p), y).loglik
+
+
+class Counts:
+    """A Poisson number of individuals who die off, each seen with some chance, at uneven times."""
+
+    p = dict(start=20.0, death=0.2, seen=0.6)
+    times = np.array([0, 0.4, 1, 3.5, 4, 6])
+    y = np.array([14, 11, np.nan, 7, 4, 3])
+    data = pomp.Data(y, times, t0=0, dt=0.5)
+    model = pomp.Model(
+        lambda draw, p, u: dict(n=draw(pomp.Poisson(p["start"]))),
+        lambda draw, x, p, u, dt: dict(n=draw(pomp.Binomial(x["n"], jnp.exp(-p["death"] * dt)))),
+        lambda x, p, u: pomp.Binomial(x["n"], p["seen"]),
+        support=dict(start=c.positive, death=c.positive, seen=c.unit_interval),
+    )
+
+    @staticmethod
+    def loglik(p):
+        """By the forward recursion, in SciPy."""
+        from scipy import stats
+
+        n = np.arange(100)
+        mass = stats.poisson(p["start"]).pmf(n)
+        for gap, y in zip(np.diff(Counts.times, prepend=0), Counts.y, strict=True):
+            mass = mass @ stats.binom(n[:, None], np.exp(-p["death"] * gap)).pmf(n)
+            mass *= 1 if np.isnan(y) else stats.binom(n, p["seen"]).pmf(y)
+        return np.log(mass.sum())
