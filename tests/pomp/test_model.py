@@ -40,7 +40,7 @@ def looping(draw, x, p, u, dt):
         (dict(step=lambda draw, x, p, u, dt: x | dict(S=p["betta"])), "'betta'.*mean 'beta'"),
         (dict(step=lambda draw, x, p, u, dt: x | dict(S=draw(3.0))), "takes a distribution"),
         (
-            dict(step=lambda draw, x, p, u, dt: x if x["S"] > 0 else x),
+            dict(step=lambda draw, x, p, u, dt: x if x["S"] > 0 else {}),
             "step branches on.*jnp.where",
         ),
         (dict(step=looping), "could repeat its numbers"),
