@@ -1,22 +1,30 @@
 """`maunder cycle forecast` and `hindcast`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter, validators
 
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
-from maunder.errors import InputError
 from maunder.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
+
+Csv = Annotated[Path | None, Parameter(validator=validators.Path(dir_okay=False))]
+Picture = Annotated[
+    Path | None, Parameter(validator=validators.Path(dir_okay=False, ext=("png", "svg", "pdf")))
+]
 
 
 def forecast(
     *,
     as_of: str | None = None,
     months: int = 132,
-    out: Path | None = None,
+    out: Annotated[Csv, Parameter(alias="--csv")] = None,
+    plot: Picture = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
@@ -30,31 +38,32 @@ def forecast(
     months
         How many months to forecast, at most 240.
     out
-        A folder for the chart, every month as CSV, and the draws as netCDF.
+        Write every month's mean and quantiles to this CSV file.
+    plot
+        Draw the forecast and its turning points to this .png, .svg or .pdf file.
     """
     start_jax()
-    from maunder import cycle, results
+    from maunder import cycle
     from maunder.cycle.forecasting import tables
 
     result = cycle.forecast(data.monthly(), as_of=as_of, months=months, seed=seed, progress=True)
+    if as_of is None and not data.files:
+        note(f"The data end in {result.attrs['as_of']}; `maunder data update` fetches more.")
     if out:
-        from maunder.plots import cycle_forecast as plots
+        _write_csv(tables.months(result), out)
+    if plot:
+        from maunder.plots.cycle_forecast import overview
 
-        results.save(result, out / "cycle_forecast.nc")
-        _write_csv(tables.months(result), out / "cycle_forecast.csv")
-        for name, draw in (("forecast", plots.outlook), ("turning_points", plots.turning_points)):
-            with replacing(out / f"cycle_{name}.png") as scratch:
-                draw(result).savefig(scratch, dpi=150)
-        note(f"Saved cycle_forecast.csv, cycle_forecast.nc and two charts in {out}")
+        _write_plot(overview(result), plot)
+    facts = {str(name): value for name, value in result.attrs.items()}
     if json:
         turns = tables.turning_points(result)
         print_json(
-            result.attrs
+            facts
             | {f"next_{turn['kind']}": turn for turn in turns if turn["next"]}
             | {"turning_points": turns, "months": tables.months(result).to_dict("records")}
         )
         return
-    facts = result.attrs
     print_table(f"Sunspot number, from data to {facts['as_of']}", *tables.months_text(result, 24))
     print_table("Turning points of the smoothed number", *tables.turning_points_text(result))
     print(
@@ -67,8 +76,9 @@ def hindcast(
     *,
     start: str = "1934-01",
     end: str = "2019-12",
-    out: Path | None = None,
-    scores: Path | None = None,
+    out: Csv = None,
+    scores: Csv = None,
+    plot: Picture = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
@@ -82,13 +92,12 @@ def hindcast(
     end
         The last month that may be an origin.
     out
-        A CSV file for the forecasts, one row for each origin and lead from 1 to 60.
+        Write the forecasts to this CSV file, one row for each origin and lead from 1 to 60.
     scores
-        A CSV file for the scores of each model at each lead.
+        Write each model's scores at each lead to this CSV file.
+    plot
+        Draw the error and coverage by lead to this .png, .svg or .pdf file.
     """
-    for path in (out, scores):
-        if path and path.is_dir():
-            raise InputError(f"{path} is a folder; name a CSV file to write")
     start_jax()
     from maunder import cycle
     from maunder.cycle.forecasting import tables
@@ -99,6 +108,10 @@ def hindcast(
         _write_csv(tables.forecasts(result), out)
     if scores:
         _write_csv(table.reset_index(), scores)
+    if plot:
+        from maunder.plots.cycle_forecast import skill
+
+        _write_plot(skill(result["scores"]), plot)
     maxima = result["maxima"].to_dataset().to_dataframe().reset_index()
     if json:
         by_model = {
@@ -108,15 +121,28 @@ def hindcast(
             .to_dict("records")
             for model, rows in table.groupby("model", sort=False)
         }
-        print_json(result.attrs | {"scores": by_model, "maxima": maxima.to_dict("records")})
+        facts = {str(name): value for name, value in result.attrs.items()}
+        print_json(facts | {"scores": by_model, "maxima": maxima.to_dict("records")})
         return
     title = "Smoothed sunspot number, from origins {start} to {end}".format_map(result.attrs)
-    print_table(title, *tables.scores_text(result["scores"]))
+    text = tables.scores_text(result["scores"])
+    if len(text.header) == 1:
+        print("The data end too soon after these origins to score six months ahead.")
+        return
+    print_table(title, *text)
     if len(maxima):
-        print_table("Each maximum, as forecast at its cycle's minimum", *tables.maxima_text(result))
+        print_table(
+            "Each maximum, as forecast at its cycle's minimum (* the highest so far)",
+            *tables.maxima_text(result),
+        )
     print("The baselines were told the dates of the minima; maunder was not.")
 
 
 def _write_csv(frame: "pd.DataFrame", path: Path) -> None:
     with replacing(path) as scratch:
         frame.to_csv(scratch, index=False, float_format="%.3f")
+
+
+def _write_plot(figure: "Figure", path: Path) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=150)

@@ -2,58 +2,38 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from maunder.cycle.forecasting import tables
 from maunder.cycle.forecasting.verification import MODELS
-from maunder.plots._style import BLUE, GREY, INK, ORANGE, SKY, date_axis, figure, legend
+from maunder.plots._style import BLUE, GREY, INK, ORANGE, RED, SKY, date_axis, figure, legend
 
 _MONTHS_BACK = 17 * 12
 
 
 def outlook(forecast: xr.DataTree) -> Figure:
     """The recent record, and the forecast with its bands."""
-    past = forecast["observed_data"].to_dataset().isel(month=slice(-_MONTHS_BACK, None))
-    ahead = forecast["months"]
     canvas, axes = figure(height=3.8)
-    axes.plot(past["month"], past["monthly"], color=GREY, linewidth=0.6, label="Monthly")
-    axes.plot(past["month"], past["smoothed"], color=INK, label="Smoothed")
-    axes.plot(ahead["month"], ahead["mean"], color=ORANGE, label="Forecast mean")
-    for low, high, color, alpha, name in (
-        ("monthly_q05", "monthly_q95", SKY, 0.25, "Monthly, 90%"),
-        ("q05", "q95", SKY, 0.7, "Smoothed, 90%"),
-        ("q25", "q75", BLUE, 0.9, "Smoothed, 50%"),
-    ):
-        axes.fill_between(
-            ahead["month"], ahead[low], ahead[high], color=color, alpha=alpha, lw=0, label=name
-        )
-    axes.set(xlabel="Year", ylabel="Sunspot number", ylim=(0, None))
-    axes.margins(x=0)
-    date_axis(axes)
+    _draw_outlook(axes, forecast)
     legend(canvas)
     return canvas
 
 
 def turning_points(forecast: xr.DataTree) -> Figure:
     """The dates of the next minimum and maximum, above the height of that maximum."""
-    turns = forecast["turning_points"].to_dataset()
     canvas, (dates, heights) = figure(2)
-    for index in np.flatnonzero(turns["next"]):
-        turn = turns.isel(turn=index)
-        kind, cycle = turn["kind"].item(), turn["cycle"].item()
-        color = ORANGE if kind == "maximum" else BLUE
-        share = np.full(turn.sizes["draw"], 100 / turn.sizes["draw"])
-        year = turn["date"].dt.year.values
-        bins = np.arange(int(np.quantile(year, 0.002)), int(np.quantile(year, 0.998)) + 2)
-        name = tables.turn_name(kind, cycle).capitalize()
-        dates.hist(year, bins, weights=share, color=color, alpha=0.7, label=name)
-        if kind == "maximum":
-            bins = np.arange(0, turn["height"].quantile(0.999) + 10, 10)
-            heights.hist(turn["height"], bins, weights=share, color=color, alpha=0.7)
-    dates.set(xlabel="Year", ylabel="Chance (% a year)")
-    dates.locator_params(axis="x", integer=True, nbins=7)
-    heights.set(xlabel="Maximum of the smoothed sunspot number", ylabel="Chance (% per 10)")
+    _draw_turning_points(dates, heights, forecast)
     legend(canvas, 2)
+    return canvas
+
+
+def overview(forecast: xr.DataTree) -> Figure:
+    """`outlook` above `turning_points`."""
+    canvas, (axes, dates, heights) = figure(3, height=7.5, height_ratios=(2, 1, 1))
+    _draw_outlook(axes, forecast)
+    _draw_turning_points(dates, heights, forecast)
+    legend(canvas)
     return canvas
 
 
@@ -70,3 +50,41 @@ def skill(scores: tables.Group) -> Figure:
     coverage.set(xlabel="Months ahead", ylabel="In 90% band (%)")
     legend(canvas)
     return canvas
+
+
+def _draw_outlook(axes: Axes, forecast: xr.DataTree) -> None:
+    past = forecast["observed_data"].to_dataset().isel(month=slice(-_MONTHS_BACK, None))
+    ahead = forecast["months"]
+    axes.plot(past["month"], past["monthly"], color=GREY, linewidth=0.6, label="Monthly")
+    axes.plot(past["month"], past["smoothed"], color=INK, label="Smoothed")
+    axes.plot(ahead["month"], ahead["mean"], color=ORANGE, label="Forecast mean")
+    for low, high, color, alpha, name in (
+        ("monthly_q05", "monthly_q95", SKY, 0.25, "Monthly, 90%"),
+        ("q05", "q95", SKY, 0.7, "Smoothed, 90%"),
+        ("q25", "q75", BLUE, 0.9, "Smoothed, 50%"),
+    ):
+        axes.fill_between(
+            ahead["month"], ahead[low], ahead[high], color=color, alpha=alpha, lw=0, label=name
+        )
+    axes.set(xlabel="Year", ylabel="Sunspot number", ylim=(0, None))
+    axes.margins(x=0)
+    date_axis(axes)
+
+
+def _draw_turning_points(dates: Axes, heights: Axes, forecast: xr.DataTree) -> None:
+    turns = forecast["turning_points"].to_dataset()
+    for index in np.flatnonzero(turns["next"]):
+        turn = turns.isel(turn=index)
+        kind, cycle = turn["kind"].item(), turn["cycle"].item()
+        color = RED if kind == "maximum" else GREY
+        share = np.full(turn.sizes["draw"], 100 / turn.sizes["draw"])
+        year = turn["date"].dt.year.values
+        bins = range(int(np.quantile(year, 0.002)), int(np.quantile(year, 0.998)) + 2)
+        name = tables.turn_name(kind, cycle).capitalize()
+        dates.hist(year, bins, weights=share, color=color, alpha=0.7, label=name)
+        if kind == "maximum":
+            bins = range(0, int(turn["height"].quantile(0.999)) + 10, 10)
+            heights.hist(turn["height"], bins, weights=share, color=color, alpha=0.7)
+    dates.set(xlabel="Year", ylabel="Chance (% a year)")
+    dates.locator_params(axis="x", integer=True, nbins=7)
+    heights.set(xlabel="Maximum of the smoothed sunspot number", ylabel="Chance (% per 10)")

@@ -81,8 +81,8 @@ def _skill(forecast: xr.DataTree) -> Figure:
         "The error, and the share of outcomes inside the 90% band, by months ahead, for this "
         f"model, the {OPERATIONAL} method and the mean of past cycles.",
         f"Stored scores of {first['count']} forecasts, each using only the data known at its "
-        f"origin; maunder cycle hindcast recomputes them. As a share of {OPERATIONAL}'s, the RMSE is "
-        f"{gains} months. The 90% bands held {shown['coverage'].min():.0%} to "
+        f"origin; maunder cycle hindcast recomputes them. As a share of {OPERATIONAL}'s, the "
+        f"RMSE is {gains} months. The 90% bands held {shown['coverage'].min():.0%} to "
         f"{shown['coverage'].max():.0%} of outcomes at those leads. Nothing beyond "
         f"{ours.index[-1]} months has been scored.",
     )

@@ -40,7 +40,7 @@ def mcnish_lincoln(known: pd.Series, cycles: Sequence[Cycle], months: int) -> Pr
 def _regress(known: pd.Series, cycles: Sequence[Cycle], months: int, terms: int) -> Prediction:
     """A regression across cycles. The draws are quantiles of its predictive distribution."""
     smoothed = smooth(known).to_numpy()
-    last = np.flatnonzero(np.isfinite(smoothed))[-1]
+    last = int(np.flatnonzero(np.isfinite(smoothed))[-1])
     *earlier, current = (cycle for cycle in cycles if cycle.minimum <= known.index[last])
     reliable = sum(cycle.number >= FIRST_RELIABLE_CYCLE for cycle in earlier)
     starts = known.index.get_indexer([cycle.minimum for cycle in earlier])

@@ -113,7 +113,7 @@ def _evaluate(
     shared, finished = jax.tree.map(lambda values: values[picks], (shared, finished))
     current, shock = jnp.split(points, 2, axis=-1)
     cycles = [finished, current, hierarchy.successor(shared, current, shock)]
-    level = sum(hierarchy.pulse(time, cycle[:, None, None]) for cycle in cycles)
+    level = hierarchy.overlay(time, (cycle[:, None, None] for cycle in cycles))
     log_prior = hierarchy.link_log_density(shared, finished, current) - jnp.sum(shock**2, -1) / 2
     log_likelihood = hierarchy.log_likelihood(shared, sunspots, level)
     # The proposal's far tails overflow.

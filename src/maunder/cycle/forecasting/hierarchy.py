@@ -12,7 +12,9 @@ The root of the monthly number scatters about the root of its expectation, with 
 residuals. Times are in years. The priors assume version 2 of the sunspot number.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -46,11 +48,11 @@ VARIETY = np.array([1.5, 3.0, 0.3, 0.3])
 class Shared(NamedTuple):
     """The parameters common to all cycles. Each may have a leading axis of draws."""
 
-    intercept: jax.Array
-    slope: jax.Array
-    spread: jax.Array
-    persistence: jax.Array
-    noise: jax.Array
+    intercept: Any  # by parameter
+    slope: Any  # in the order of SLOPES
+    spread: Any  # of each parameter about its regression
+    persistence: Any  # by span
+    noise: Any
 
 
 class Record(NamedTuple):
@@ -80,6 +82,11 @@ def pulse(time: ArrayLike, cycle: ArrayLike) -> jax.Array:
     rate = jnp.where(from_peak < 0, jnp.exp(-log_rise), jnp.exp(-log_fall))
     x = jnp.maximum(1 + from_peak * rate, 0)
     return amplitude**2 * x**3 * jnp.exp(1.5 * (1 - x**2))
+
+
+def overlay(time: ArrayLike, cycles: Iterable[ArrayLike]) -> jax.Array:
+    """The expected sunspot number: the sum of the cycles' pulses."""
+    return reduce(jnp.add, (pulse(time, cycle) for cycle in cycles))
 
 
 def peak_time(cycle: np.ndarray) -> np.ndarray:
@@ -124,7 +131,7 @@ def residuals(sunspots: jax.Array, level: jax.Array) -> jax.Array:
     return known * (to_root(jnp.where(known, sunspots, 0)) - to_root(level))
 
 
-def log_likelihood(shared: Shared, sunspots: jax.Array, level: jax.Array) -> jax.Array:
+def log_likelihood(shared: Shared, sunspots: Any, level: jax.Array) -> jax.Array:
     """The log density, less a constant, of all years but the first. Shapes end (year, 12)."""
     residual = residuals(sunspots, level)
     # Matrix products, a year at a time, differentiate several times faster than shifted sums.
@@ -136,11 +143,6 @@ def log_likelihood(shared: Shared, sunspots: jax.Array, level: jax.Array) -> jax
     known = jnp.isfinite(sunspots[1:])
     squares = jnp.sum(known * innovation**2, axis=(-2, -1))
     return -squares / (2 * shared.noise**2) - known.sum() * jnp.log(shared.noise)
-
-
-def record_level(record: Record, cycles: jax.Array) -> jax.Array:
-    """The expected sunspot number in each month of the record."""
-    return sum(pulse(record.time, cycles[side, None]) for side in record.nearest.T)
 
 
 def model(record: Record, centre: np.ndarray, real: np.ndarray) -> None:
@@ -162,4 +164,5 @@ def model(record: Record, centre: np.ndarray, real: np.ndarray) -> None:
     first = dist.Normal(jnp.asarray(TYPICAL).at[0].set(record.time[0, 0] - 1), VARIETY)
     links = link_log_density(shared, cycles[:-1], cycles[1:])
     numpyro.factor("links", first.log_prob(cycles[0]).sum() + jnp.sum(real[1:] * links))
-    numpyro.factor("months", log_likelihood(shared, record.sunspots, record_level(record, cycles)))
+    level = overlay(record.time, (cycles[side, None] for side in record.nearest.T))
+    numpyro.factor("months", log_likelihood(shared, record.sunspots, level))

@@ -30,7 +30,7 @@ class Learned(NamedTuple):
 
     def draws(self) -> tuple[Shared, np.ndarray]:
         """The shared parameters and the last finished cycle, with all chains on one axis."""
-        posterior = self.fit["posterior"]
+        posterior = self.fit["posterior"].to_dataset()
         *shared, cycles = (
             np.concatenate(posterior[name].values) for name in (*Shared._fields, "cycles")
         )
@@ -52,12 +52,12 @@ def by_year(months: pd.Series, step: int) -> tuple[np.ndarray, np.ndarray]:
 
 def finished_cycles(sunspots: pd.Series) -> list[Cycle]:
     """The latest unbroken run of cycles known to have ended, if it is enough to learn from."""
-    *finished, current = find_cycles(sunspots) or [None]
+    cycles = find_cycles(sunspots)
     # A minimum lost in a gap in the data breaks the run.
     run = [
         cycle
-        for back, cycle in enumerate(reversed(finished), start=1)
-        if current and cycle.number == current.number - back
+        for back, cycle in enumerate(reversed(cycles[:-1]), start=1)
+        if cycle.number == cycles[-1].number - back
     ]
     if len(run) < FEWEST_CYCLES:
         raise InputError(
@@ -84,6 +84,7 @@ def learn(
     later = np.searchsorted(minima + 5, time[:, 0]).clip(1, len(finished) - 1)
     record = Record(time, values, np.column_stack([later - 1, later]))
 
+    # Rough values, which decide only where the chains start.
     onset = minima - 0.4
     width = np.diff(minima, append=years(pd.DatetimeIndex([finished[-1].end]))) - 0.6
     rise = np.clip(maxima - onset, 0.25 * width, 0.65 * width)

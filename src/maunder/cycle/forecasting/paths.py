@@ -80,7 +80,7 @@ def _simulate(
         return jnp.column_stack([recent[:, 1:], new]), new
 
     cycles = [*fitted.swapaxes(0, 1), *jax.lax.scan(follow, fitted[:, -1], shocks)[1]]
-    level = sum(hierarchy.pulse(time, cycle[:, None]) for cycle in cycles)
+    level = hierarchy.overlay(time, (cycle[:, None] for cycle in cycles))
     lag_weights = shared.persistence @ hierarchy.AVERAGING[:, :12, 0]
     past = hierarchy.residuals(known, level[:, : len(known)])
     future = jax.lax.scan(carry_on, past[:, -12:], noise)[1].T

@@ -119,17 +119,19 @@ def scores_text(group: Group) -> Text:
 
 
 def maxima_text(hindcast: xr.DataTree) -> Text:
+    """Medians beside the outcome, the average of the maxima known by then, and the panel's."""
     return Text(
-        ["cycle", "from", "height", "90% range", "date", "observed", "in", "panel"],
+        ["cycle", "from", "height", "90% range", "date", "observed", "in", "average", "panel"],
         [
             [
                 str(row.Index),
                 row.minimum,
-                f"{row.mean:.0f}",
+                f"{row.q50:.0f}",
                 f"{row.q05:.0f} to {row.q95:.0f}",
                 row.date,
-                f"{row.observed:.1f}{'' if row.finished else ' so far'}",
+                f"{row.observed:.1f}{'' if row.finished else '*'}",
                 row.observed_date,
+                f"{row.past_mean:.0f}",
                 "" if np.isnan(row.panel) else f"{row.panel:.0f}",
             ]
             for row in hindcast["maxima"].to_dataset().to_dataframe().itertuples()
