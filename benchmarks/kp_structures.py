@@ -72,6 +72,7 @@ table = {
     "without the latest values": without("latest", "latest_squares"),
     "without regularity": without("regularity"),
     "without the last rotation": without("last_rotation"),
+    "without polarity": without("polarity"),
     "without sunspots and flux": without("sunspots", "flux"),
     "state only": without(*set(predictors.at(origins[0], origins[0]).centre) - {"state"}),
     "from daily maxima only": daily_only(),

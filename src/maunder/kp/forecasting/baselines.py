@@ -68,7 +68,7 @@ def regression(
     def points(lead: int) -> Array:
         lags = (ROTATION * np.arange(1, 4)[:, None] + np.arange(-3, 4) - lead).ravel()
         columns = [_filled(c, history) for c in (*common, *map(kp.shift, lags[lags >= 0].tolist()))]
-        angle = 4 * np.pi * (pd.DatetimeIndex(history.index).dayofyear + lead) / 365.25
+        angle = 4 * np.pi * (pd.DatetimeIndex(history.index).day_of_year + lead) / 365.25
         design = np.column_stack([*columns, np.cos(angle), np.sin(angle)])
         rows = _training_rows(history, trained, lead)
         design = (design - design[rows].mean(axis=0)) / (design[rows].std(axis=0) + 1e-9)

@@ -48,6 +48,9 @@ class Predictors:
         self._regularity = 4 * recent(swing * earlier - swing**2 / 4, 200)
         self._regularity /= recent(swing**2, 200) + 0.05
         self._unrest = recent(seen * np.diff(self._slots).var(axis=1) / 0.3 - 1, 81)
+        # A stream is most effective near 23 UT in spring if its field points to the Sun, and near
+        # 11 UT in autumn if away (Russell and McPherron 1973): the hour hints at the polarity.
+        self._polarity = self._slots[:, [0, 6, 7]].sum(axis=1) - self._slots[:, 2:5].sum(axis=1)
 
         spots, flux = spottedness(history), 3 * np.log(history["flux"].clip(50, 350) / 110)
         self._spots = np.column_stack([recent(spots, days) for days in (81, 1100)])
@@ -83,17 +86,28 @@ class Predictors:
         last, mean = slots[:, -1], slots.mean(axis=1)
         regularity, spots = self._regularity[origins], self._spots[origins]
         flux = self._flux_excess[origins]
+        flux_before = self._flux_excess[np.maximum(origins[:, None] - [1, 3], 0)]
         echo = rotation_before(self._excess, -2, -1, 0, 1, 2)
+        fronts = (ROTATION * np.arange(3)[:, None] + np.arange(-2, 3)).ravel()
+        polarity = rotation_before(self._polarity, *fronts).mean(axis=1)
+        angle = 2 * np.pi * dates.day_of_year.to_numpy() / 365.25
+        # Storms that followed a high flux were eruptions, which do not come back.
+        eruptive = rotation_before(self._flux_excess, *range(1, 6)).mean(axis=1)
         pattern = np.column_stack([recurrence, rise, echo[:, 2], (echo[:, 1] + echo[:, 3]) / 2])
         centre = dict(
             state=[disturbance, level, recurrence, rise, equinox, equinox * recurrence],
             latest=[slots[:, -3:], mean, today, slots[:, -2:].max(axis=1), last * recurrence],
             latest_squares=[slots[:, -2:] ** 2, mean**2, today**2, last * mean, last * level],
             levels=[self._levels[origins]],
-            last_rotation=[echo],
+            last_rotation=[
+                echo,
+                echo[:, 1:4].clip(-1.2, 1.2),
+                eruptive * echo[:, 1:4].mean(axis=1),
+            ],
+            polarity=[polarity * np.sin(angle), polarity * np.cos(angle)],
             regularity=[regularity[:, None] * pattern, spots[:, 0] * recurrence],
             sunspots=[spots, self._spots_excess[origins], spots[:, 0] * disturbance],
-            flux=[flux, rotation_before(self._flux_excess, 0, 4, 8)],
+            flux=[flux, flux_before * soon, rotation_before(self._flux_excess, 0, 4, 8)],
         )
         spread = dict(
             state=[disturbance, level, recurrence, equinox, self._unrest[origins]],

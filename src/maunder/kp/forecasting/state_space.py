@@ -200,7 +200,7 @@ def _inputs(season: Array, history: pd.DataFrame) -> tuple[Array, Array]:
 
 
 def _waves(dates: pd.DatetimeIndex) -> Array:
-    angle = 2 * np.pi * dates.dayofyear.to_numpy()[:, None] / 365.25 * [1, 2]
+    angle = 2 * np.pi * dates.day_of_year.to_numpy()[:, None] / 365.25 * [1, 2]
     return np.column_stack([np.ones(len(dates)), np.cos(angle), np.sin(angle)])
 
 

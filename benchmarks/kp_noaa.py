@@ -1,0 +1,105 @@
+"""Score the Kp forecast against NOAA's issued ones, and derive the weights of `--official`.
+
+    python benchmarks/kp_noaa.py FOLDER [--write-weights]
+
+FOLDER holds swpc_3day.csv (issue_date, valid_start, lead_day, kp) and swpc_27day.csv (issue_date,
+target_date, lead_day, kp_max). Our forecasts are fitted up to 2008. The blend is scored as a user
+would have met it: each forecast with the weights fitted on the months before its origin.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from maunder import data, kp, scores
+from maunder.kp.forecasting import official
+from maunder.kp.forecasting.history import DAY, KP
+
+STALE = 365  # the lead that stands for data too old to hold anything but the season
+PRIOR_DAYS = 10  # the weight of the guess that NOAA is unbiased and deserves half
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("folder", type=Path)
+parser.add_argument("--write-weights", action="store_true", help="replace the package's weights")
+options = parser.parse_args()
+
+three = pd.read_csv(options.folder / "swpc_3day.csv", parse_dates=["issue_date"])
+three = three.groupby(["issue_date", "lead_day"], as_index=False)["kp"].max()
+three = three.rename(columns=dict(issue_date="origin", lead_day="day"))
+three["date"] = three["origin"] + three["day"] * DAY
+# The outlook's first day is its day of issue, so the last whole day known is the one before.
+outlook = pd.read_csv(options.folder / "swpc_27day.csv", parse_dates=["target_date"])
+outlook = outlook.rename(columns=dict(target_date="date", lead_day="day", kp_max="kp"))
+
+ours = kp.hindcast(
+    data.daily(),
+    train_end="2008-12-31",
+    start=outlook["date"].min(),
+    end=three["date"].max(),
+    leads=[*range(1, 28), STALE],
+    baselines=[],
+)["forecasts"]
+
+
+def own_pmf(cases, leads):
+    pick = pd.DataFrame(dict(date=cases["date"], lead=leads)).to_xarray()
+    return ours["pmf"].sel(date=pick["date"], lead=pick["lead"]).to_numpy()
+
+
+def observed(cases):
+    return ours["observed"].sel(date=cases["date"].to_numpy()).to_numpy()
+
+
+def fit_weights(known_from):
+    for day in (1, 2, 3):
+        cases = three[(three["day"] == day) & (three["date"] <= known_from)]
+        for own_lead in official.OWN_LEADS:
+            mean = own_pmf(cases, own_lead if own_lead <= 27 else STALE) @ KP
+            bias = np.sum(cases["kp"] - observed(cases)) / (len(cases) + PRIOR_DAYS)
+            pull, error = cases["kp"] - bias - mean, observed(cases) - mean
+            weight = (pull @ error + PRIOR_DAYS / 2) / (pull @ pull + PRIOR_DAYS)
+            yield known_from, day, own_lead, bias, np.clip(weight, 0, 1)
+
+
+def compare(label, cases, forecast, rival):
+    """Two RMSEs, and the 95% interval of their difference by blocks of 27 days."""
+    order = np.argsort(cases["date"].to_numpy(), kind="stable")
+    series = [np.asarray(values)[order] for values in (forecast, rival, observed(cases))]
+    block = 27 * len(cases) // ((cases["date"].max() - cases["date"].min()).days + 1)
+    low, high = scores.block_bootstrap(
+        lambda a, b, y: scores.rmse(a, y) - scores.rmse(b, y), *series, block=max(block, 1)
+    )
+    first, second = (scores.rmse(values, series[2]) for values in series[:2])
+    print(f"{label:52} n={len(cases):4}  {first:.3f} to {second:.3f}  ({low:+.3f}, {high:+.3f})")
+
+
+if options.write_weights:
+    first, last = three["date"].min(), three["date"].max()
+    dates = [pd.Timestamp("1900-01-01"), *pd.date_range(first, last - DAY, freq="ME"), last]
+    rows = [row for known_from in dates for row in fit_weights(known_from)]
+    weights = pd.DataFrame(rows, columns=["known_from", "day", "own_lead", "bias", "weight"])
+    path = Path(official.__file__).with_name("official_weights.csv")
+    weights.to_csv(path, index=False, float_format="%.3f")
+
+print("RMSE of the daily maximum, and the 95% interval of the difference")
+for low, high in ((1, 3), (4, 27)):
+    cases = outlook[outlook["day"].between(low, high)]
+    mean = own_pmf(cases, cases["day"]) @ KP
+    compare(f"27-day outlook, days {low} to {high}: maunder to NOAA", cases, mean, cases["kp"])
+
+for label, leads in (("", three["day"]), (", data a year old", pd.Series(STALE, three.index))):
+    alone = own_pmf(three, leads)
+    blended = alone.copy()
+    for origin, cases in three.groupby("origin"):
+        rows, as_of = cases.index, origin.tz_localize("UTC")
+        blended[rows] = official.blend(alone[rows], leads[rows].to_numpy(), cases, as_of)
+    for day, cases in three.groupby("day"):
+        own, both = alone[cases.index], blended[cases.index]
+        compare(f"day {day}{label}: maunder to NOAA", cases, own @ KP, cases["kp"])
+        compare(f"day {day}{label}: --official to maunder", cases, both @ KP, own @ KP)
+        outcome = np.rint(3 * observed(cases))
+        rps = [scores.rps(pmf, outcome, step=1 / 3).mean() for pmf in (both, own)]
+        brier = [scores.brier(pmf[:, 14:].sum(1), outcome >= 14).mean() for pmf in (both, own)]
+        print("    RPS {:.3f} to {:.3f}, storm Brier score {:.4f} to {:.4f}".format(*rps, *brier))
