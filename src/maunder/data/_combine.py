@@ -21,7 +21,8 @@ def combine(sources: Sequence[Source], kind: Kind) -> tuple[pd.DataFrame, list[s
     for source in ordered[1:]:
         index = index.union(source.frame.index)
     frame = pd.DataFrame(False, index, FLAGS)
-    ranks, notes = {}, {}
+    ranks: dict[str, np.ndarray] = {}
+    notes: dict[tuple[str, str], str] = {}
     for column in VALUES:
         if holders := [source for source in ordered if column in source.frame]:
             frame[column], ranks[column] = _choose(holders, column, index, notes)

@@ -77,7 +77,7 @@ def read_times(grid: Grid, places: dict[str, int], order: str | None, three_hour
         minutes = grid.parse(places["hour"], spelling.minutes_of_hour)
     local = days + minutes * _MINUTE
     stamps = local - offsets * _MINUTE
-    distinct = np.unique(stamps)
+    distinct = _distinct(stamps)
     same_day = np.diff(distinct.astype("M8[D]")) < _DAY
     crowded = (same_day & (np.diff(distinct) <= 21 * 60 * _MINUTE)).any()
     if step is None and (three_hourly or crowded):
@@ -86,7 +86,7 @@ def read_times(grid: Grid, places: dict[str, int], order: str | None, three_hour
     else:
         # Midnight on any clock names that clock's date.
         days = np.where(minutes == 0, local, stamps).astype("M8[D]")
-        step = step or _step_of(np.unique(days))
+        step = step or _step_of(_distinct(days))
         unit = {"daily": "D", "monthly": "M", "yearly": "Y"}[step]
         times = Times(days.astype(f"M8[{unit}]").astype("M8[m]"), step, column)
     _refuse_stray(grid, times, places.get("year", places.get("date", column)))
@@ -216,9 +216,15 @@ def _step_of(days: np.ndarray) -> Step:
 
 def _refuse_stray(grid: Grid, times: Times, column: int) -> None:
     """One row far from an otherwise close series has a mistyped year."""
-    distinct = np.unique(times.starts)
+    distinct = _distinct(times.starts)
     gaps = np.diff(distinct) / _DAY
     if len(gaps) >= 20:
         far = np.r_[True, gaps > max(366, 120 * np.median(gaps)), True]
         stray = np.isin(times.starts, distinct[far[:-1] & far[1:]])
         grid.refuse(stray, column, "is years away from every other row; is it mistyped?")
+
+
+def _distinct(times: np.ndarray) -> np.ndarray:
+    """As np.unique, whose hashing is many times slower on times that are nearly in order."""
+    ordered = np.sort(times, kind="stable")
+    return ordered[np.r_[True, ordered[1:] != ordered[:-1]]]

@@ -62,7 +62,7 @@ def _table(lines: list[str], columns: Columns) -> tuple[Grid, Provider]:
     """Cut by the header, or else by a provider's layout."""
     header = find_header(lines, columns)
     # Split at its spaces, a title or a comment may name a column or two by chance.
-    sure = header and header.fits and (header.separator != SPACES or header.score[2] > 0.5)
+    sure = header and header.fits and (header.separator != SPACES or header.share_known > 0.5)
     if not sure and (layout := headerless(lines)):
         return layout()
     if not (header and header.fits):

@@ -125,7 +125,9 @@ def assign_roles(grid: Grid, chosen: dict[str, int]) -> dict[str, list[int]]:
 
 def only(grid: Grid, roles: dict[str, list[int]], role: str) -> int | None:
     """The one column with a role, if any has it."""
-    first, *others = roles.get(role) or [None]
+    if role not in roles:
+        return None
+    first, *others = roles[role]
     for other in others:
         if (grid.cells[:, first] != grid.cells[:, other]).any():
             option = {"kp_max": "kp", "sunspots": "sunspot", "kp": "kp"}.get(role)
@@ -156,14 +158,18 @@ class Header:
     known: int  # how many different things it names
 
     @property
-    def score(self) -> tuple[bool, int, float]:
-        return self.fits, self.known, self.known / filled_width(self.names)
+    def share_known(self) -> float:
+        return self.known / filled_width(self.names)
+
+    @property
+    def score(self) -> tuple[bool, int, float, int]:
+        return self.fits, self.known, self.share_known, self.index
 
 
 def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
     """The line above the data that best names their columns. It may be a comment."""
     chosen = {squash(name) for name in columns.chosen().values() if not name.isdigit()}
-    best = None
+    best: Header | None = None
     for index, line in enumerate(lines[:PREAMBLE_LINES]):
         text = re.sub(r"^\s*[#%]+ ?", "", line)
         spaces_in_names = text.split() != split(text, WIDE_SPACES)
@@ -172,10 +178,9 @@ def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
             roles = {squash(name) if squash(name) in chosen else role_of(name) for name in names}
             known = [role for role in roles if role]
             measures = any(role in chosen or role.startswith(_MEASURES) for role in known)
-            if measures and (header := _header(lines, index, separator, names, len(known))):
-                rival = best.score if best else ()
-                if header.score > rival or (header.score == rival and best.index < index):
-                    best = header
+            header = _header(lines, index, separator, names, len(known)) if measures else None
+            if header and (best is None or header.score > best.score):
+                best = header
         if best and best.fits and best.index < index and _is_row(line, best.separator):
             break
     return best

@@ -186,7 +186,8 @@ def _wdc_padded(line: str) -> str:
 def _wdc(lines: list[str]) -> tuple[Grid, Provider]:
     """Fixed-width rows whose fields touch. NGDC's go on to a sunspot number and a flux."""
     ends = np.cumsum(_WDC_WIDTHS)
-    rows, numbers = [], []
+    rows: list[str] = []
+    numbers = []
     for place, line in enumerate(lines, 1):
         is_title = not rows and len(re.findall(r"\d", line)) < 20
         if is_title or not is_content(line):

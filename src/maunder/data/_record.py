@@ -189,11 +189,8 @@ def _unusable(source: Source, wanted: str) -> InputError:
     held = ", ".join(name for name in source.frame if name in VALUES and name[-1] not in "12345678")
     reason = _UNUSABLE.get(source.kind, f"holds only {held}")
     causes = [note.removeprefix(f"{source.name}: ") for note in source.notes if "Kp" in note]
-    return InputError(
-        "; ".join([f"{source.name} {reason}, but this analysis needs {wanted}", *causes]).rstrip(
-            "."
-        )
-    )
+    problem = f"{source.name} {reason}, but this analysis needs {wanted}"
+    return InputError("; ".join([problem, *causes]).rstrip("."))
 
 
 def _old_scale(source: Source) -> InputError:

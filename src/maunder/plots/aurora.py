@@ -1,6 +1,7 @@
 """The view line: how far from the poles aurora may be seen on the horizon."""
 
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -26,7 +27,7 @@ def view_line(forecast: xr.DataTree) -> Figure:
     for axes, sign, name in zip(panels, (1, -1), ("North", "South"), strict=True):
         latitudes, longitudes = sign * np.arange(_RIM, 90.1, 0.5), np.arange(-180, 181, 2)
         grid = aurora.chance_map(paths, times, latitudes, longitudes)
-        x, y = _project(*np.meshgrid(latitudes, longitudes, indexing="ij"), sign)
+        x, y = _project(latitudes[:, None], longitudes, sign)
         for level, colour, style in ((_POSSIBLE, RED, "--"), (_LIKELY, INK, "-")):
             axes.contourf(x, y, grid["p_horizon"], [level, 2], colors=[GREEN], alpha=0.22)
             # Masked, so that the edge of the light nights is not drawn as a view line.
@@ -55,9 +56,10 @@ def view_line(forecast: xr.DataTree) -> Figure:
     return canvas
 
 
-def _project(latitude: ArrayLike, longitude: ArrayLike, sign: int) -> tuple[np.ndarray, np.ndarray]:
+def _project(latitude: ArrayLike, longitude: ArrayLike, sign: int) -> tuple[Any, Any]:
     """Seen from above a pole, with distance in degrees from it."""
-    radius, angle = 90 - sign * np.asarray(latitude, float), np.radians(longitude, dtype=float)
+    radius = 90 - sign * np.asarray(latitude, float)
+    angle = np.radians(np.asarray(longitude, float))
     return radius * np.sin(angle), -sign * radius * np.cos(angle)
 
 

@@ -34,7 +34,8 @@ def magnetic_latitude(latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
 
 def kp_needed(magnetic: ArrayLike, view: View) -> np.ndarray:
     """The least Kp that brings aurora into view. Above 9, no Kp does."""
-    return np.maximum((QUIET_EDGE - _SEEN_BEYOND_EDGE[view] - np.abs(magnetic)) / DEGREES_PER_KP, 0)
+    short_by = QUIET_EDGE - _SEEN_BEYOND_EDGE[view] - np.abs(np.asarray(magnetic))
+    return np.maximum(short_by / DEGREES_PER_KP, 0)
 
 
 @cache

@@ -21,7 +21,7 @@ def sun_altitude(times: ArrayLike, latitude: ArrayLike, longitude: ArrayLike) ->
     right_ascension = np.arctan2(np.cos(tilt) * np.sin(ecliptic), np.cos(ecliptic))
     sidereal = 280.46062 + 360.98564737 * days
     hour_angle = np.radians(sidereal + np.asarray(longitude)) - right_ascension
-    north = np.radians(latitude)
+    north = np.radians(np.asarray(latitude))
     sine = np.sin(north) * np.sin(declination)
     sine = sine + np.cos(north) * np.cos(declination) * np.cos(hour_angle)
     return np.degrees(np.arcsin(np.clip(sine, -1, 1)))
