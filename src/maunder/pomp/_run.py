@@ -19,7 +19,7 @@ from maunder.pomp._parameters import as_points
 from maunder.pomp._trees import pick
 from maunder.progress import bar
 
-_LONGEST_CHUNK = 256
+_LONGEST_CHUNK = 128
 _SECONDS_PER_CHUNK = 2.0
 
 
@@ -56,11 +56,10 @@ def run(
         rows.append(trace)
 
     size = 1 if progress or store else _LONGEST_CHUNK
-    room = min(iterations, _LONGEST_CHUNK)
     with bar(progress, iterations, done=done) as shown:
         while done < iterations:
             steps, began = min(size, iterations - done), time.monotonic()
-            chunk = eqx.Partial(_chunk, method, np.int32(done), np.int32(steps), room)
+            chunk = eqx.Partial(_chunk, method, np.int32(done), np.int32(steps))
             states, trace = replicate(chunk, key, states)
             rows.append(pick(jax.device_get(trace), np.s_[:, :steps]))
             done += steps
@@ -95,8 +94,8 @@ def _init(method: Method, key: Array, p: Any) -> Any:
     return method.init(iteration_key(key, 0), p)
 
 
-def _chunk(method: Method, done: Array, steps: Array, room: int, key: Array, state: Any) -> Any:
-    """`steps` more iterations. Their number is not static, so chunks share one compilation."""
+def _chunk(method: Method, done: Array, steps: Array, key: Array, state: Any) -> Any:
+    """`steps` more iterations. Their number is not static, so runs of any length compile once."""
     # Jitted, so that one trace serves for both its shapes and the loop.
     update = jax.jit(lambda key, state: method.update(key, state))
 
@@ -106,7 +105,7 @@ def _chunk(method: Method, done: Array, steps: Array, room: int, key: Array, sta
         return state, jax.tree.map(lambda rows, new: rows.at[i].set(new), rows, row)
 
     _, row = jax.eval_shape(update, key, state)
-    empty = jax.tree.map(lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype), row)
+    empty = jax.tree.map(lambda leaf: jnp.zeros((_LONGEST_CHUNK, *leaf.shape), leaf.dtype), row)
     return lax.fori_loop(0, steps, advance, (state, empty))
 
 

@@ -1,0 +1,91 @@
+"""How the filter's cost grows with particles, length and cores, and how far it is from its floor.
+
+python -m benchmarks.scaling
+"""
+
+import os
+import subprocess
+import sys
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from maunder import data, pomp
+from maunder.kp import compartment
+from maunder.pomp._stream import Stream
+
+KEY = jax.random.key(0)
+GUESS = jax.tree.map(np.float32, compartment.GUESS)
+RECORD = data.daily(need=("kp_max", "sunspots"))
+WINDOW = compartment.data(data.window(RECORD, "2004-07-01", "2004-12-30"))
+
+
+def fastest(work, clock=time.process_time, repeats=5):
+    seconds = []
+    for _ in range(repeats + 1):
+        began = clock()
+        jax.block_until_ready(work())
+        seconds.append(clock() - began)
+    return min(seconds[1:])
+
+
+@pomp.jit
+def loglik(key, p, days, particles):
+    return pomp.pfilter(key, compartment.model, p, days, particles).loglik
+
+
+def filter_row(days, particles):
+    arguments = (KEY, GUESS, days, particles)
+    seconds = fastest(lambda: loglik(*arguments), repeats=1 if len(days) * particles > 1e7 else 5)
+    memory = loglik.lower(*arguments).compile().compiled.memory_analysis().temp_size_in_bytes
+    each = seconds / len(days) / particles * 1e9
+    print(f"| {particles:,} | {len(days):,} | {each:.1f} | {memory / 1e6:.2f} |", flush=True)
+
+
+@pomp.jit
+def random_bits(key, particles):
+    """The model's four uniforms for each particle and day, and nothing else."""
+    (stream,) = Stream.several(key, 1)
+    stream = stream.for_particle(jnp.arange(particles))
+
+    def day(n, totals):
+        return [t + stream.at_step(n).uniform(jnp.float32, i) for i, t in enumerate(totals)]
+
+    return jax.lax.fori_loop(0, len(WINDOW), day, [jnp.zeros(particles)] * 4)
+
+
+def many_filters():
+    model = compartment.model
+    return fastest(lambda: pomp.loglik(KEY, model, GUESS, WINDOW, 2000, 100), time.perf_counter)
+
+
+def on_cores(cores):
+    """`many_filters` in a process that is held to some of the cores."""
+    code = (
+        f"import os; os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[:cores]})\n"
+        "from maunder import pomp; pomp.use_all_cores()\n"
+        "from benchmarks import scaling; print(scaling.many_filters())"
+    )
+    return float(subprocess.check_output([sys.executable, "-c", code]))
+
+
+def main():
+    print(
+        "| Particles | Days | CPU ns a particle and day | Working memory, MB |\n|--:|--:|--:|--:|"
+    )
+    for particles in (10**3, 2000, 10**4, 10**5, 10**6):
+        filter_row(WINDOW, particles)
+    for length in (2500, len(RECORD)):
+        filter_row(compartment.data(RECORD.iloc[-length:]), 2000)
+    floor = fastest(lambda: random_bits(KEY, 2000)) / len(WINDOW) / 2000 * 1e9
+    print(f"\nRandom bits alone, at 2,000 particles: {floor:.1f} ns a particle and day.")
+    one, two = on_cores(1), on_cores(2)
+    print(
+        f"100 filters: {one:.2f} s on one core and {two:.2f} s on two, {one / two:.2f} times as fast."
+    )
+
+
+if __name__ == "__main__":
+    main()
