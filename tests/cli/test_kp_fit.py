@@ -11,8 +11,9 @@ import arviz_base
 import numpy as np
 import pytest
 
-from maunder import results
+from maunder import data, kp, results
 from maunder.cli import main
+from maunder.kp.compartment import GUESS, TYPICAL
 
 # Lays the page out at each width, and reports what a reader would meet.
 HARNESS = """<iframe srcdoc="{page}" style="width: {width}px; border: 0" onload="
@@ -62,7 +63,7 @@ def test_baselines_and_checks_stand_beside_the_fit(fitted):
     assert [fit["check"][days]["observed"] for days in ("storm_days", "calm_days")] == [15, 36]
     cross = results.load(folder / "kp_fit.nc")["correlations/cross"].to_series()
     assert (cross.idxmax(), cross.max()) == (8, pytest.approx(0.304, abs=5e-4))
-    assert arviz_base.convert_to_datatree(folder / "kp_fit.nc").attrs["seed"] == 0
+    assert arviz_base.convert_to_datatree(str(folder / "kp_fit.nc")).attrs["seed"] == 0
 
 
 def test_the_page_reads_in_a_browser(fitted, tmp_path):
@@ -112,3 +113,14 @@ def test_the_page_reads_in_a_browser(fitted, tmp_path):
 )
 def test_mistakes_name_their_cause(maunder_error, arguments, cause):
     assert cause in maunder_error("kp", *arguments.split())
+
+
+def test_each_year_is_fitted_on_its_own_days(maunder_json):
+    rows = maunder_json("kp", "years", "--start", "2018-11-01", "--end", "2020-12-31")["years"]
+    assert [row["year"] for row in rows] == [2019, 2020]
+    record = data.daily(need=("kp_max", "sunspots"))
+    for row in rows:
+        days = record.loc[str(row["year"])]
+        exact = kp.exact_loglik({name: row[name] for name in GUESS}, days)
+        assert row["loglik"] == pytest.approx(exact, abs=0.01)
+        assert exact > kp.exact_loglik(TYPICAL, days)

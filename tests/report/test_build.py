@@ -40,6 +40,7 @@ def section(result):
 def parts(monkeypatch):
     monkeypatch.setattr(_build, "_parts", cheap := Parts())
     monkeypatch.setattr("jax.clear_caches", lambda: None)  # other tests share compiled code
+    monkeypatch.setattr("gc.collect", lambda: None)
     return cheap
 
 

@@ -18,18 +18,18 @@ def record(frame: pd.DataFrame) -> xr.Dataset:
 def correlations(frame: pd.DataFrame) -> xr.Dataset:
     """Both autocorrelations, and the `cross` correlation of sunspots with Kp `lag` days later.
 
-    As in R's acf, every lag uses the whole window's mean and variance. A gap counts as the mean.
+    Each is Pearson's, over the pairs of days that are both known; NaN if a series is constant.
     """
-    series = frame[["kp_max", "sunspots"]] - frame[["kp_max", "sunspots"]].mean()
-    kp, sunspots = (series / np.sqrt((series**2).sum())).fillna(0).to_numpy().T
+    kp, sunspots = frame["kp_max"], frame["sunspots"]
     longest = min(LONGEST_LAG, len(frame) // 2)
     lags = np.arange(-longest, longest + 1)
 
-    def by_lag(later: np.ndarray, earlier: np.ndarray) -> tuple[str, np.ndarray]:
-        return "lag", np.correlate(np.pad(later, longest), earlier)
+    def by_lag(later: pd.Series, earlier: pd.Series) -> tuple[str, list[float]]:
+        pairs = (pd.concat([later, earlier.shift(lag)], axis=1) for lag in lags)
+        return "lag", [pair.corr().iloc[0, 1] for pair in pairs]
 
-    pairs = dict(kp=(kp, kp), sunspots=(sunspots, sunspots), cross=(kp, sunspots))
-    return xr.Dataset({name: by_lag(*pair) for name, pair in pairs.items()}, {"lag": lags})
+    series = dict(kp=(kp, kp), sunspots=(sunspots, sunspots), cross=(kp, sunspots))
+    return xr.Dataset({name: by_lag(*pair) for name, pair in series.items()}, {"lag": lags})
 
 
 def storm_and_calm_days(frame: pd.DataFrame, simulated: np.ndarray) -> xr.Dataset:

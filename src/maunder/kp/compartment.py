@@ -27,6 +27,10 @@ INITIAL = tuple(f"init{stage}" for stage in "12345678I")
 GUESS = dict(Beta_6=0.14, Beta_7=0.14, Beta_8=0.4, gamma=0.16, rho=0.02, base=0.2)
 GUESS |= dict.fromkeys(INITIAL, 0.1)
 
+# Near the fits to years of version 2 numbers, where few spots are active.
+TYPICAL = dict(Beta_6=0.01, Beta_7=0.01, Beta_8=0.01, gamma=0.4, rho=0.3, base=0.25)
+TYPICAL |= dict.fromkeys(INITIAL, 0.0)
+
 # Where global searches start.
 BOX = dict(Beta_6=(0.01, 0.3), Beta_7=(0.01, 0.3), Beta_8=(0.01, 0.1), gamma=(0.1, 1.5))
 BOX |= dict(rho=(0.001, 0.5), base=(0.001, 0.5)) | dict.fromkeys(INITIAL, (0.0, 0.2))

@@ -14,17 +14,12 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
+from maunder.kp.compartment import TYPICAL
 from maunder.kp.exact import ExactLikelihood, Params, kp_pmf
 from maunder.kp.maximum import maximise
 
 CYCLE_DAYS = 4018  # eleven years
 YEAR_DAYS = 365
-
-# A window of years forgets its first day, so it starts empty. The rates are near the fits of
-# single years, where few spots are active and the likelihood is cheap.
-_START = dict(Beta_6=0.01, Beta_7=0.01, Beta_8=0.01, gamma=0.4, rho=0.3, base=0.25) | {
-    f"init{stage}": 0.0 for stage in "12345678I"
-}
 
 
 def compartment_forecasts(
@@ -37,7 +32,7 @@ def compartment_forecasts(
     those of the year before it.
     """
     training = frame.loc[:train_end].tail(CYCLE_DAYS)
-    params = maximise(_START, training, initial_values=False).params
+    params = maximise(TYPICAL, training, initial_values=False).params
     recent = frame.loc[first_origin - pd.Timedelta(days=YEAR_DAYS) :]
     with jax.enable_x64(True):
         # The training years choose the cut, so that it too owes nothing to later data.

@@ -92,7 +92,7 @@ def fit(
 
     if variant.exact:
         try:
-            top, profiles = maximum_and_profiles(best, frame, progress=progress)
+            top, profiles = maximum_and_profiles(leaders, frame, progress=progress)
         except FitError as error:
             facts["notes"] += f" There is no exact maximum, as {error}."
         else:

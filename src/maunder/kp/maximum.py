@@ -1,6 +1,7 @@
 """The maximum of the exact likelihood, and profile intervals around it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import jax
@@ -11,6 +12,7 @@ from scipy import interpolate, optimize, stats
 
 from maunder.errors import FitError
 from maunder.kp._drivers import initial_count
+from maunder.kp.compartment import INITIAL, TYPICAL
 from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood
 from maunder.progress import bar
 
@@ -61,6 +63,19 @@ def maximise(
         return best
 
 
+def highest_maximum(starts: Sequence[Mapping[str, float]], frame: pd.DataFrame) -> Maximum:
+    """The best of the maxima from `starts` and from a typical point.
+
+    There are often several, since one long-lived spot can stand in for a part of `base`.
+    """
+    found = []
+    for start in starts:
+        with suppress(FitError):  # out of reach from here, but perhaps not from the next
+            found.append(maximise(start, frame))
+    found.append(maximise({**starts[0], **TYPICAL}, frame))
+    return max(found, key=lambda top: top.loglik)
+
+
 def profile(name: str, top: Maximum, frame: pd.DataFrame) -> Profile:
     """Profile one rate over the others, with the initial values held at the maximum's."""
     with jax.enable_x64(True):
@@ -70,12 +85,12 @@ def profile(name: str, top: Maximum, frame: pd.DataFrame) -> Profile:
 
 
 def maximum_and_profiles(
-    start: Mapping[str, float], frame: pd.DataFrame, *, progress: bool = False
+    starts: Sequence[Mapping[str, float]], frame: pd.DataFrame, *, progress: bool = False
 ) -> tuple[Maximum, dict[str, Profile]]:
-    """`maximise`, then `profile` every rate. A profile that finds higher ground starts it over."""
-    names, profiles = _rates(start), dict[str, Profile]()
+    """Profile every rate at the highest maximum. A profile that finds a higher starts it over."""
+    names, profiles = _rates(starts[0]), dict[str, Profile]()
     with bar("Exact maximum and profiles" if progress else None, len(names)) as shown:
-        top = maximise(start, frame)
+        top = highest_maximum(starts, frame)
         while missing := [name for name in names if name not in profiles]:
             profiles[missing[0]] = profile(missing[0], top, frame)
             shown.update(1)
@@ -87,7 +102,7 @@ def maximum_and_profiles(
 
 
 def _rates(params: Mapping[str, float]) -> list[str]:
-    return [name for name in params if not name.startswith("init")]
+    return [name for name in params if name not in INITIAL]
 
 
 def _ceiling(name: str) -> float:
@@ -135,7 +150,7 @@ def _move_initial_counts(likelihood: ExactLikelihood, best: Maximum) -> Maximum:
     """Try each initial count at none, and some spots higher and lower."""
     likelihood = _covering(likelihood, best.params)
     spots = float(likelihood.first_sunspots)
-    for name in [name for name in best.params if name.startswith("init") and spots > 0]:
+    for name in INITIAL if spots > 0 else ():
         count = float(initial_count(best.params[name], spots))
         best = Maximum(best.params | {name: min(count / spots, 1.0)}, best.loglik)
         for other in np.unique(

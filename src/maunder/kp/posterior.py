@@ -15,6 +15,7 @@ from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood
 
 # For the outermost of thousands of draws, whose density may be off by a few per cent.
 _EXTREME_TOLERANCE = 0.3
+_WIDEST = 64  # beyond this cut a run takes hours
 
 
 def sample_posterior(
@@ -33,7 +34,7 @@ def sample_posterior(
     }
     label = "NUTS on the exact likelihood" if progress else None
     with jax.enable_x64(True):
-        likelihood, used = ExactLikelihood.of(frame).covering(near, SEARCH_TOLERANCE), 0
+        likelihood, used = ExactLikelihood.of(frame).covering(near, SEARCH_TOLERANCE, _WIDEST), 0
         # A cut that is too narrow would fence the chains in, so it must hold at their extremes.
         while used < likelihood.size:
             used = likelihood.size
@@ -42,7 +43,8 @@ def sample_posterior(
             )
             draws = result["posterior"].to_dataset().to_dataframe()
             for row in {*draws.idxmin(), *draws.idxmax()}:
-                likelihood = likelihood.covering(initial | dict(draws.loc[row]), _EXTREME_TOLERANCE)
+                point = initial | dict(draws.loc[row])
+                likelihood = likelihood.covering(point, _EXTREME_TOLERANCE, _WIDEST)
     return result
 
 

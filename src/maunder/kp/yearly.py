@@ -10,7 +10,7 @@ from maunder import pomp
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
 from maunder.kp.fitting import describe_window
-from maunder.kp.maximum import maximise
+from maunder.kp.maximum import highest_maximum
 from maunder.kp.search import exact_or_nan, global_starts, if2_method
 from maunder.kp.simple_models import fit_simple_models
 from maunder.kp.variants import VARIANTS
@@ -27,8 +27,8 @@ def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> 
     """Fit each year that has Kp and sunspots on at least 300 days.
 
     All years' IF2 searches run as one batch over the devices, and each year's best is taken to
-    the exact maximum. The group `years` has the rates, the share of spots `activated`, their
-    active `life`, the mean `sunspots`, `loglik`, and the autoregression's `baseline_loglik`.
+    the exact maximum. The group `years` has the parameters, the share of spots `activated`,
+    their `life`, the mean `sunspots`, `loglik`, and the autoregression's `baseline_loglik`.
     """
     known = frame[["kp_max", "sunspots"]].notna().all(axis=1).groupby(frame.index.year).sum()
     years = {year: _padded(frame, year) for year in known.index[known >= FEWEST_DAYS]}
@@ -38,10 +38,11 @@ def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> 
     starts = pomp.stack(global_starts(start_key, _BASIC, SEARCHES * len(years)))
     series = pomp.stack([compartment.data(days) for days in years.values()])
     which = np.repeat(np.arange(len(years)), SEARCHES)
-    rows = {}
-    with bar(f"Fitting {len(years)} years" if progress else None, len(years)) as shown:
+    with bar(f"IF2 on {len(years)} years at once" if progress else None, 1) as shown:
         found = pomp.replicate(eqx.Partial(_search, series), search_key, (which, starts))
-        ends = pd.DataFrame(jax.device_get(found), dtype=float)
+        shown.update(1)
+    ends, rows = pd.DataFrame(jax.device_get(found), dtype=float), {}
+    with bar("Exact maxima" if progress else None, len(years)) as shown:
         for index, (year, days) in enumerate(years.items()):
             rows[year] = _finish(ends[which == index].to_dict("records"), days)
             shown.update(1)
@@ -65,14 +66,14 @@ def _search(series: pomp.Data, key: jax.Array, task: tuple[jax.Array, dict]) -> 
 
 
 def _finish(ends: list[dict[str, float]], days: pd.DataFrame) -> dict[str, float]:
-    """A year's row. Its rates are NaN if the exact maximum is out of reach."""
+    """A year's row. Its parameters are NaN if the exact maximum is out of reach."""
     row = {
         "sunspots": days["sunspots"].mean(),
         "baseline_loglik": fit_simple_models(days)["autoregression"].loglik,
     }
     logliks = np.nan_to_num([exact_or_nan(_BASIC, end, days) for end in ends], nan=-np.inf)
     try:
-        params, loglik = maximise(ends[logliks.argmax()], days)
+        params, loglik = highest_maximum([ends[logliks.argmax()]], days)
     except FitError:
-        params, loglik = dict.fromkeys(compartment.RATES, np.nan), np.nan
-    return {name: params[name] for name in compartment.RATES} | row | {"loglik": loglik}
+        params, loglik = dict.fromkeys(_BASIC.guess, np.nan), np.nan
+    return {name: params[name] for name in _BASIC.guess} | row | {"loglik": loglik}

@@ -111,7 +111,7 @@ def years(result: xr.DataTree) -> Figure:
         behind = dict(transform=by_year.get_xaxis_transform(), linewidth=0, alpha=0.25)
         by_year.fill_between(table.index, cycle, color=ORANGE, label="sunspot number", **behind)
         by_year.plot(table[name], ".-", color=BLUE, linewidth=0.7, label="fit to one year")
-        by_year.set(ylabel=label, yscale="log" if name in ("activated", "life") else "linear")
+        by_year.set(ylabel=label, ylim=(0, 1.08 * table[name].max()))
         by_sunspots.plot(table["sunspots"], table[name], ".", color=BLUE)
     grid[-1, 0].set_xlabel("year")
     grid[-1, 0].locator_params("x", integer=True, min_n_ticks=1)

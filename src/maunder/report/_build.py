@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from maunder import cycle, kp
 from maunder.errors import InputError
 from maunder.kp.search import effort_named
 from maunder.progress import bar
-from maunder.report import _about, cycle_outlook, cycle_section, kp_section
+from maunder.report import _about, cycle_outlook, cycle_section, kp_outlook, kp_section
 from maunder.report._store import Store, fingerprint
 from maunder.report.blocks import Section
 from maunder.report.page import render
@@ -95,7 +95,17 @@ def _parts(
 ) -> list[Part]:
     """In the order of the page."""
     analysis = dict(effort=effort, seed=seed)
+    coming_days = dict(as_of=today - timedelta(days=1), days=27, seed=seed)
     return [
+        Part(
+            "kp_outlook",
+            "Kp and aurora outlook",
+            kp.forecast,
+            daily,
+            coming_days,
+            kp_outlook.section,
+            outlook=True,
+        ),
         Part(
             "cycle_outlook",
             "Sunspot cycle outlook",

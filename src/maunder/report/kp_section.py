@@ -97,15 +97,21 @@ def _record(fit: xr.DataTree) -> Figure:
 
 def _correlations(fit: xr.DataTree) -> Figure:
     table = frame_of(fit, "correlations")
-    later = table.loc[0:, "cross"]
+    later = table.loc[0:, "cross"].dropna()
+    caption = "One of the series never changes, so they have no correlation."
+    if len(later):
+        caption = (
+            f"Sunspots correlate most with Kp {later.idxmax()} days later, at {later.max():.2f}. "
+            f"From one day to the next, Kp's autocorrelation is {table.loc[1, 'kp']:.2f} and the "
+            f"sunspot number's {table.loc[1, 'sunspots']:.2f}. Series with memory leave the band "
+            "by chance more often than white noise does."
+        )
     return Figure(
         "Autocorrelations and cross-correlation",
         plots.correlations(fit),
         "Bars by lag: the autocorrelation of Kp, that of the sunspot number, and their "
         "cross-correlation.",
-        f"Sunspots correlate most with Kp {later.idxmax()} days later, at {later.max():.2f}. From "
-        f"one day to the next, Kp's autocorrelation is {table.loc[1, 'kp']:.2f} and the sunspot "
-        f"number's {table.loc[1, 'sunspots']:.2f}; such memory lets chance alone exceed the band.",
+        caption,
     )
 
 

@@ -46,7 +46,7 @@ def estimates(fit: xr.DataTree) -> Table:
         for row, (_, rate) in zip(rows, rates.iterrows(), strict=True):
             row += [f"{rate['maximum']:.4f}", _interval(rate["lower"], rate["upper"], ".3g")]
         caption = (
-            f"Climbing the exact likelihood from IF2's best point reaches "
+            f"Climbing the exact likelihood from the best IF2 points and a typical one reaches "
             f"{facts['maximum_loglik']:.2f}. There, {life_of_a_spot(fit)}."
         )
         if rates[["lower", "upper"]].isna().any(axis=None):
@@ -160,6 +160,8 @@ def life_of_a_spot(fit: xr.DataTree) -> str:
     """At the exact maximum, or else at IF2's best point."""
     table = frame_of(fit, "estimates")
     best, gamma = table.get("maximum", table["if2"]), table.loc["gamma"]
+    if gamma.get("lower") == 0 and gamma.get("upper") == np.inf:
+        return "the data do not say how many spots become active, or for how long"
     text = (
         f"{activated_share(best):.1%} of new spots become active, and their mean active life, "
         f"1 / gamma, is {1 / best['gamma']:.1f} days"
