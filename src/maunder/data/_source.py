@@ -48,7 +48,7 @@ def tidy(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
         if eight[0] not in frame:
             continue
         derived = getattr(frame[eight], how)(axis=1, skipna=False)
-        stated = frame.get(summary, derived)
+        stated = frame.get(summary, pd.Series(float("nan"), frame.index))
         if summary == "ap":  # providers round it, and not all in the same way
             frame[summary] = stated.fillna(derived.round())
         else:  # the maximum of part of a day is not the day's
