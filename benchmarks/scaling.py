@@ -82,9 +82,7 @@ def main():
     floor = fastest(lambda: random_bits(KEY, 2000)) / len(WINDOW) / 2000 * 1e9
     print(f"\nRandom bits alone, at 2,000 particles: {floor:.1f} ns a particle and day.")
     one, two = on_cores(1), on_cores(2)
-    print(
-        f"100 filters: {one:.2f} s on one core and {two:.2f} s on two, {one / two:.2f} times as fast."
-    )
+    print(f"100 filters: {one:.2f} s on one core and {two:.2f} s on two: {one / two:.2f} times.")
 
 
 if __name__ == "__main__":

@@ -5,16 +5,6 @@ from pathlib import Path
 import jax
 import pytest
 
-jax.config.update("jax_num_cpu_devices", 2)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Keep the tests away from the user's downloads, fits and compiled code."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MAUNDER_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-        yield
-
 
 @pytest.fixture(scope="session")
 def samples():

@@ -88,7 +88,8 @@ def small_job(peer, inputs):
     theirs = time.perf_counter() - began - line["compiled_wall"]
     return (
         f"\nA small job from start to exit, 20 filters of the Kp model: `maunder kp loglik` takes "
-        f"{seconds[0]:.1f} s the first time and {seconds[1]:.1f} s the second; pypomp, {theirs:.1f} s."
+        f"{seconds[0]:.1f} s the first time and {seconds[1]:.1f} s the second; "
+        f"pypomp, {theirs:.1f} s."
     )
 
 

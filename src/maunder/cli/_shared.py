@@ -36,7 +36,7 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def print_json(result: Mapping[str, Any]) -> None:
+def print_json(result: Mapping[Any, Any]) -> None:
     """Print strict JSON: arrays become lists, and what is not finite becomes null."""
     print(json.dumps(_plain(result), allow_nan=False))
 

@@ -35,7 +35,7 @@ def dry_run(model: Model, p: Any, data: Data) -> Layout:
         raise InputError("these data are several series stacked; map over them with jax.vmap")
     supports(model, p)
     dtype = dtype_of(p)
-    word = jax.ShapeDtypeStruct((), jnp.uint32)
+    word: Any = jax.ShapeDtypeStruct((), jnp.uint32)
     made_counts = []
 
     def init(draw: Draw, x: None, p: Any, data: Data) -> Any:
@@ -63,9 +63,8 @@ def dry_run(model: Model, p: Any, data: Data) -> Layout:
                 x, p, Stream(*[word] * 4), data
             )
         inputs = iter(closed.jaxpr.invars)
-        return _Traced(
-            closed.jaxpr, *jax.tree.map(lambda _: next(inputs), (x, p, word)), _shapes(result)
-        )
+        state, parameters, key = jax.tree.map(lambda _: next(inputs), (x, p, word))
+        return _Traced(closed.jaxpr, state, parameters, key, _shapes(result))
 
     started = trace(init, None)
     select(model.reset, named_leaves(started.result), "reset")
@@ -129,12 +128,12 @@ def _require_same_state(before: Any, after: Any) -> None:
         raise InputError(f"step does not return the state {', '.join(sorted(lost))}")
     if added := new.keys() - old.keys():
         raise InputError(f"step returns the state {', '.join(sorted(added))}, but init does not")
-    if jax.tree.structure(before) != jax.tree.structure(after):
-        raise InputError("init and step must return the state in the same kind of container")
     for name, value in new.items():
         if value.shape != old[name].shape:
             shapes = f"{old[name].shape} from init, but {value.shape} from step"
             raise InputError(f"state {name} has shape {shapes}")
+    if jax.tree.map(jnp.shape, before) != jax.tree.map(jnp.shape, after):
+        raise InputError("init and step must return the state in the same kind of container")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from jax.extend.core import get_opaque_trace_state
 
 # XLA stops at 256-bit vectors unless told. The engine's kernels are long chains of arithmetic,
 # which run twice as fast on a CPU that has 512.
-_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_OPTIONS: dict[str, Any] = {"compiler_options": {"xla_cpu_prefer_vector_width": 512}}
 
 
 def jit[**P, R](function: Callable[P, R]) -> Callable[P, R]:
@@ -19,7 +19,7 @@ def jit[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     Arrays are traced and all other arguments are static, as in `equinox.filter_jit`. Plain
     `jax.jit` around the engine works too, but forgoes the widest vector instructions.
     """
-    outermost = eqx.filter_jit(function, compiler_options=_OPTIONS)
+    outermost = eqx.filter_jit(function, **_OPTIONS)
     nested = eqx.filter_jit(function)
 
     @wraps(function)

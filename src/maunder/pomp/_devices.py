@@ -43,6 +43,7 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
         batch: How many calls a device makes together. By default one on a CPU, where that is
             fastest, and on an accelerator as many as fit its memory.
     """
+    items: tuple[Any, ...]
     if isinstance(over, Integral):
         count, items = check_count(over, "the number of replicates"), ()
     else:
@@ -77,7 +78,8 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
 def _batch_that_fits(arguments: Callable[[int], tuple[Any, ...]], each: int) -> int:
     if is_tracing() or each == 1:
         return each
-    use = _mapped.lower(*arguments(each)).compile().compiled.memory_analysis()
+    lowered = _mapped.lower(*arguments(each))  # type: ignore[attr-defined]
+    use = lowered.compile().compiled.memory_analysis()
     room = _MEMORY_SHARE * jax.local_devices()[0].memory_stats()["bytes_limit"]
     return int(np.clip(each * room / max(use.temp_size_in_bytes, 1), 1, each))
 

@@ -19,7 +19,7 @@ def tangent_only(x: Array) -> Array:
     return lax.select(False, x, jnp.zeros_like(x))
 
 
-tangent_only.defjvp(lambda primals, tangents: (tangent_only(*primals), *tangents))
+tangent_only.defjvp(lambda primals, tangents: (tangent_only(primals[0]), tangents[0]))
 
 
 class Draw:

@@ -67,7 +67,7 @@ def evaluate(
             if not any(np.isnan(leaf).any() for leaf in jax.tree.leaves(point)):
                 checked(model, point)
     estimate, failure = _replicated(key, model, points, data, particles, replicates)
-    if not is_traced(estimate) and np.isnan(estimate.loglik).all():
+    if not is_traced(estimate) and np.isnan(np.asarray(estimate.loglik)).all():
         failure.check()
     return estimate
 

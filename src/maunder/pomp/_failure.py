@@ -35,11 +35,11 @@ class Failure(eqx.Module):
 
     def check(self) -> None:
         """Raise `FitError` for the first run that failed, if any did. Does nothing under `jit`."""
-        if not is_traced(self) and (failed := np.argwhere(~np.isnan(self.time))).shape[0]:
+        if not is_traced(self) and len(failed := np.argwhere(~np.isnan(np.asarray(self.time)))):
             raise FitError(pick(jax.device_get(self), tuple(failed[0]))._explain())
 
     def _explain(self) -> str:
-        if np.isinf(self.time):
+        if self.time == np.inf:
             return (
                 f"the gradient is not finite at parameters {_show(self.params)}; look for a root, "
                 "power or log of zero in the model, also in an unused branch of jnp.where"

@@ -26,7 +26,7 @@ def across_vmap(function: Callable[..., Array], *, reduces: bool = False) -> Cal
     @whole.def_vmap
     def _(size: int, batched: list[bool], *args: Array) -> tuple[Array, bool]:
         shape = args[0].shape if batched[0] else (size, *args[0].shape)
-        spread = []
+        spread: list[Array] = []
         for x, is_batched in zip(args, batched, strict=True):
             if is_batched:
                 x = x.reshape(size, *[1] * (len(shape) - x.ndim), *x.shape[1:])

@@ -12,7 +12,7 @@ from maunder.errors import InputError
 from maunder.pomp._draw import Draw
 from maunder.pomp._trees import as_names, named_leaves
 
-type Inputs = Mapping[str, Array]
+type Inputs = dict[str, Array]
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def _follows_shape(value: Array, shape: Array) -> Array:
 @_follows_shape.defjvp
 def _follows_shape_jvp(
     primals: tuple[Array, ...], tangents: tuple[Array, ...]
-) -> tuple[Array, ...]:
+) -> tuple[Array, Array]:
     value, shape = jnp.broadcast_arrays(*primals)
     # JAX's series is slow and loses digits at large shapes, where an expansion is good to 1e-4.
     large = shape > 100

@@ -89,4 +89,6 @@ def _simulate(
     time = jnp.where(failed.any(), process.data.times[n], jnp.nan)
     culprit = pick(states, (jnp.argmax(failed[:, n]), n))
     failure = Failure(time, culprit, p, data.dated, "the simulation")
-    return Simulation(*((states, y) if paths else pick((states, y), 0)), failure, paths)
+    if paths is None:
+        states, y = pick((states, y), 0)
+    return Simulation(states, y, failure, paths)

@@ -34,7 +34,7 @@ def covers(name: str, leaf: str) -> bool:
 
 def select(names: str | Iterable[str], leaves: Collection[str], setting: str) -> dict[str, str]:
     """Map each leaf that `names` cover to the name that covers it. An unknown name is an error."""
-    selected = {}
+    selected: dict[str, str] = {}
     for name in as_names(names):
         covered = [leaf for leaf in leaves if covers(name, leaf)]
         if not covered:
