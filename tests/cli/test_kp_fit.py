@@ -124,3 +124,21 @@ def test_each_year_is_fitted_on_its_own_days(maunder_json):
         exact = kp.exact_loglik({name: row[name] for name in GUESS}, days)
         assert row["loglik"] == pytest.approx(exact, abs=0.01)
         assert exact > kp.exact_loglik(TYPICAL, days)
+
+
+def test_all_variants_are_ranked_by_aic_with_the_baselines(fitted, monkeypatch, maunder_json):
+    gains = {"basic": 0, "inert": -2, "returning": 50, "beta-binomial": 5}
+
+    def fit(frame, *, model, **settings):
+        result = results.load(fitted[1] / "kp_fit.nc")
+        table = result["comparison"].to_dataset().to_dataframe()
+        table.loc["basic", "aic"] -= gains[model]
+        result["comparison"] = table.rename({"basic": model}).to_xarray()
+        result.attrs["model"] = model
+        return result
+
+    monkeypatch.setattr("maunder.kp.fitting.fit", fit)
+    compared = maunder_json("kp", "fit", "--model", "all")
+    assert compared["model"] == "returning"
+    assert set(compared["models"]) == set(gains)
+    assert list(compared["baselines"]) == ["autoregression", "beta_binomial", "binomial"]

@@ -10,7 +10,7 @@ from maunder import data, kp, pomp
 from maunder.kp import compartment
 from maunder.kp.variants import ROTATION, VARIANTS
 
-POINT = dict(Beta_6=0.1, Beta_7=0.13, Beta_8=0.08, gamma=0.5, rho=0.15, base=0.25)
+POINT = dict(Beta_6=0.1, Beta_7=0.13, Beta_8=0.08, gamma=0.5, rho=0.15, base=0.33)
 POINT |= dict.fromkeys(compartment.INITIAL, 0.05)
 KEY = jax.random.key(0)
 

@@ -6,6 +6,8 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
+from numpyro.infer.util import log_density
 from scipy import optimize, stats
 
 from maunder import data
@@ -13,6 +15,7 @@ from maunder.errors import FitError, InputError
 from maunder.kp.compartment_forecast import forecast_pmf
 from maunder.kp.exact import ExactLikelihood, exact_loglik
 from maunder.kp.maximum import maximise, profile
+from maunder.kp.posterior import sample_posterior
 from maunder.kp.simple_models import fit_simple_models
 
 RATES = ["Beta_6", "Beta_7", "Beta_8", "gamma", "rho", "base"]
@@ -154,3 +157,21 @@ def test_a_forecast_ignores_everything_after_its_origin(x64):
     )
     np.testing.assert_array_equal(before[:6], after[:6])
     assert not np.allclose(before[6], after[6])
+
+
+def test_the_posterior_is_prior_times_likelihood_at_a_cut_that_holds_its_draws(monkeypatch, window):
+    seen = []
+
+    def nuts(key, model, *arguments, **settings):
+        rates = {name: GUESS[name] for name in RATES}
+        seen.append(float(log_density(model, arguments, {}, rates)[0]))
+        draws = {name: (("chain", "draw"), [[BEST[name], GUESS[name]]]) for name in RATES}
+        return xr.DataTree.from_dict({"posterior": xr.Dataset(draws)})
+
+    monkeypatch.setattr("maunder.bayes.nuts", nuts)
+    near = BEST | {name: GUESS[name] for name in GUESS if name not in RATES}
+    sample_posterior(jax.random.key(0), window, near)
+    prior = stats.lognorm(2, scale=0.1).logpdf([GUESS[name] for name in RATES]).sum()
+    too_narrow, wide_enough = np.subtract(seen, prior)
+    assert too_narrow < -640
+    assert wide_enough == pytest.approx(-638.736, abs=1e-3)

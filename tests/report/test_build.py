@@ -69,13 +69,13 @@ def test_the_page_opens_with_the_outlook_and_has_its_results_beside_it(parts, tm
 def test_an_interrupted_run_leaves_the_earlier_report_whole_and_resumes(parts, tmp_path):
     build(tmp_path, seed=0)
     before = published(tmp_path)
-    parts.errors["second"] = KeyboardInterrupt
+    parts.errors["first"] = KeyboardInterrupt
     with pytest.raises(KeyboardInterrupt):
         build(tmp_path, seed=1)
     assert published(tmp_path) == before
     parts.errors, parts.computed = {}, []
     build(tmp_path, seed=1)
-    assert parts.computed == ["second", "outlook"]
+    assert parts.computed == ["first", "outlook"]
     assert {results.load(file).attrs["seed"] for file in tmp_path.glob("*.nc")} == {1}
 
 

@@ -75,9 +75,10 @@ def loglik(
     if json:
         print_json(result)
         return
-    how = f"± {result['se']:.3f}, by {replicates} filters of {particles:,} particles"
+    filters = f"± {result['se']:.3f} by {replicates} filters" if replicates > 1 else "by one filter"
+    how = "(exact)" if exact else f"{filters} of {particles:,} particles"
     print(_heading(result))
-    print(f"Log-likelihood {result['loglik']:.3f} {'(exact)' if exact else how}")
+    print(f"Log-likelihood {result['loglik']:.3f} {how}")
 
 
 def fit(

@@ -71,7 +71,7 @@ def search(
         if2_method(variant, data, effort.particles),
         starts,
         effort.passes,
-        progress=f"{len(starts)} IF2 searches" if progress else None,
+        progress=f"{len(starts)} IF2 searches of the Kp model" if progress else None,
     )
     tree = results.to_datatree(fits, data)
     with bar("Evaluating the searches" if progress else None, 2) as shown:

@@ -1,7 +1,6 @@
 """The main job: the outlook and both analyses, as one page with its results beside it."""
 
 import gc
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -60,10 +59,7 @@ def build(
     parts = _parts(window, daily, monthly, effort, seed, today)
     store = Store(Path(folder))
     # The analyses first: their refusal of the data should not wait for the forecasts.
-    outcomes = {
-        part.name: _outcome(part, store, progress)
-        for part in sorted(parts, key=lambda part: part.outlook)
-    }
+    outcomes = {part.name: _outcome(part, store, progress) for part in reversed(parts)}
     saved = {part.name: part.title for part in parts if not isinstance(outcomes[part.name], str)}
     frames = {"Kp fit": window, "Kp outlook": daily, "Sunspot cycles": monthly}
     with bar("Drawing the figures" if progress else None, len(parts) + 1) as shown:
@@ -131,9 +127,9 @@ def _outcome(part: Part, store: Store, progress: bool) -> xr.DataTree | str:
     """The part's result, or the reason why an outlook has none."""
     made_from = fingerprint(part.frame, part.settings)
     result = store.find(part.name, made_from)
-    if progress:
-        print(part.title + ("" if result is None else ": already made"), file=sys.stderr)
-    if result is None:
+    if result is not None:
+        bar(f"{part.title}, from an earlier run" if progress else None, 1, done=1).close()
+    else:
         try:
             result = part.compute(part.frame, **part.settings, progress=progress)
         except InputError as error:
