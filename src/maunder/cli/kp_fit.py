@@ -108,14 +108,16 @@ def fit(
     from maunder import kp
     from maunder.report import kp_section, kp_tables
 
-    frame, settings = read_window(data, start, end), dict(effort=effort, seed=seed, progress=True)
+    frame = read_window(data, start, end)
     _prepare(out)
     if model == "all":
-        result = kp.compare(frame, **settings)
+        result = kp.compare(frame, effort=effort, seed=seed, progress=True)
         fits = dict(result["fits"].children)
         best = fits[result.attrs["best"]]
     else:
-        result = best = kp.fit(frame, model=model, bayes=bayes, **settings)
+        result = best = kp.fit(
+            frame, model=model, effort=effort, bayes=bayes, seed=seed, progress=True
+        )
         fits = {model: result}
     if best.attrs["notes"]:
         note(best.attrs["notes"])
@@ -183,7 +185,7 @@ def _parse_params(pairs: Iterable[str]) -> dict[str, float]:
     return params
 
 
-def _summary(fit: "xr.DataTree") -> dict[str, Any]:
+def _summary(fit: "xr.DataTree") -> dict[Any, Any]:
     """`loglik`, `se`, `exact_loglik` and `params` are IF2's own; the exact `maximum` is apart."""
     from maunder.report.kp_tables import frame_of
 

@@ -64,7 +64,7 @@ def fit(
     sampled by NUTS.
     """
     variant, settings = variant_named(model, exact=bayes), effort_named(effort)
-    facts = describe_window(frame) | dict(model=model, effort=effort, seed=seed)
+    facts: dict[str, Any] = describe_window(frame) | dict(model=model, effort=effort, seed=seed)
     if facts["days"] < FEWEST_DAYS:
         raise InputError(f"a fit needs Kp on {FEWEST_DAYS} days; the window has {facts['days']}")
     keys = jax.random.split(jax.random.key(seed), 5)
@@ -170,7 +170,9 @@ def _comparison(
     model: str, variant: Variant, facts: Mapping[str, Any], frame: pd.DataFrame
 ) -> pd.DataFrame:
     """The fit and the simple models by AIC. Initial values count as parameters: they are fitted."""
-    rows = {name: (*simple, 0.0) for name, simple in fit_simple_models(frame).items()}
+    rows: dict[str, tuple] = {
+        name: (*simple, 0.0) for name, simple in fit_simple_models(frame).items()
+    }
     exact = facts.get("maximum_loglik", facts["exact_loglik"])
     value = (facts["loglik"], facts["se"]) if np.isnan(exact) else (exact, 0.0)
     rows[model] = (variant.description, len(variant.guess), *value)

@@ -40,13 +40,13 @@ def figure(
 
 def legend(canvas: Figure, columns: int = 3) -> None:
     """One key above the figure, clear of the data, with each label of its axes once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in canvas.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     canvas.legend(
-        entries.values(),
-        entries.keys(),
+        list(entries.values()),
+        list(entries),
         loc="outside upper center",
         ncols=columns,
         frameon=False,

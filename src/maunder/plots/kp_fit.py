@@ -66,21 +66,24 @@ def simulation(fit: xr.DataTree) -> Figure:
 def traces(fit: xr.DataTree) -> Figure:
     """The rates, and the initial value that acts soonest."""
     labels = rate_labels(fit) | {"initI": "initI (share)"}
-    return pomp.trace(fit["searches"], labels, by=fit["searches/likelihood/kind"].to_numpy())
+    return pomp.trace(
+        fit.children["searches"], labels, by=fit["searches/likelihood/kind"].to_numpy()
+    )
 
 
 def ess(fit: xr.DataTree) -> Figure:
-    return pomp.ess(fit["filter"])
+    return pomp.ess(fit.children["filter"])
 
 
 def pairs(fit: xr.DataTree) -> Figure:
     judged = fit["searches/likelihood"].to_dataset().to_dataframe()
     loglik = judged["exact"].fillna(judged["loglik"])
-    return pomp.pairs(fit["searches"], rate_labels(fit), by=judged["kind"], loglik=loglik)
+    return pomp.pairs(fit.children["searches"], rate_labels(fit), by=judged["kind"], loglik=loglik)
 
 
 def profiles(fit: xr.DataTree) -> Figure:
-    return pomp.profile(*(fit[f"profiles/{name}"] for name in rate_labels(fit)), labels=LABELS)
+    by_rate = fit.children["profiles"].children
+    return pomp.profile(*(by_rate[name] for name in rate_labels(fit)), labels=LABELS)
 
 
 def check(fit: xr.DataTree) -> Figure:

@@ -4,7 +4,7 @@ Where a function takes `names`, they choose and order the variables; a dict also
 labels. An element of an array is named like `beta[0]`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ _MARKERS = "o^sDvP"
 _DIMS = ("search", "iteration", "chain", "draw", "path", "time", "replicate")
 
 
-def trace(result: xr.DataTree, names: Names = None, by: Sequence[str] | None = None) -> Figure:
+def trace(result: xr.DataTree, names: Names = None, by: Collection[str] | None = None) -> Figure:
     """The log-likelihood and each moving parameter, by iteration of a `Fit` or draw of a `Chain`.
 
     `by` gives each search or chain a label to colour it by.
@@ -79,7 +79,7 @@ def ess(result: xr.DataTree) -> Figure:
 def pairs(
     result: xr.DataTree,
     names: Names = None,
-    by: Sequence[str] | None = None,
+    by: Collection[str] | None = None,
     loglik: Sequence[float] | None = None,
 ) -> Figure:
     """Each parameter against each other, at the ends of a `Fit` or the draws of a `Chain`.
@@ -129,7 +129,7 @@ def profile(*results: xr.DataTree, labels: Mapping[str, str] | None = None) -> F
     for axes, result in zip(panels, results, strict=True):
         points, interval = to_dataframe(result, "profile"), result["interval"]
         name, facts = result["profile"].attrs["parameter"], interval.attrs
-        axes.errorbar(*points[["value", "loglik", "se"]].T.values, fmt="o", color=INK, markersize=3)
+        axes.errorbar("value", "loglik", "se", data=points, fmt="o", color=INK, ms=3, label="")
         axes.plot(interval["grid"], interval["smooth"], color=BLUE)
         axes.axhline(float(interval["smooth"].max()) - facts["drop"], color=GREY, linestyle="--")
         ends = np.clip([facts["lower"], facts["upper"]], *points["value"].agg(["min", "max"]))
@@ -187,7 +187,7 @@ def _labels(table: pd.DataFrame, names: Names, most: int) -> dict[str, str]:
     return labels
 
 
-def _kinds(by: Sequence[str] | None, count: int) -> list[tuple[str | None, np.ndarray]]:
+def _kinds(by: Collection[str] | None, count: int) -> list[tuple[str | None, np.ndarray]]:
     """Each label in `by`, with the mask of the runs that have it."""
     if by is None:
         return [(None, np.ones(count, bool))]

@@ -4,7 +4,6 @@ import base64
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import jinja2
@@ -40,23 +39,19 @@ def render(title: str, lead: str, sections: Iterable[blocks.Section]) -> str:
     )
     environment.filters["images"] = _images
     for kind in (blocks.Figure, blocks.Table, blocks.Section):
-        environment.tests[kind.__name__] = partial(_is, kind)
+        environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
     template = environment.get_template("page.html.jinja")
     return template.render(title=title, lead=lead, sections=sections, version=__version__)
-
-
-def _is(kind: type, block: object) -> bool:
-    return isinstance(block, kind)
 
 
 def _images(plot: matplotlib.figure.Figure) -> list[_Image]:
     """The plot for a laptop, then laid out anew for a phone: shrinking would hide its text."""
     images = [_image(plot, dpi=160)]
     if len(plot.axes) <= MAX_PHONE_PANELS:
-        size = plot.get_size_inches()
-        plot.set_size_inches(PHONE_WIDTH, size[1])
+        width, height = plot.get_size_inches()
+        plot.set_size_inches(PHONE_WIDTH, height)
         images.append(_image(plot, dpi=170, bbox_inches="tight"))
-        plot.set_size_inches(size)
+        plot.set_size_inches(width, height)
     return images
 
 
