@@ -39,7 +39,7 @@ def fan_chart(result: xr.DataTree) -> Figure:
         chance = days["p_level"].sel(level=level)
         storms.bar(middles, chance, width=0.8, color=colour, label=f"{level} or more")
     storms.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    storms.set(ylabel="Storm chance", xlabel="Date (UTC)")
+    storms.set(ylabel="Storm chance", xlabel=f"Date (UTC). Data to {result.attrs['last_datum']}")
     storms.set_ylim(0, min(1, max(0.2, 1.15 * float(days["p_storm"].max()))))
     date_axis(storms)
     legend(canvas)

@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from maunder.cli import main
+
+PMF = [f"p{third}" for third in range(28)]
+FORECAST = "kp", "forecast", "--as-of", "1959-12-31", "--days", "27"
+
+
+def test_json_csv_and_table_agree(maunder_json, tmp_path, capsys):
+    result = maunder_json(*FORECAST, "--out", tmp_path / "kp.csv", "--plot", tmp_path / "kp.png")
+    days, table = pd.DataFrame(result["days"]), pd.read_csv(tmp_path / "kp.csv")
+    assert (result["as_of"], days["date"][0], len(days)) == ("1959-12-31", "1960-01-01", 27)
+    pmf = np.stack(days["pmf"])
+    np.testing.assert_allclose(table[PMF], pmf, rtol=1e-6)
+    np.testing.assert_allclose(days["mean"], pmf @ np.arange(28) / 3)
+    np.testing.assert_allclose(days["p_storm"], pmf[:, 14:].sum(axis=1))
+    assert (tmp_path / "kp.png").read_bytes().startswith(b"\x89PNG")
+
+    assert main(FORECAST) == 0
+    row = next(line for line in capsys.readouterr().out.splitlines() if "1960-01-01" in line)
+    assert row.split()[1] == f"{days['mean'][0]:.1f}"
+    assert row.split()[3] == f"{days['p_storm'][0]:.0%}"
+
+
+def test_hindcast_writes_every_target_at_every_lead(tmp_path, capsys):
+    period = "--train-end 1959-12-31 --start 1960-01-27 --end 1960-07-20"
+    outputs = "--out", str(tmp_path / "past.csv"), "--plots", str(tmp_path / "figures")
+    assert main(["kp", "hindcast", *period.split(), *outputs]) == 0
+    table = pd.read_csv(tmp_path / "past.csv", parse_dates=["origin", "date"])
+    assert list(table.columns) == ["origin", "lead", "date", *PMF]
+    assert len(table.drop_duplicates(["lead", "date"])) == len(table) == 27 * 176
+    assert ((table["date"] - table["origin"]).dt.days == table["lead"]).all()
+    np.testing.assert_allclose(table[PMF].sum(axis=1), 1, atol=1e-7)
+    assert {path.name for path in tmp_path.glob("figures/*")} == {"skill.png", "reliability.png"}
+    printed = capsys.readouterr().out
+    assert all(name in printed for name in ("regression", "compartment", "recurrence", "95% from"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--days", "61"], "days must be from 1 to 60"),
+        (["--official", "nowhere.txt"], "nowhere.txt"),
+        (["--plot", "kp.doc"], "png"),
+    ],
+)
+def test_mistakes_are_named(maunder_error, arguments, message):
+    assert message in maunder_error("kp", "forecast", *arguments)
+
+
+def test_an_official_forecast_of_other_days_is_refused(maunder_error, samples):
+    official = samples / "formats" / "3-day-forecast_2026-10.txt"
+    message = maunder_error("kp", "forecast", "--as-of", "2026-11-01", "--official", official)
+    assert "covers 2026-10-15 to 2026-10-17" in message
