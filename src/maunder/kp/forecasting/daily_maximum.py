@@ -50,7 +50,7 @@ def fit(cases: Cases, outcomes: Days) -> DailyMaximum:
         start, unravel = ravel_pytree(guess)
 
         def objective(vector: Array) -> tuple[jax.Array, Array]:
-            value, gradient = _loss(unravel(vector), inputs, outcomes)
+            value, gradient = _loss(unravel(jnp.asarray(vector)), inputs, outcomes)
             return value, np.concatenate(gradient, axis=None)
 
         found = minimize(objective, start, method="L-BFGS-B", jac=True, options=dict(maxiter=150))

@@ -25,7 +25,9 @@ def utc_day(value: str | date, name: str) -> pd.Timestamp:
     try:
         day = date.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:
-        raise InputError(f"{name} is {value!r}, which is not a date; write it like 2024-05-10") from None
+        raise InputError(
+            f"{name} is {value!r}, which is not a date; write it like 2024-05-10"
+        ) from None
     return pd.to_datetime(day, utc=True).floor("D")
 
 

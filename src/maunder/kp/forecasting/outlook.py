@@ -127,10 +127,7 @@ def describe_age(result: xr.DataTree) -> str:
     if age < ROTATION:
         return f"{ending}, so it knows nothing of any storm since."
     unaided = "without NOAA's help " if result["days"]["official"].notnull().any() else ""
-    return (
-        f"{ending}, so {unaided}it gives little more than the usual odds for the season and the "
-        "stage of the solar cycle."
-    )
+    return f"{ending}, so {unaided}it gives little more than the usual odds for the time of year."
 
 
 def _training_days(history: pd.DataFrame) -> pd.DataFrame:

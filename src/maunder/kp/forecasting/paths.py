@@ -1,6 +1,6 @@
 """Joint 3-hourly sample paths whose daily maxima have given distributions."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
@@ -14,11 +14,11 @@ from maunder.kp.forecasting.history import KP, Array, to_activity, to_kp
 from maunder.kp.forecasting.state_space import JUMP_CHANCE, STATES, StateSpace
 
 
-def _init(draw: Any, p: dict, u: dict) -> dict:
+def _init(draw: pomp.Draw, p: dict, u: Mapping) -> dict:
     return dict(state=draw(dist.MultivariateNormal(p["mean"], p["cov"])))
 
 
-def _step(draw: Any, x: dict, p: dict, u: dict, dt: jax.Array) -> dict:
+def _step(draw: pomp.Draw, x: dict, p: dict, u: Mapping, dt: jax.Array) -> dict:
     normal = draw(dist.Normal(jnp.zeros(STATES)))
     jumps = draw(dist.Bernoulli(jnp.full(8, JUMP_CHANCE))) * draw(dist.Exponential(jnp.ones(8)))
     # With their jumps the shocks keep the mean of 0 and the variance of 1 that the filter assumes.
@@ -28,7 +28,7 @@ def _step(draw: Any, x: dict, p: dict, u: dict, dt: jax.Array) -> dict:
     return dict(state=p["transition"] @ x["state"] + change)
 
 
-def _observe(x: dict, p: dict, u: dict) -> dist.Distribution:
+def _observe(x: dict, p: dict, u: Mapping) -> dist.Distribution:
     return dist.Normal(p["observation"] @ x["state"], p["noise"])
 
 

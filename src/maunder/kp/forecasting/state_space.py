@@ -183,7 +183,7 @@ def _jump_size(shocks: Array) -> Array:
     # As if 1,000 more shocks had the usual skewness, which is all that daily-only data have.
     second, third = (np.sum(shocks**n) + 1000 * usual for n, usual in ((2, 1), (3, 0.15)))
     skewness = third / second**1.5 * np.sqrt(len(shocks) + 1000)
-    return np.cbrt(np.clip(skewness, 0, 2) / (6 * JUMP_CHANCE))
+    return np.asarray(np.cbrt(np.clip(skewness, 0, 2) / (6 * JUMP_CHANCE)))
 
 
 def _activity(history: pd.DataFrame) -> Array:

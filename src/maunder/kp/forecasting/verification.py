@@ -134,7 +134,7 @@ def _causal(
     early = origins < trained - 1
     if early.any():
         head = np.s_[:, : early.sum(axis=1).max()]
-        again = method(history, origins.min() + 1, origins[head], leads)
+        again = method(history, int(origins.min()) + 1, origins[head], leads)
         for whole, part in zip((mean, pmf), again, strict=True):
             whole[head][early[head]] = part[early[head]]
     return mean, pmf
