@@ -1,9 +1,9 @@
 """maunder on the cycle study: the posterior of its first fit, and the direct fit's evidence.
 
-python cycles_maunder.py posterior|evidence|unrefined
+python cycles_maunder.py posterior|evidence
 python cycles_maunder.py export FILE      writes the data and priors for cycles_peers.py
 
-"unrefined" scores the same run by nested sampling's own error, before importance sampling.
+The evidence's line also has `unrefined_cost`: the same time, scored by nested sampling's own error.
 """
 
 import json
@@ -36,14 +36,18 @@ def posterior():
     measure("posterior", run, score_posterior, repeats=10)
 
 
-def evidence(case, value, error):
+def evidence():
     given = arguments("direct")
 
     def run(seed):
-        fit = bayes.nested(jax.random.key(seed), predictor.direct_model, *given)
-        return fit.attrs[value], fit.attrs[error]
+        return bayes.nested(jax.random.key(seed), predictor.direct_model, *given).attrs
 
-    measure(case, run, score_evidence, repeats=10)
+    def score(runs, cpu):
+        refined = [(run["log_evidence"], run["log_evidence_se"]) for run in runs]
+        rough = [(run["unrefined_log_evidence"], run["unrefined_se"]) for run in runs]
+        return score_evidence(refined, cpu) | {"unrefined_cost": score_evidence(rough, cpu)["cost"]}
+
+    measure("evidence", run, score, repeats=10)
 
 
 def export(path):
@@ -60,12 +64,7 @@ def export(path):
     Path(path).write_text(json.dumps(fits))
 
 
-CASES = {
-    "posterior": posterior,
-    "evidence": lambda: evidence("evidence", "log_evidence", "log_evidence_se"),
-    "unrefined": lambda: evidence("unrefined", "unrefined_log_evidence", "unrefined_se"),
-    "export": export,
-}
+CASES = {"posterior": posterior, "evidence": evidence, "export": export}
 
 if __name__ == "__main__":
     pomp.use_all_cores()

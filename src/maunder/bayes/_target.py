@@ -1,7 +1,8 @@
 """A NumPyro model as functions of one unconstrained vector, with its data as traced arguments."""
 
+import itertools
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 from numpyro import handlers
-from numpyro.distributions import biject_to
+from numpyro.distributions import Distribution, biject_to
 from numpyro.infer import init_to_sample
 
 from maunder.errors import FitError, InputError
@@ -24,7 +25,7 @@ BATCH = 256
 class Target(eqx.Module):
     """A model with its arguments. Arrays and floats are traced; everything else is static."""
 
-    arrays: Any
+    arrays: dict[str, Any]
     model: Callable[..., Any] = eqx.field(static=True)
     static: Any = eqx.field(static=True)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = eqx.field(static=True, default=())
@@ -92,21 +93,20 @@ class Target(eqx.Module):
 
     def _trace(self, model: Callable[..., Any]) -> dict[str, Any]:
         structure, constants = self.static
-        leaves = [
-            constant if array is None else array
-            for array, constant in zip(self.arrays, constants, strict=True)
-        ]
+        leaves = [self.arrays.get(path, constant) for path, constant in constants]
         return handlers.trace(model).get_trace(*structure.unflatten(leaves))
 
 
 def bind(model: Callable[..., Any], arguments: Sequence[Any]) -> Target:
     """Join a model to its arguments and find its parameters, without computing anything."""
-    leaves, structure = jax.tree.flatten(tuple(arguments))
-    arrays = [_as_array(leaf) for leaf in leaves]
-    constants = tuple(
-        leaf if array is None else None for leaf, array in zip(leaves, arrays, strict=True)
-    )
-    unsized = Target(arrays, model, (structure, constants))
+    leaves = dict(_named_leaves(arguments))
+    arrays = {
+        path: _as_array(leaf)
+        for path, leaf in leaves.items()
+        if isinstance(leaf, float) or hasattr(leaf, "__array__")
+    }
+    constants = tuple((path, None if path in arrays else leaf) for path, leaf in leaves.items())
+    unsized = Target(arrays, model, (jax.tree.structure(arguments), constants))
     latent = _draw_one.eval_shape(unsized)
     if not latent:
         raise InputError("the model has no parameter to sample")
@@ -191,9 +191,24 @@ def _prior_batch(key: jax.Array, index: int, target: Target, exact: bool) -> jax
     return jax.vmap(lambda key: ravel_pytree(target.draw_prior(key, exact))[0])(keys)
 
 
-def _as_array(leaf: Any) -> np.ndarray | None:
-    if not isinstance(leaf, float) and not hasattr(leaf, "__array__"):
-        return None
+def _named_leaves(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A pytree's leaves in JAX's order, under names that sort the same way in every process.
+
+    NumPyro orders a distribution's fields by their hashes, so as arguments they would give each
+    process its own program, which the compilation cache would never find again.
+    """
+    nodes = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, Distribution))
+    for index, node in enumerate(nodes):
+        if isinstance(node, Distribution):
+            # Numbered past its declared fields, for a class that flattens itself another way.
+            fields = itertools.chain(node.gather_pytree_data_fields(), itertools.count())
+            for field, child in zip(fields, node.tree_flatten()[0], strict=False):
+                yield from _named_leaves(child, f"{prefix}{index}.{field}.")
+        else:
+            yield f"{prefix}{index}", node
+
+
+def _as_array(leaf: Any) -> np.ndarray:
     array = np.asarray(leaf)
     return array.astype(np.float64) if array.dtype.kind == "f" else array
 
