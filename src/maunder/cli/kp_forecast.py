@@ -1,7 +1,7 @@
 """`maunder kp forecast` and `maunder kp hindcast`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
@@ -64,7 +64,7 @@ def forecast(
         summary = table.drop(columns=table.filter(regex=r"^p\d").columns).to_dict("records")
         pmfs = result["days"]["pmf"].to_numpy()
         rows = [row | {"pmf": pmf} for row, pmf in zip(summary, pmfs, strict=True)]
-        print_json({**_facts(result), "days": rows})
+        print_json(result.attrs | {"days": rows})
         return
     chances = ["p_storm", "p_g2", "p_g3", "p_g4", "p_g5", "p_storm_by"]
     print_table(
@@ -124,7 +124,7 @@ def hindcast(
             group: result[group].dataset.to_dataframe().reset_index().to_dict("records")
             for group in ("scores", "reliability")
         }
-        print_json(_facts(result) | tables)
+        print_json(result.attrs | tables)
     else:
         _print_scores(result)
 
@@ -148,10 +148,6 @@ def _daily(data: DataOptions) -> "pd.DataFrame":
     return data.daily(need=("kp_max", "sunspots", "flux"), sunspot_scale=2)
 
 
-def _facts(result: "xr.DataTree") -> dict[str, Any]:
-    return {str(name): value for name, value in result.attrs.items()}
-
-
 def _further_notes(result: "xr.DataTree", frame: "pd.DataFrame") -> None:
     if further := result.attrs["notes"].removeprefix(" ".join(frame.attrs["notes"])).strip():
         note(further)
@@ -171,7 +167,7 @@ def _print_scores(result: "xr.DataTree") -> None:
         return [label, *(f"{value:.3f}".replace("nan", "-") for value in values)]
 
     models = list(scores.indexes["model"])
-    period = "{scored_days:,} days from {start} to {end}".format_map(_facts(result))
+    period = "{scored_days:,} days from {start} to {end}".format_map(result.attrs)
     for name, title in (
         ("rps", f"Ranked probability score (RPS), {period}"),
         ("brier", "Brier score of a storm (G1 or more)"),

@@ -165,7 +165,8 @@ def _prepare(
         transition_offset=(states,),
         observation_offset=(components,),
     )
-    fixed, varying = {}, {}
+    fixed: dict[str, Array] = {}
+    varying: dict[str, Array] = {}
     for name, shape in shapes.items():
         value = given.get(name, jnp.zeros(shape, dtype)).astype(dtype)
         allowed = [shape] if name.startswith("initial") else [shape, (times, *shape)]
