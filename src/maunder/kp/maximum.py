@@ -34,8 +34,8 @@ class Maximum(NamedTuple):
 class Profile(NamedTuple):
     """The best fit at each of a rate's increasing values, and its 95% interval.
 
-    An end that the data leave open is 0 or infinity. It is NaN if the exact likelihood went out of
-    reach before the profile fell far enough.
+    An end that the data leave open is the limit of the rate's range. It is NaN if the exact
+    likelihood went out of reach before the profile fell far enough.
     """
 
     points: list[Maximum]
@@ -174,7 +174,7 @@ def _walk(
     points, roots, depths, step = [top], [np.sqrt(top.params[name])], [0.0], 0.5 / _SCALE
     while depths[-1] < np.sqrt(DROP):
         if np.isclose(points[-1].params[name], edge):
-            return points[1:], np.inf if way > 0 else 0.0
+            return points[1:], {LOWEST: 0.0, HIGHEST: np.inf}.get(edge, edge)
         root = np.clip(roots[-1] + way * step, np.sqrt(LOWEST), np.sqrt(_ceiling(name)))
         try:
             point = _climb(likelihood, points[-1].params | {name: float(root**2)}, others)

@@ -101,7 +101,7 @@ def comparison(result: xr.DataTree) -> Table:
     caption = f"{verdict(result)} The nine initial values count as parameters."
     if (table["se"] != 0).any():
         caption += (
-            " A value with ± is the filter's at IF2's best point, so it falls somewhat short of "
+            " A value with ± is the filter's at IF2's best point, so it falls short of "
             "that model's maximum."
         )
     header = ["Model", "Parameters", "Log-likelihood", "AIC", "Above best"]
