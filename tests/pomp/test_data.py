@@ -1,3 +1,4 @@
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -91,3 +92,35 @@ def test_dated_frames():
 def test_bad_data_are_refused(change, message):
     with pytest.raises(InputError, match=message):
         pomp.Data(**dict(y=[1, 2, 3], times=[1, 2, 3], t0=0, dt=0.5) | change)
+
+
+def test_rounded_times_add_no_step():
+    tenths = jnp.arange(1, 21) * 0.1
+    assert set(pomp.Data(None, tenths, t0=0, dt=0.1).step_count) == {1}
+    assert set(pomp.Data(None, 1891 + jnp.arange(1, 601) / 12, t0=1891, dt=1 / 240).step_count) == {
+        20
+    }
+    seconds = pd.date_range("2024-05-10", periods=50, freq="s")
+    assert set(pomp.Data(None, seconds[1:], t0=seconds[0], dt=pd.Timedelta("1s")).step_count) == {1}
+    table = pomp.Covariates(np.arange(21) / 10, dict(z=np.arange(21)), "constant")
+    assert pomp.Data(None, tenths, t0=0, covariates=table).at_times["z"].tolist() == [*range(1, 21)]
+
+
+def test_row_numbers_are_never_taken_for_times():
+    frame = pd.DataFrame(dict(time=[0.25, 0.5, 1], y=1.0, z=[10, 20, 30]))
+    data = pomp.Data(frame["y"], frame["time"], t0=0.25, covariates=frame[["z"]])
+    assert data.at_times["z"].tolist() == [10, 20, 30]
+    with pytest.raises(InputError, match="row numbers"):
+        pomp.Data([1, 1], [0.5, 1], t0=0, covariates=frame[["z"]])
+
+
+def test_masks_and_time_differences():
+    data = pomp.Data(np.ma.masked_equal([1, -999], -999), pd.to_timedelta(["12h", "2D"]), t0=0)
+    np.testing.assert_array_equal([data.y, data.times], [[1, np.nan], [0.5, 2]])
+
+
+def test_uneven_grids_stack_and_each_takes_its_own_steps():
+    flat = pomp.Covariates([0, 9], dict(z=[1, 1]))
+    grids = [pomp.Data(None, t, t0=0, dt=1, covariates=flat) for t in ([1, 4, 5], [4, 5, 6])]
+    runs = jax.vmap(lambda data: pomp.simulate(KEY, clock, {}, data))(pomp.stack(grids))
+    assert runs.states["steps"].tolist() == [[1, 3, 1], [4, 1, 1]]

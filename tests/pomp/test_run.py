@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from numpyro import distributions as dist
 
@@ -137,3 +139,26 @@ def test_results_do_not_depend_on_devices_or_processes(whole):
     estimate = pomp.evaluate(KEY, MODEL, whole.params, DATA, 100, 3)
     expected = [whole.params["a"].tolist(), estimate.loglik.tolist()]
     assert lines == [[1, *expected], [4, *expected], [4, *expected]]
+
+
+def test_gradient_searches_and_chains_resume_too(tmp_path):
+    def ascent(later_rate):
+        optimizer = optax.adam(optax.piecewise_constant_schedule(0.01, {500: later_rate}))
+        return pomp.GradientAscent(MODEL, DATA, 20, optimizer=optimizer)
+
+    chain = pomp.Pmmh(MODEL, DATA, 20, prior=dict(a=dist.Uniform(-1, 1)), warmup=2)
+    for name, one in dict(ascent=ascent(0.5), chain=chain).items():
+        pomp.run(KEY, one, STARTS, 3, checkpoint=tmp_path / name)
+        resumed = pomp.run(KEY, one, STARTS, 8, checkpoint=tmp_path / name)
+        assert_same(resumed, pomp.run(KEY, one, STARTS, 8))
+    with pytest.raises(InputError, match="different optimizer"):
+        pomp.run(KEY, ascent(0.4), STARTS, 8, checkpoint=tmp_path / "ascent")
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="the file was made on a CPU")
+def test_a_format_1_checkpoint_still_resumes(tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "checkpoint-1.npz"
+    fits = pomp.run(KEY, method(), STARTS, 6, checkpoint=shutil.copy(stored, tmp_path))
+    with np.load(stored) as archive:
+        np.testing.assert_array_equal(fits.trace.loglik[:, :3], archive["trace.loglik"])
+    assert np.isfinite(fits.trace.loglik).all()

@@ -12,17 +12,20 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
+from numpyro.distributions import Distribution
 
 from maunder.errors import InputError
 from maunder.files import replacing
 from maunder.pomp._compile import jit
-from maunder.pomp._filter import pfilter
 from maunder.pomp._gradient import descent_step
 from maunder.pomp._iterate import Method
 from maunder.pomp._parameters import supports, unconstrain
+from maunder.pomp._process import Process
 from maunder.pomp._trees import named_leaves, pick, with_leaves
 
 FORMAT_VERSION = 1
+_TRIAL_PATHS = 256
+_TRIAL_STEPS = 10_000
 
 
 class Checkpoint:
@@ -38,8 +41,10 @@ class Checkpoint:
         del given["model"]
         for name, value in given.items():
             is_optimizer = isinstance(value, optax.GradientTransformation)
-            self._identity[name] = np.asarray((_optimizer_path if is_optimizer else _digest)(value))
-        self._identity["model"] = np.asarray(_model_path(method, pick(starts, 0)))
+            self._identity[name] = np.asarray(
+                (_optimizer_trial if is_optimizer else _digest)(value)
+            )
+        self._identity["model"] = np.asarray(_model_trial(method, starts))
 
     def exists(self) -> bool:
         return self._path.exists()
@@ -87,33 +92,52 @@ def _agree(stored: np.ndarray | None, expected: np.ndarray) -> bool:
 
 def _digest(value: Any) -> str:
     digest = hashlib.sha256()
-    parts = jax.tree.leaves(value, is_leaf=lambda part: hasattr(part, "log_prob"))
-    digest.update(
-        repr([type(part).__name__ for part in parts if hasattr(part, "log_prob")]).encode()
-    )
-    for name, leaf in named_leaves(value).items():
+    for name, leaf in named_leaves(value, lambda part: isinstance(part, Distribution)).items():
+        # By name, because the order of a distribution's leaves differs between processes.
+        if isinstance(leaf, Distribution):
+            fields = {field: vars(leaf).get(field) for field in leaf.gather_pytree_data_fields()}
+            leaf = type(leaf).__name__ + _digest(fields)
         array = np.asarray(leaf)
         digest.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
     return digest.hexdigest()
 
 
 @jit
-def _model_path(method: Method, p: Any) -> Array:
-    """The free parameters' transform, and one particle's total states and densities."""
+def _model_trial(method: Method, starts: Any) -> Array:
+    """Sums over unfiltered paths from all the starts: of each state, the densities and the
+    transformed parameters. With no resampling, rounding hardly moves them."""
     data = method.data if method.data.times.ndim == 1 else pick(method.data, 0)
-    run = pfilter(jax.random.key(0), method.model, p, data, 1, save=lambda swarm: swarm.states)
-    position = unconstrain(supports(method.model, p), p, method.free(p))
-    parts = jax.tree.leaves((position, run.saved, run.cond_loglik))
-    return jnp.stack([jnp.abs(jnp.where(jnp.isfinite(part), part, 0)).sum() for part in parts])
+    process = Process(jax.random.key(0), method.model, pick(starts, 0), data)
+
+    def size(x: Array) -> Array:
+        return jnp.nan_to_num(jnp.arcsinh(jnp.abs(x).astype(process.dtype)), posinf=0).sum()
+
+    def path(lane: Array) -> Any:
+        p = pick(starts, lane % len(jax.tree.leaves(starts)[0]))
+
+        def interval(x: Any, n: Array) -> Any:
+            x, _ = process.advance(n, lane, x, p)
+            return x, jax.tree.map(size, (x, process.weigh(n, x, p)))
+
+        _, sizes = jax.lax.scan(interval, process.start(lane, p)[0], jnp.arange(len(data)))
+        position = unconstrain(supports(method.model, p), p, method.free(p))
+        return jnp.stack(
+            [part.sum() for part in jax.tree.leaves((sizes, jax.tree.map(size, position)))]
+        )
+
+    return jax.vmap(path)(jnp.arange(_TRIAL_PATHS)).mean(axis=0)
 
 
 @jit
-def _optimizer_path(optimizer: optax.GradientTransformation) -> Array:
-    """How the optimiser descends a parabola, which shows its schedule too."""
+def _optimizer_trial(optimizer: optax.GradientTransformation) -> Array:
+    """The optimiser's steps from one point of a parabola, again and again: its whole schedule."""
+    start = jnp.array([0.0, 1.0])
 
-    def step(carry: Any, _: None) -> tuple[Any, Array]:
-        position, state, _ = descent_step(optimizer, lambda z: (jnp.sum(z**2), ()), *carry)
-        return (position, state), position - carry[0]
+    def step(state: Any, _: None) -> tuple[Any, Array]:
+        position, state, _ = descent_step(
+            optimizer, lambda z: (jnp.sum((z - 3) ** 2), ()), start, state
+        )
+        return state, position - start
 
-    start = jnp.array([10.0, -20.0])
-    return jax.lax.scan(step, (start, optimizer.init(start)), length=16)[1]
+    _, moves = jax.lax.scan(step, optimizer.init(start), length=_TRIAL_STEPS)
+    return moves.reshape(100, -1, 2).sum(axis=1)

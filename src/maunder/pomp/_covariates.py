@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from maunder.errors import InputError
-from maunder.pomp._times import as_increasing_times, describe
+from maunder.pomp._times import as_increasing_times, describe, rounding
 
 
 class Covariates:
@@ -23,19 +23,22 @@ class Covariates:
             raise InputError(f"interpolation must be 'linear' or 'constant', not {interpolation!r}")
         self.interpolation = interpolation
         self.times, self.dated = as_increasing_times(times, "the covariates' times")
+        self._rounding = rounding(times, self.times)
         self.values = {
             name: as_series(values[name], f"covariate {name!r}", len(self.times)) for name in values
         }
         if "t" in self.values:
             raise InputError("a covariate cannot be named 't', which is the time")
 
-    def at(self, times: np.ndarray) -> dict[str, Any]:
-        """Every covariate at `times`."""
-        self._require_cover(times)
+    def at(self, times: np.ndarray, slack: float = 0.0) -> dict[str, Any]:
+        """Every covariate at `times`, which rounding may have moved by `slack`."""
+        slack += self._rounding
+        self._require_cover(times, slack)
         position = np.interp(times, self.times, np.arange(len(self.times)))
         # A step that rounding puts just before a row belongs to that row.
         nearest = np.round(position)
-        position = np.where(np.abs(position - nearest) < 1e-7, nearest, position)
+        on_row = np.abs(times - self.times[nearest.astype(int)]) <= 2 * slack
+        position = np.where(on_row | (np.abs(position - nearest) < 1e-7), nearest, position)
         below = np.floor(position).astype(int)
         above = np.ceil(position).astype(int) if self.interpolation == "linear" else below
         read = {}
@@ -47,9 +50,9 @@ class Covariates:
                 raise InputError(f"covariate {name!r} is missing at time {when}")
         return read
 
-    def _require_cover(self, times: np.ndarray) -> None:
+    def _require_cover(self, times: np.ndarray, slack: float) -> None:
         # Wide enough for a table whose times were printed to ten digits.
-        slack = 1e-7 * np.ptp(self.times)
+        slack += 1e-7 * np.ptp(self.times)
         for time in (times.min(), times.max()):
             if not self.times[0] - slack <= time <= self.times[-1] + slack:
                 first, last, when = (describe(t, self.dated) for t in (*self.times[[0, -1]], time))
@@ -59,7 +62,11 @@ class Covariates:
 def as_series(values: Any, what: str, length: int) -> Any:
     """A float array with one row for each time. A traced array stays as it is."""
     try:
-        series = values if isinstance(values, jax.core.Tracer) else np.asarray(values, np.float64)
+        series = (
+            values
+            if isinstance(values, jax.core.Tracer)
+            else np.ma.asarray(values, np.float64).filled(np.nan)
+        )
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be numbers: {error}") from None
     if series.shape[:1] != (length,):

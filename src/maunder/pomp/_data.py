@@ -1,5 +1,6 @@
 """Observations, and the grid of steps between them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,14 @@ from jax.typing import DTypeLike
 
 from maunder.errors import InputError
 from maunder.pomp._covariates import Covariates, as_series
-from maunder.pomp._times import as_dates, as_duration, as_increasing_times, as_times, describe
+from maunder.pomp._times import (
+    as_dates,
+    as_duration,
+    as_increasing_times,
+    as_times,
+    describe,
+    rounding,
+)
 
 MAX_STEPS = 10**7
 
@@ -49,30 +57,35 @@ class Data(eqx.Module):
     ) -> None:
         if times is None and not hasattr(y, "iloc"):
             raise InputError("Data needs the times of the observations")
-        self.times, self.dated = as_increasing_times(y.index if times is None else times, "times")
+        if hasattr(covariates, "columns"):
+            covariates = _from_frame(covariates, y, times)
+        times = y.index if times is None else times
+        self.times, self.dated = as_increasing_times(times, "times")
         self.t0 = self._start(t0)
         self.y = _observations(y, len(self.times))
 
         starts = np.append(self.t0, self.times[:-1])
-        counts = _step_counts(self.times - starts, dt)
+        slack = max(rounding(given, np.append(self.t0, self.times)) for given in (times, t0, dt))
+        counts = _step_counts(self.times - starts, dt, slack)
         self.step_count = counts.astype(np.int32)
         self.step_size = (self.times - starts) / np.maximum(counts, 1)
         self.first_step = (np.cumsum(counts) - counts).astype(np.int32)
-        self.most_steps = int(counts.max())
         self.regular = bool(counts.min() == counts.max())
+        # Rounded up, so that most uneven grids of one length share a compilation.
+        self.most_steps = int(counts.max()) if self.regular else _power_of_two(counts.max())
 
         interval = np.repeat(np.arange(len(counts)), counts)
         within = np.arange(len(interval)) - self.first_step[interval]
         table = self._table(covariates)
 
         def inputs(times: np.ndarray) -> dict[str, Any]:
-            return {"t": times, **(table.at(times) if table else {})}
+            return {"t": times, **(table.at(times, slack) if table else {})}
 
         self.at_start = {name: value[0] for name, value in inputs(starts[:1]).items()}
         self.at_times = inputs(self.times)
-        # The closing time keeps the table from being empty when there is no step at all.
         step_times = starts[interval] + within * self.step_size[interval]
-        self.at_steps = inputs(np.append(step_times, self.times[-1]))
+        spare = len(counts) * _power_of_two(counts.mean()) - len(step_times)
+        self.at_steps = inputs(np.append(step_times, np.full(spare, self.times[-1])))
 
     def __len__(self) -> int:
         return self.times.shape[-1]
@@ -99,7 +112,7 @@ class Data(eqx.Module):
 
     def _table(self, covariates: Any) -> Covariates | None:
         if covariates is not None and not isinstance(covariates, Covariates):
-            covariates = Covariates(getattr(covariates, "index", self.index), covariates)
+            covariates = Covariates(self.index, covariates)
         if covariates and covariates.dated != self.dated:
             raise InputError("the data's and the covariates' times must both be dates or numbers")
         return covariates
@@ -111,13 +124,29 @@ def _observations(y: Any, length: int) -> Any:
     return None if y is None else as_series(y, "y", length)
 
 
-def _step_counts(lengths: np.ndarray, dt: Any) -> np.ndarray:
+def _from_frame(frame: Any, y: Any, times: Any) -> Any:
+    """Columns of the observations' own table go row by row. Any other frame's index is its times."""
+    if any(hasattr(part, "iloc") and part.index.equals(frame.index) for part in (y, times)):
+        return dict(frame.items())
+    if frame.index.name is None and np.array_equal(frame.index, np.arange(len(frame))):
+        raise InputError(
+            "the covariates' index looks like row numbers, not times; "
+            "use pomp.Covariates(times, frame), or a dict of arrays on the observations' times"
+        )
+    return Covariates(frame.index, frame)
+
+
+def _power_of_two(least: float) -> int:
+    return 2 ** math.ceil(math.log2(max(least, 1)))
+
+
+def _step_counts(lengths: np.ndarray, dt: Any, slack: float) -> np.ndarray:
     if dt is None:
         return (lengths > 0).astype(int)
     if not 0 < (dt := as_duration(dt)) < np.inf:
         raise InputError(f"dt must be positive, not {dt}")
-    # pomp's tolerance, so that rounding does not add a step.
-    counts = np.ceil(lengths / dt / (1 + 1.5e-8))
+    # Rounding must not add a step. pomp's tolerance is too fine for times given in float32.
+    counts = np.ceil((lengths - min(2 * slack, dt / 4)) / dt / (1 + 1.5e-8)).clip(lengths > 0)
     if counts.sum() > MAX_STEPS:
         raise InputError(f"dt = {dt:g} makes {counts.sum():,.0f} steps; the limit is {MAX_STEPS:,}")
     return counts.astype(int)

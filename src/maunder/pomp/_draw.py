@@ -9,6 +9,7 @@ from numpyro.distributions import Distribution, Normal
 
 from maunder.errors import InputError
 from maunder.pomp._distributions import StreamDistribution
+from maunder.pomp._numpyro import has_valid_arguments, native
 from maunder.pomp._stream import Stream, StreamSource
 
 
@@ -26,7 +27,7 @@ class Draw:
     """One particle's randomness for one step: `draw(distribution)` returns a sample.
 
     A draw that has no pathwise gradient adds its log probability to `score`, from which the filter
-    builds the gradient of the likelihood.
+    builds the gradient of the likelihood. One with invalid arguments clears `valid`.
     """
 
     def __init__(self, stream: Stream, dtype: DTypeLike) -> None:
@@ -34,6 +35,7 @@ class Draw:
         self._dtype = dtype
         self._trace = get_opaque_trace_state()
         self.score = jnp.zeros((), dtype)
+        self.valid = jnp.ones((), bool)
         self.made_counts = False
 
     def __call__(self, distribution: Distribution, shape: tuple[int, ...] | None = None) -> Array:
@@ -41,6 +43,8 @@ class Draw:
         self._refuse_inner_trace()
         if not isinstance(distribution, Distribution):
             raise InputError(f"draw takes a distribution, not {type(distribution).__name__}")
+        distribution = native(distribution)
+        self.valid &= has_valid_arguments(distribution)
         shape = jnp.broadcast_shapes(distribution.batch_shape, shape or ())
         if distribution.has_rsample:
             return self._sample(distribution, shape)

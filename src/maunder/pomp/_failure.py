@@ -17,7 +17,8 @@ from maunder.pomp._trees import is_traced, named_leaves, pick
 class Failure(eqx.Module):
     """The first particle that went NaN.
 
-    `time` is itself NaN in a run where none did, and infinite where only the gradient did.
+    `time` is itself NaN in a run where none did, +inf where only the gradient did, and -inf
+    where a method never found a likelihood above zero.
     """
 
     time: Array
@@ -33,6 +34,10 @@ class Failure(eqx.Module):
     def or_later(self, later: "Failure") -> "Failure":
         return jax.tree.map(lambda a, b: jnp.where(self.happened, a, b), self, later)
 
+    def or_collapsed(self, collapsed: Array, params: Any) -> "Failure":
+        time = jnp.where(collapsed, -jnp.inf, jnp.full_like(self.time, jnp.nan))
+        return self.or_later(Failure(time, self.state, params, self.dated))
+
     def check(self) -> None:
         """Raise `FitError` for the first run that failed, if any did. Does nothing under `jit`."""
         if not is_traced(self) and len(failed := np.argwhere(~np.isnan(np.asarray(self.time)))):
@@ -43,6 +48,11 @@ class Failure(eqx.Module):
             return (
                 f"the gradient is not finite at parameters {_show(self.params)}; look for a root, "
                 "power or log of zero in the model, also in an unused branch of jnp.where"
+            )
+        if self.time == -np.inf:
+            return (
+                f"every filter lost all its particles, from parameters {_show(self.params)}; "
+                "pfilter's collapse_time says at which observation"
             )
         where = (
             f"at time {describe(self.time, self.dated)}, with state {_show(self.state)} "
@@ -59,7 +69,7 @@ class Failure(eqx.Module):
         if any((np.abs(leaf.astype(float)) >= limit).any() for leaf in states):
             return f"{self.subject} is NaN {where}; {too_large}"
         return (
-            f"{self.subject} is NaN {where}; check the arguments of the distribution in observe, "
+            f"{self.subject} is NaN {where}; check the arguments of the model's distributions, "
             "and that no joint density meets a partly missing datum"
         )
 

@@ -95,7 +95,7 @@ def as_share(value: Any, name: str) -> Any:
     """`value` as an array, so that a new one does not recompile. It must be from 0 to 1."""
     if is_traced(value):
         return value
-    if not 0 <= value <= 1:
+    if not 0 <= np.asarray(value) <= 1:
         raise InputError(f"{name} must be from 0 to 1, not {value}")
     return np.asarray(value, float)
 

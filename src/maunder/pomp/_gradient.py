@@ -31,7 +31,7 @@ class CosineAdam(eqx.Module):
 
     def __init__(self, learning_rate: Any, steps: int) -> None:
         if not is_traced(learning_rate):
-            if not learning_rate > 0:
+            if not np.asarray(learning_rate) > 0:
                 raise InputError(f"learning_rate must be positive, not {learning_rate}")
             learning_rate = np.asarray(learning_rate, float)
         self.learning_rate = learning_rate
@@ -113,9 +113,6 @@ class GradientAscent(Search):
         position = jax.tree.map(lambda z: jnp.where(failure.happened, jnp.nan, z), position)
         params = constrain(support, state.start, position)
         return AscentState(state.start, params, position, optimizer, failure), Trace(params, value)
-
-    def result(self, state: AscentState, trace: Trace) -> Fit:
-        return Fit(state.params, state.start, trace, state.failure)
 
 
 def gradient_ascent(

@@ -1,6 +1,7 @@
 """Maximum likelihood by iterated filtering (Ionides, Nguyen, Atchadé, Stoev and King 2015)."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -105,7 +106,7 @@ class If2(Search):
         return state, Trace(params, run.cond_loglik.sum())
 
     def result(self, state: If2State, trace: Trace) -> Fit:
-        return Fit(state.params, state.start, trace, state.failure, state.cond_loglik, state.ess)
+        return replace(super().result(state, trace), cond_loglik=state.cond_loglik, ess=state.ess)
 
     def _pass(self, key: Array, state: If2State) -> tuple[Sweep, dict[str, Array]]:
         process_key, sweep_key, walk_key = jax.random.split(key, 3)
@@ -189,10 +190,10 @@ class _RandomWalk:
 def _as_sd(sd: Any) -> Any:
     if is_traced(sd):
         return sd
-    if not np.all((np.asarray(sd) >= 0) & np.isfinite(sd)):
+    if not np.all((np.asarray(sd) >= 0) & np.isfinite(np.asarray(sd))):
         raise InputError(f"rw_sd must be zero or positive, not {sd}")
     return np.asarray(sd, float)
 
 
 def _is_zero(sd: Any) -> bool:
-    return not is_traced(sd) and not np.any(sd)
+    return not is_traced(sd) and not np.asarray(sd).any()

@@ -16,7 +16,7 @@ from maunder.pomp._failure import Failure
 from maunder.pomp._model import Model
 from maunder.pomp._parameters import as_parameters, check_values, dtype_of, supports
 from maunder.pomp._sweep import check_count
-from maunder.pomp._trees import pick
+from maunder.pomp._trees import named_leaves, pick, with_leaves
 
 
 class Method(eqx.Module):
@@ -61,6 +61,15 @@ class Search(Method):
         held = copy.copy(self)
         object.__setattr__(held, "fixed", (*self.fixed, name))
         return held
+
+    def result(self, state: Any, trace: "Trace") -> "Fit":
+        failure = state.failure.or_collapsed(jnp.all(trace.loglik == -jnp.inf), state.start)
+        ends = named_leaves(state.params)
+        void = {
+            name: jnp.where(failure.happened, jnp.nan, ends[name])
+            for name in self.free(state.start)
+        }
+        return Fit(with_leaves(state.params, void), state.start, trace, failure)
 
 
 class Trace(NamedTuple):

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from numpyro.distributions import Distribution, Independent, MultivariateNormal
 
 from maunder.errors import InputError
+from maunder.pomp._distributions import StreamDistribution
 from maunder.pomp._draw import Draw
 from maunder.pomp._model import Observation
+from maunder.pomp._numpyro import has_valid_arguments, native
 
 
 def log_density(law: Any, y: Any, name: str = "y") -> Array:
@@ -28,17 +31,17 @@ def log_density(law: Any, y: Any, name: str = "y") -> Array:
         raise InputError(f"observe must return a distribution or an Observation, not {kind}")
     while isinstance(law, Independent):
         law = law.base_dist
+    law = native(law)
     if law.shape() not in ((), y.shape):
         raise InputError(f"observe gives shape {law.shape()}, but each {name} has shape {y.shape}")
     seen = ~jnp.isnan(y)
-    if isinstance(law, MultivariateNormal):
-        return _marginal_normal(law, y, seen)
-    filled = jnp.where(seen, y, law.support.feasible_like(jnp.zeros_like(y)))
-    if law.support.is_discrete and type(law).__module__.startswith("numpyro"):
-        # Some of NumPyro's discrete laws index by the datum.
-        whole = filled.astype(int)
-        return _masked(jnp.where(jnp.all(whole == filled), law.log_prob(whole), -jnp.inf), seen)
-    return _masked(law.log_prob(filled), seen)
+    invalid = seen.any() & ~has_valid_arguments(law)
+    return jnp.where(invalid, jnp.nan, _seen_density(law, y, seen))
+
+
+def differentiable_where(condition: Array, tree: Any) -> Any:
+    """`tree`, with no gradient elsewhere: not even the NaN of zero times an infinite slope."""
+    return jax.tree.map(lambda a: jnp.where(condition, a, lax.stop_gradient(a)), tree)
 
 
 def sample(law: Any, draw: Draw, like: Any) -> Any:
@@ -51,6 +54,25 @@ def sample(law: Any, draw: Draw, like: Any) -> Any:
         laws = law if like is None else _by_series(law, like)
         return {key: sample(laws[key], draw, like and like[key]) for key in sorted(laws)}
     return draw(law, like.shape if like is not None and law.shape() == () else None)
+
+
+def _seen_density(law: Distribution, y: Array, seen: Array) -> Array:
+    if isinstance(law, MultivariateNormal):
+        return _marginal_normal(law, y, seen)
+
+    def guarded(argument: Any) -> Any:
+        if not isinstance(argument, Array):
+            return argument
+        by_component = argument.shape == law.batch_shape == y.shape
+        return differentiable_where(seen if by_component else seen.any(), argument)
+
+    filled = jnp.where(seen, y, law.support.feasible_like(jnp.zeros_like(y)))
+    law = jax.tree.map(guarded, law)
+    if law.support.is_discrete and not isinstance(law, StreamDistribution):
+        # Some of NumPyro's discrete laws index by the datum.
+        whole = filled.astype(int)
+        return _masked(jnp.where(jnp.all(whole == filled), law.log_prob(whole), -jnp.inf), seen)
+    return _masked(law.log_prob(filled), seen)
 
 
 def _by_series(law: Any, y: Any) -> Mapping[str, Any]:

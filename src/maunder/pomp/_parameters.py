@@ -12,6 +12,7 @@ from numpyro.distributions.constraints import Constraint
 
 from maunder.errors import InputError
 from maunder.pomp._model import Model
+from maunder.pomp._numpyro import bounds
 from maunder.pomp._trees import covers, is_traced, named_leaves, select, stack, with_leaves
 
 
@@ -63,10 +64,10 @@ def check_values(support: Mapping[str, Constraint], p: Any, free: Iterable[str] 
     """Refuse a value outside its support. A `free` parameter may not sit on the boundary either."""
     leaves = named_leaves(p)
     for name, constraint in support.items():
-        if is_traced(leaves[name]):
+        if is_traced((leaves[name], constraint)):
             continue
         value = np.asarray(leaves[name])
-        low, high = _bounds(constraint)
+        low, high = map(np.asarray, bounds(constraint))
         shown = f"parameter {name} = {np.array2string(value, threshold=8, separator=', ')}"
         on_boundary = (value == low) | (value == high)
         if value.ndim < constraint.event_dim:
@@ -110,17 +111,12 @@ def constrain(support: Mapping[str, Constraint], p: Any, position: Mapping[str, 
     return with_leaves(p, natural)
 
 
-def _bounds(constraint: Any) -> tuple[Any, Any]:
-    if constraint is constraints.simplex:
-        return 0, 1
-    inner = getattr(constraint, "base_constraint", constraint)
-    return getattr(inner, "lower_bound", -np.inf), getattr(inner, "upper_bound", np.inf)
-
-
 def _is_number_list(leaf: Any) -> bool:
-    return type(leaf) is list and all(isinstance(item, int | float) for item in leaf)
+    return type(leaf) is list and all(
+        isinstance(item, int | float) or getattr(item, "shape", None) == () for item in leaf
+    )
 
 
 def _array(value: Any) -> Any:
     # NumPy where it can be: each new JAX operation outside jit would be compiled.
-    return value if isinstance(value, Array) else np.asarray(value)
+    return jnp.asarray(value) if isinstance(value, Array) or is_traced(value) else np.asarray(value)

@@ -80,9 +80,9 @@ class Pmmh(Method):
         if not self.prior or not all(isinstance(law, Distribution) for law in self.prior.values()):
             raise InputError("prior must be a dict of NumPyro distributions")
         # Plain numbers inside a distribution would be static.
-        self.prior = jax.tree.map(jnp.asarray, self.prior)
+        self.prior = jax.tree.map(lambda a: a if is_traced(a) else np.asarray(a), self.prior)
         self.warmup = check_count(warmup, "warmup")
-        if not is_traced(rw_sd) and not rw_sd > 0:
+        if not is_traced(rw_sd) and not np.asarray(rw_sd) > 0:
             raise InputError(f"rw_sd must be positive, not {rw_sd}")
         self.rw_sd = rw_sd if is_traced(rw_sd) else np.asarray(rw_sd, float)
 
@@ -91,6 +91,10 @@ class Pmmh(Method):
 
     def checked_start(self, p: Any) -> Any:
         p = super().checked_start(p)
+        leaves = named_leaves(p)
+        for name, law in self._laws(p).items():
+            if law.shape() not in ((), shape := leaves[name].shape):
+                raise InputError(f"the prior of {name} has shape {law.shape()}, not {shape}")
         check_values(self._supports(p), p, self.free(p))
         return p
 
@@ -143,10 +147,11 @@ class Pmmh(Method):
         return state, Draws({name: leaves[name] for name in self.free(p)}, loglik, accepted)
 
     def result(self, state: PmmhState, trace: Draws) -> Chain:
+        failure = state.failure.or_collapsed(trace.loglik[self.warmup] == -jnp.inf, state.params)
         # Refusing a NaN would quietly cut the prior short, so the whole chain is void instead.
-        void = jax.tree.map(lambda x: jnp.where(state.failure.happened, jnp.nan, x), trace.params)
+        void = jax.tree.map(lambda x: jnp.where(failure.happened, jnp.nan, x), trace.params)
         draws = pick(trace._replace(params=void), slice(self.warmup, None))
-        return Chain(draws, pick(trace, slice(self.warmup)), state.failure)
+        return Chain(draws, pick(trace, slice(self.warmup)), failure)
 
     def _laws(self, p: Any) -> dict[str, Distribution]:
         named = select(self.prior, named_leaves(p), "prior")

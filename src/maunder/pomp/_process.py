@@ -1,7 +1,7 @@
 """A model bound to its data: what happens to one particle, which every algorithm shares."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,11 +21,15 @@ from maunder.pomp._trees import named_leaves, pick, select, with_leaves
 _LOOP_BLOCK = 32
 
 
-class Process:
-    """Methods take one particle's `lane`, state and parameters; callers `vmap` them.
+class Drawn(NamedTuple):
+    """What a particle's draws leave besides its state."""
 
-    A `score` is zero, with the gradient of the log probability of the particle's discrete draws.
-    """
+    score: Array  # zero, with the gradient of the log probability of the discrete ones
+    valid: Array  # whether all had valid arguments
+
+
+class Process:
+    """Methods take one particle's `lane`, state and parameters; callers `vmap` them."""
 
     def __init__(self, key: Array, model: Model, p: Any, data: Data) -> None:
         self.model = model
@@ -34,43 +38,48 @@ class Process:
         self.layout = dry_run(model, p, self.data)
         self._starts, self._steps, self._observations = Stream.several(key, 3)
 
-    def start(self, lane: Array, p: Any) -> tuple[Any, Array]:
-        """The initial state and its score."""
+    def start(self, lane: Array, p: Any) -> tuple[Any, Drawn]:
         draw = Draw(self._starts.for_particle(lane), self.dtype)
-        return self.conform(self.model.init(draw, p, self.data.at_start)), draw.score
+        x = self.model.init(draw, p, self.data.at_start)
+        return self.conform(x), Drawn(draw.score, draw.valid)
 
-    def advance(self, n: Array, lane: Array, x: Any, p: Any) -> tuple[Any, Array]:
-        """Carry the state up to observation `n`; also the score of the steps taken."""
+    def advance(self, n: Array, lane: Array, x: Any, p: Any) -> tuple[Any, Drawn]:
+        """Carry the state up to observation `n`."""
         data = self.data
         dt, first = data.step_size[n], data.first_step[n]
 
-        def step(i: Array, carry: tuple[Any, Array]) -> tuple[Any, Array]:
-            x, score = carry
+        def step(i: Array, carry: tuple[Any, Drawn]) -> tuple[Any, Drawn]:
+            x, (score, valid) = carry
             draw = Draw(self._steps.at_step(first + i).for_particle(lane), self.dtype)
             x = self.model.step(draw, x, p, pick(data.at_steps, first + i), dt)
-            return self.conform(x), tangent_only(score + draw.score)
+            return self.conform(x), Drawn(tangent_only(score + draw.score), valid & draw.valid)
 
         leaves = named_leaves(x)
         reset = select(self.model.reset, leaves, "reset")
         x = with_leaves(x, {name: jnp.zeros_like(leaves[name]) for name in reset})
         count = None if data.regular else data.step_count[n]
-        return _repeat(step, (x, jnp.zeros((), self.dtype)), data.most_steps, count)
+        nothing = Drawn(jnp.zeros((), self.dtype), jnp.ones((), bool))
+        return _repeat(step, (x, nothing), data.most_steps, count)
 
     def weigh(self, n: Array, x: Any, p: Any) -> Array:
         """The log density of observation `n`."""
         y = pick(self.data.y, n)
-        present = jnp.stack([~jnp.isnan(part).all() for part in jax.tree.leaves(y)]).any()
-        # Where nothing was seen, no slope of the density, even an infinite one, gets through.
-        seen_x, p = jax.tree.map(lambda a: jnp.where(present, a, lax.stop_gradient(a)), (x, p))
-        law = self.model.observe(seen_x, p, pick(self.data.at_times, n))
-        log_density = _observe.log_density(law, y).astype(self.dtype)
-        return jnp.where(self.loses_counts(x), jnp.nan, log_density)
 
-    def observe(self, n: Array, lane: Array, x: Any, p: Any) -> Any:
-        """A simulated observation `n`."""
+        def log_density(x: Any, p: Any) -> Array:
+            law = self.model.observe(x, p, pick(self.data.at_times, n))
+            return _observe.log_density(law, y).astype(self.dtype)
+
+        value = lax.stop_gradient(log_density(x, p))
+        present = jnp.stack([~jnp.isnan(part).all() for part in jax.tree.leaves(y)]).any()
+        # A weightless particle, or a missing datum, may have an infinite slope and must add none.
+        slope = log_density(*_observe.differentiable_where(present & jnp.isfinite(value), (x, p)))
+        return jnp.where(self.loses_counts(x), jnp.nan, value + tangent_only(slope))
+
+    def observe(self, n: Array, lane: Array, x: Any, p: Any) -> tuple[Any, Array]:
+        """A simulated observation `n`, and whether its law was valid."""
         draw = Draw(self._observations.at_step(n).for_particle(lane), self.dtype)
         law = self.model.observe(x, p, pick(self.data.at_times, n))
-        return _observe.sample(law, draw, pick(self.data.y, n))
+        return _observe.sample(law, draw, pick(self.data.y, n)), draw.valid
 
     def loses_counts(self, x: Any) -> Array:
         """Whether a model of counts has a state so large that adding one may leave it unchanged."""

@@ -79,7 +79,7 @@ def _follows_shape(value: Array, shape: Array) -> Array:
 def _follows_shape_jvp(
     primals: tuple[Array, ...], tangents: tuple[Array, ...]
 ) -> tuple[Array, Array]:
-    value, shape = jnp.broadcast_arrays(*primals)
+    value, shape = jnp.broadcast_arrays(_follows_shape(*primals), primals[1])
     # JAX's series is slow and loses digits at large shapes, where an expansion is good to 1e-4.
     large = shape > 100
     series = lax.random_gamma_grad(jnp.where(large, 1, shape), jnp.where(large, 1, value))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from maunder.errors import InputError
+from maunder.errors import FitError, InputError
 from maunder.pomp._compile import jit
 from maunder.pomp._data import Data
 from maunder.pomp._failure import Failure
@@ -45,11 +45,17 @@ def forecast(
 
     `future` is `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation.
     """
-    if not is_traced((run.time, future.t0)) and np.asarray(future.t0, run.time.dtype) != run.time:
-        start, end = (describe(time, future.dated) for time in (future.t0, run.time))
-        raise InputError(f"the forecast has t0 = {start}, but the filter ends at {end}")
+    if not is_traced((run, future.t0)):
+        end = np.asarray(run.time)
+        if np.asarray(future.t0, end.dtype) != end:
+            start, stop = (describe(time, future.dated) for time in (future.t0, end))
+            raise InputError(f"the forecast has t0 = {start}, but the filter ends at {stop}")
+        if not np.isfinite(np.asarray(run.loglik)):
+            raise FitError(
+                "the filter lost all its particles, so there is nothing to forecast from"
+            )
     paths = len(run.weights) if paths is None else paths
-    return _checked_simulation(key, model, p, future, paths, (run.states, run.weights))
+    return _checked_simulation(key, model, p, future, paths, (run.states, run.weights, run.loglik))
 
 
 def _checked_simulation(
@@ -70,17 +76,23 @@ def _simulate(
     process = Process(process_key, model, p, data)
     lanes = jnp.arange(paths or 1)
     if swarm is None:
-        first, _ = jax.vmap(process.start, (0, None))(lanes, p)
+        first, started = jax.vmap(process.start, (0, None))(lanes, p)
+        began_valid = started.valid.all()
     else:
-        states, weights = swarm
+        states, weights, loglik = swarm
+        began_valid = jnp.isfinite(loglik)
         first = pick(states, jax.random.choice(origin_key, len(weights), lanes.shape, p=weights))
 
     def path(lane: Array, x: Any) -> Any:
         def interval(x: Any, n: Array) -> tuple[Any, Any]:
-            x, _ = process.advance(n, lane, x, p)
-            y = process.observe(n, lane, x, p)
+            x, drawn = process.advance(n, lane, x, p)
+            y, valid = process.observe(n, lane, x, p)
             has_nan = jnp.stack([jnp.isnan(leaf).any() for leaf in jax.tree.leaves((x, y))]).any()
-            return x, (x, y, has_nan | process.loses_counts(x))
+            return x, (
+                x,
+                y,
+                has_nan | process.loses_counts(x) | ~(valid & drawn.valid & began_valid),
+            )
 
         return lax.scan(interval, x, jnp.arange(len(data)))[1]
 
@@ -89,6 +101,10 @@ def _simulate(
     time = jnp.where(failed.any(), process.data.times[n], jnp.nan)
     culprit = pick(states, (jnp.argmax(failed[:, n]), n))
     failure = Failure(time, culprit, p, data.dated, "the simulation")
+    y = jax.tree.map(
+        lambda leaf: jnp.where(failed.any(), jnp.nan, leaf) if eqx.is_inexact_array(leaf) else leaf,
+        y,
+    )
     if paths is None:
         states, y = pick((states, y), 0)
     return Simulation(states, y, failure, paths)

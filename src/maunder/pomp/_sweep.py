@@ -21,7 +21,7 @@ from maunder.errors import InputError
 from maunder.pomp._draw import tangent_only
 from maunder.pomp._failure import Failure
 from maunder.pomp._lanes import maximum
-from maunder.pomp._process import Process
+from maunder.pomp._process import Drawn, Process
 from maunder.pomp._resampling import descend, systematic
 from maunder.pomp._stream import Stream
 from maunder.pomp._trees import pick
@@ -111,14 +111,17 @@ def sweep(
     def in_full(x: Any) -> Any:
         return jax.vmap(lambda x: x, (axes,), axis_size=particles)(x)
 
-    def start(lane: Array, own: Any) -> tuple[Any, Array]:
+    def start(lane: Array, own: Any) -> tuple[Any, Drawn]:
         return process.start(lane, parameters.natural(own))
+
+    x, started = jax.vmap(start, out_axes=(axes, 0))(lanes, own)
+    began_valid = started.valid.all()
 
     def move(n: Array, lane: Array, x: Any, own: Any) -> tuple[Any, Any, Array, Array]:
         own = parameters.perturb(n, lane, own)
         p = parameters.natural(own)
-        x, score = process.advance(n, lane, x, p)
-        return x, own, score, process.weigh(n, x, p)
+        x, (score, valid) = process.advance(n, lane, x, p)
+        return x, own, score, jnp.where(valid & began_valid, process.weigh(n, x, p), jnp.nan)
 
     # Recomputing each interval in the backward pass keeps its steps out of memory.
     @jax.checkpoint
@@ -147,8 +150,7 @@ def sweep(
         swarm = Swarm(x, own, weights, tangent_only(after), ancestors, resampled)
         return swarm, cond_loglik, prior, log_weights
 
-    x, score = jax.vmap(start, out_axes=(axes, 0))(lanes, own)
-    first = Swarm(x, own, equal, score, lanes, jnp.ones((), bool))
+    first = Swarm(x, own, equal, started.score, lanes, jnp.ones((), bool))
     # One flat vector, because each further array in the carry costs time at every step.
     nobody, unflatten = ravel_pytree((jnp.full((), jnp.nan, dtype), pick((in_full(x), own), 0)))
 

@@ -18,6 +18,7 @@ def as_times(values: Any, what: str) -> tuple[np.ndarray, bool]:
     # NumPy has no time zones, and pandas gives it UTC when asked for a datetime64.
     values = values.to_datetime64() if hasattr(values, "to_datetime64") else values
     array = np.asarray(values)
+    array = array / _DAY if array.dtype.kind == "m" else array
     dated = array.dtype.kind in "MOUS"
     try:
         # NumPy would read the text "12" as a year.
@@ -42,11 +43,18 @@ def as_increasing_times(values: Any, what: str) -> tuple[np.ndarray, bool]:
     return times, dated
 
 
+def rounding(values: Any, times: np.ndarray) -> float:
+    """How far off `times` may be, from the dtype that their `values` came in."""
+    dtype = np.asarray(values).dtype
+    return float(np.finfo(dtype if dtype.kind == "f" else float).eps * np.abs(times).max())
+
+
 def as_duration(value: Any) -> float:
     """A number as it is, and a time difference in days."""
-    if np.asarray(value).dtype.kind in "mO":
-        return float(np.timedelta64(value) / _DAY)
-    return float(value)
+    kind = np.asarray(value).dtype.kind
+    if kind in "US":
+        raise InputError(f"dt must be a number or a timedelta, not the text {value!r}")
+    return float(np.timedelta64(value) / _DAY if kind in "mO" else value)
 
 
 def as_dates(days: Any) -> np.ndarray:

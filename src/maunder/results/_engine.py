@@ -68,7 +68,8 @@ def _dataset(tree: Any, dims: Sequence[str], unnamed: str = "x") -> xr.Dataset:
     """Each leaf as a variable, with `dims` first and then dimensions of its own."""
     variables = {}
     for name, leaf in pomp.named_leaves(tree).items():
-        name = name or unnamed
+        # A variable named as a dimension would be taken for its labels.
+        name = f"{name}_" if name in dims else name or unnamed
         own = [f"{name}_dim_{i}" for i in range(np.ndim(leaf) - len(dims))]
         variables[name] = ([*dims, *own], leaf)
     dataset = xr.Dataset(variables)
@@ -119,6 +120,8 @@ def _estimate(estimate: pomp.Estimate) -> Groups:
 
 
 def _simulation(simulation: pomp.Simulation) -> Groups:
+    if simulation.paths and simulation.failure.time.ndim:
+        raise InputError("these are several sets of paths; take one with pomp.pick")
     simulation = _stacked(simulation) if simulation.paths is None else simulation
     return {
         "simulated": _dataset(simulation.y, ["path", "time"], "y"),
@@ -165,8 +168,15 @@ def _profile(profile: pomp.Profile) -> Groups:
     return {
         "profile": points.assign_coords(value=profile.values).assign_attrs(parameter=profile.name),
         "params": _dataset(profile.params, ["value"]).assign_coords(value=profile.values),
-        **_interval(profile.interval()),
-    }
+    } | _interval_if_any(profile)
+
+
+def _interval_if_any(profile: pomp.Profile) -> Groups:
+    try:
+        return _interval(profile.interval())
+    except InputError as too_few_points:
+        warnings.warn(f"no interval: {too_few_points}", stacklevel=4)
+        return {}
 
 
 def _interval(interval: pomp.Interval) -> Groups:

@@ -13,6 +13,8 @@ FORMAT_VERSION = 1
 
 def save(result: xr.DataTree, path: str | PathLike[str]) -> None:
     """Write `result` to a netCDF file that ArviZ opens. An earlier file is replaced atomically."""
+    if not isinstance(result, xr.DataTree):
+        raise InputError(f"save takes a DataTree; pass this {type(result).__name__} to to_datatree")
     stamped = result.copy()
     stamped.attrs |= {"maunder_format": FORMAT_VERSION, "maunder_version": __version__}
     with replacing(path) as scratch:

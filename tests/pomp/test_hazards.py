@@ -1,0 +1,104 @@
+"""Ways in which a filter could give a plausible number that is wrong."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpyro import distributions as dist
+from scipy import stats
+
+from maunder import pomp
+from maunder.errors import FitError
+from tests.pomp.models import KEY, within_error
+
+ONE = pomp.Data([1], [1], t0=0)
+
+
+def model(init=lambda draw, p: 1.0, step=lambda draw, x, p: x, observe=lambda x, p: dist.Normal(x)):
+    return pomp.Model(
+        lambda draw, p, u: init(draw, p),
+        lambda draw, x, p, u, dt: step(draw, x, p),
+        lambda x, p, u: observe(x, p),
+    )
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        dict(observe=lambda x, p: dist.Poisson(-p["a"])),
+        dict(observe=lambda x, p: dist.Bernoulli(p["a"])),
+        dict(step=lambda draw, x, p: draw(dist.Normal(x, -p["a"]))),
+        dict(step=lambda draw, x, p: draw(dist.Bernoulli(p["a"]))),
+        dict(init=lambda draw, p: draw(dist.Bernoulli(p["a"]))),
+    ],
+)
+def test_numpyro_arguments_out_of_range_are_errors(parts):
+    with pytest.raises(FitError, match=r"parameters \(a=1.5\)"):
+        pomp.pfilter(KEY, model(**parts), dict(a=1.5), ONE, 2)
+
+
+def test_numpyros_count_distributions_take_float_states_and_a_mean_of_zero():
+    thinned = model(
+        step=lambda draw, x, p: draw(dist.Binomial(x + 1, p["keep"])),
+        observe=lambda x, p: dist.Poisson(x),
+    )
+    slope = jax.grad(lambda p, key: pomp.pfilter(key, thinned, p, ONE, 500).loglik)
+    slopes = jax.vmap(slope, (None, 0))(dict(keep=0.3), jax.random.split(KEY, 50))
+    one, two = stats.poisson([1, 2]).pmf(1)
+    within_error(slopes["keep"], (0.8 * one + 0.6 * two) / (0.42 * one + 0.09 * two))
+
+
+def test_weightless_particles_and_missing_components_add_no_nan_to_the_gradient():
+    coin = model(
+        step=lambda draw, x, p: draw(dist.Bernoulli(0.5)) * p["a"],
+        observe=lambda x, p: dict(
+            seen=pomp.Observation(lambda y: y * jnp.log(x)),
+            pair=dist.Normal(0, jnp.array([0, 1]) * p["a"]),
+        ),
+    )
+    data = pomp.Data(dict(seen=[3], pair=[[np.nan, 0]]), [1], t0=0)
+    slope = jax.grad(lambda a: pomp.pfilter(KEY, coin, dict(a=a), data, 50).loglik)(2.0)
+    assert slope == pytest.approx(3 / 2 - 1 / 2)
+
+
+def test_a_list_is_an_array_under_jit_too():
+    doubled = model(init=lambda draw, p: jnp.sum(p["w"] * 2) / len(p["w"] * 2))
+    loglik = jax.jit(lambda p: pomp.pfilter(KEY, doubled, p, ONE, 1).loglik)(dict(w=[0.25, 0.75]))
+    assert loglik == pytest.approx(stats.norm.logpdf(0))
+
+
+def test_second_derivatives_pass_through_gamma_draws():
+    def squares(sigma):
+        return (pomp.GammaNoise(sigma, 4.0).sample(KEY, (20_000,)) - 4) ** 2
+
+    within_error(jax.jit(jax.jacfwd(jax.jacfwd(squares)))(0.1), 8, slack=0.01)
+
+
+def test_a_collapse_is_not_a_result():
+    impossible, p = model(observe=lambda x, p: pomp.Binomial(0, p["a"])), dict(a=0.5)
+    run, future = pomp.pfilter(KEY, impossible, p, ONE, 2), pomp.Data(None, [2], t0=1)
+    for attempt in (
+        lambda: pomp.forecast(KEY, impossible, p, run, future),
+        lambda: pomp.gradient_ascent(KEY, impossible, p, ONE, 2, 2),
+        lambda: pomp.pmmh(KEY, impossible, p, ONE, 2, 2, prior=dict(a=dist.Uniform()), warmup=1),
+    ):
+        with pytest.raises(FitError, match="lost all its particles"):
+            attempt()
+    assert np.isnan(
+        jax.jit(lambda run: pomp.forecast(KEY, impossible, p, run, future).y)(run)
+    ).all()
+
+
+def test_the_algorithms_trace_inside_the_users_jit_and_vmap():
+    walk, p = model(step=lambda draw, x, p: draw(dist.Normal(p["a"] * x))), dict(a=0.5)
+    run, prior, alpha = pomp.pfilter(KEY, walk, p, ONE, 2), dist.Uniform(-1, 1), jnp.float32(0.9)
+
+    def everything(key):
+        return (
+            pomp.forecast(key, walk, p, run, pomp.Data(None, [2], t0=1)).y,
+            pomp.pmmh(key, walk, p, ONE, 2, 3, prior=dict(a=prior), warmup=1).draws.loglik,
+            pomp.ifad(key, walk, p, ONE, 2, 3, 4, rw_sd=alpha, alpha=alpha).trace.loglik,
+        )
+
+    shapes = jax.eval_shape(jax.vmap(everything), jax.random.split(KEY, 5))
+    assert [part.shape for part in shapes] == [(5, 2, 1), (5, 3), (5, 7)]
