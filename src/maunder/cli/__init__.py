@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from maunder import __version__
+from maunder.cli import aurora, cycle_fit, cycle_forecast, data, kp_fit, kp_forecast, report
 from maunder.errors import MaunderError
 
 app = App(
@@ -17,23 +18,30 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-kp = App(name="kp", help="Model and forecast the Kp index.")
-cycle = App(name="cycle", help="Fit, compare and forecast sunspot cycles.")
-data = App(name="data", help="Inspect data files and download the current records.")
-for group in (kp, cycle, data):
-    app.command(group)
-
-app.command("maunder.cli.report:report", name="report")
-app.command("maunder.cli.aurora:aurora", name="aurora")
-for name in ("show", "update"):
-    data.command(f"maunder.cli.data:{name}", name=name)
-for name in ("loglik", "fit", "years"):
-    kp.command(f"maunder.cli.kp_fit:{name}", name=name)
-for name in ("forecast", "hindcast"):
-    kp.command(f"maunder.cli.kp_forecast:{name}", name=name)
-    cycle.command(f"maunder.cli.cycle_forecast:{name}", name=name)
-for name in ("fit", "compare", "study"):
-    cycle.command(f"maunder.cli.cycle_fit:{name}", name=name)
+app.command(report.report)
+app.command(aurora.aurora)
+for name, summary, commands in (
+    ("data", "Inspect data files and download the current records.", (data.show, data.update)),
+    (
+        "kp",
+        "Model and forecast the Kp index.",
+        (kp_fit.loglik, kp_fit.fit, kp_fit.years, kp_forecast.forecast, kp_forecast.hindcast),
+    ),
+    (
+        "cycle",
+        "Fit, compare and forecast sunspot cycles.",
+        (
+            cycle_fit.fit,
+            cycle_fit.compare,
+            cycle_fit.study,
+            cycle_forecast.forecast,
+            cycle_forecast.hindcast,
+        ),
+    ),
+):
+    app.command(group := App(name=name, help=summary))
+    for command in commands:
+        group.command(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._outputs import Folder, write_figure
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
 from maunder.errors import InputError
-from maunder.files import replacing
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,7 +23,7 @@ Repeated = Parameter(negative="")
 Cycle = Annotated[int | None, Parameter(help="The cycle's number, from 1 to the current one.")]
 Start = Annotated[str | None, Parameter(help="First month, as YYYY-MM, in place of --cycle.")]
 End = Annotated[str | None, Parameter(help="Last month, as YYYY-MM.")]
-Out = Annotated[Path | None, Parameter(help="A folder for the result, as netCDF, and its figures.")]
+Out = Annotated[Folder, Parameter(help="A folder for the result, as netCDF, and its figures.")]
 
 _COLUMNS = {
     "mean": ".3f",
@@ -297,6 +297,5 @@ def _save(folder: Path, name: str, result: "xr.DataTree", **figures: "Figure") -
 
     results.save(result, folder / f"cycle_{name}.nc")
     for suffix, figure in figures.items():
-        with replacing(folder / f"cycle_{name}_{suffix}.png") as scratch:
-            figure.savefig(scratch, dpi=150)
+        write_figure(figure, folder / f"cycle_{name}_{suffix}.png")
     note(f"Saved cycle_{name}.nc and its figures in {folder}")

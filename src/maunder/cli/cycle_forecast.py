@@ -1,30 +1,22 @@
 """`maunder cycle forecast` and `hindcast`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._outputs import CsvFile, PictureFile, write_csv, write_figure
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
-from maunder.files import replacing
 
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
-
-Csv = Annotated[Path | None, Parameter(validator=validators.Path(dir_okay=False))]
-Picture = Annotated[
-    Path | None, Parameter(validator=validators.Path(dir_okay=False, ext=("png", "svg", "pdf")))
-]
+_DECIMALS = "%.3f"
 
 
 def forecast(
     *,
     as_of: str | None = None,
     months: int = 132,
-    out: Annotated[Csv, Parameter(alias="--csv")] = None,
-    plot: Picture = None,
+    out: Annotated[CsvFile, Parameter(alias="--csv")] = None,
+    plot: PictureFile = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
@@ -50,11 +42,11 @@ def forecast(
     if as_of is None and not data.files:
         note(f"The data end in {result.attrs['as_of']}; `maunder data update` fetches more.")
     if out:
-        _write_csv(tables.months(result), out)
+        write_csv(tables.months(result), out, _DECIMALS)
     if plot:
         from maunder.plots.cycle_forecast import overview
 
-        _write_plot(overview(result), plot)
+        write_figure(overview(result), plot)
     facts = {str(name): value for name, value in result.attrs.items()}
     if json:
         turns = tables.turning_points(result)
@@ -76,9 +68,9 @@ def hindcast(
     *,
     start: str = "1934-01",
     end: str = "2019-12",
-    out: Csv = None,
-    scores: Csv = None,
-    plot: Picture = None,
+    out: CsvFile = None,
+    scores: CsvFile = None,
+    plot: PictureFile = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
@@ -105,13 +97,13 @@ def hindcast(
     result = cycle.hindcast(data.monthly(), start=start, end=end, seed=seed, progress=True)
     table = tables.scores(result["scores"])
     if out:
-        _write_csv(tables.forecasts(result), out)
+        write_csv(tables.forecasts(result), out, _DECIMALS)
     if scores:
-        _write_csv(table.reset_index(), scores)
+        write_csv(table.reset_index(), scores, _DECIMALS)
     if plot:
         from maunder.plots.cycle_forecast import skill
 
-        _write_plot(skill(result["scores"]), plot)
+        write_figure(skill(result["scores"]), plot)
     maxima = result["maxima"].to_dataset().to_dataframe().reset_index()
     if json:
         by_model = {
@@ -136,13 +128,3 @@ def hindcast(
             *tables.maxima_text(result),
         )
     print("The baselines were told the dates of the minima; maunder was not.")
-
-
-def _write_csv(frame: "pd.DataFrame", path: Path) -> None:
-    with replacing(path) as scratch:
-        frame.to_csv(scratch, index=False, float_format="%.3f")
-
-
-def _write_plot(figure: "Figure", path: Path) -> None:
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=150)

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._outputs import CsvFile, Folder, PictureFile, write_csv, write_figure
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
-from maunder.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,9 +20,6 @@ AsOf = Annotated[
 Official = Annotated[
     Path | None, Parameter(help="NOAA's 3-day text forecast, to take in as further evidence.")
 ]
-_A_FILE = Parameter(validator=validators.Path(dir_okay=False))
-_A_FOLDER = Parameter(validator=validators.Path(file_okay=False))
-_A_PICTURE = Parameter(validator=validators.Path(dir_okay=False, ext=("png", "svg", "pdf")))
 _SHOWN_LEADS = (1, 2, 3, 7, 14, 27)
 
 
@@ -31,8 +28,8 @@ def forecast(
     as_of: AsOf = None,
     days: int = 7,
     official: Official = None,
-    out: Annotated[Path | None, _A_FILE, Parameter(alias="--csv")] = None,
-    plot: Annotated[Path | None, _A_PICTURE] = None,
+    out: Annotated[CsvFile, Parameter(alias="--csv")] = None,
+    plot: PictureFile = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
@@ -54,12 +51,11 @@ def forecast(
     result = forecast_from(data, as_of, days, official, seed)
     table = forecast_table(result)
     if out:
-        _write_csv(table, out)
+        write_csv(table, out)
     if plot:
         from maunder.plots.kp_forecast import fan_chart
 
-        with replacing(plot) as scratch:
-            fan_chart(result).savefig(scratch, dpi=150)
+        write_figure(fan_chart(result), plot)
     if json:
         summary = table.drop(columns=table.filter(regex=r"^p\d").columns).to_dict("records")
         pmfs = result["days"]["pmf"].to_numpy()
@@ -83,8 +79,8 @@ def hindcast(
     train_end: str,
     start: str,
     end: str,
-    out: Annotated[Path | None, _A_FILE] = None,
-    plots: Annotated[Path | None, _A_FOLDER] = None,
+    out: CsvFile = None,
+    plots: Folder = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
@@ -112,13 +108,12 @@ def hindcast(
     result = kp.hindcast(frame, train_end=train_end, start=start, end=end, seed=seed, progress=True)
     _further_notes(result, frame)
     if out:
-        _write_csv(hindcast_table(result), out)
+        write_csv(hindcast_table(result), out)
     if plots:
         from maunder.plots.kp_forecast import reliability_diagram, skill_by_lead
 
         for name, draw in (("skill", skill_by_lead), ("reliability", reliability_diagram)):
-            with replacing(plots / f"{name}.png") as scratch:
-                draw(result).savefig(scratch, dpi=150)
+            write_figure(draw(result), plots / f"{name}.png")
     if json:
         tables = {
             group: result[group].dataset.to_dataframe().reset_index().to_dict("records")
@@ -151,11 +146,6 @@ def _daily(data: DataOptions) -> "pd.DataFrame":
 def _further_notes(result: "xr.DataTree", frame: "pd.DataFrame") -> None:
     if further := result.attrs["notes"].removeprefix(" ".join(frame.attrs["notes"])).strip():
         note(further)
-
-
-def _write_csv(table: "pd.DataFrame", path: Path) -> None:
-    with replacing(path) as scratch:
-        table.to_csv(scratch, index=False, float_format="%.8g")
 
 
 def _print_scores(result: "xr.DataTree") -> None:
