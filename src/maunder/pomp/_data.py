@@ -125,7 +125,7 @@ def _observations(y: Any, length: int) -> Any:
 
 
 def _from_frame(frame: Any, y: Any, times: Any) -> Any:
-    """Columns of the observations' own table go row by row. Any other frame's index is its times."""
+    """Columns of the observations' own table go row by row. Otherwise the index is the time."""
     if any(hasattr(part, "iloc") and part.index.equals(frame.index) for part in (y, times)):
         return dict(frame.items())
     if frame.index.name is None and np.array_equal(frame.index, np.arange(len(frame))):
