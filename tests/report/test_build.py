@@ -39,8 +39,7 @@ def section(result):
 @pytest.fixture
 def parts(monkeypatch):
     monkeypatch.setattr(_build, "_parts", cheap := Parts())
-    monkeypatch.setattr("jax.clear_caches", lambda: None)  # other tests share compiled code
-    monkeypatch.setattr("gc.collect", lambda: None)
+    monkeypatch.setattr(_build, "_release_memory", lambda: None)  # other tests share compiled code
     return cheap
 
 

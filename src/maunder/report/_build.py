@@ -1,6 +1,8 @@
 """The main job: the outlook and both analyses, as one page with its results beside it."""
 
+import ctypes
 import gc
+import platform
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -136,8 +138,14 @@ def _outcome(part: Part, store: Store, progress: bool) -> xr.DataTree | str:
             if not part.outlook:
                 raise
             return f"Left out, because {error}."
-        # No part reuses another's compiled code, which is most of the memory.
-        jax.clear_caches()
-        gc.collect()
+        _release_memory()
     store.keep(part.name, made_from, result)
     return result
+
+
+def _release_memory() -> None:
+    """Let go of a part's compiled code, which no other part uses."""
+    jax.clear_caches()
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # which otherwise keeps some 300 MB a part from compiling
+        ctypes.CDLL(None).malloc_trim(0)
