@@ -6,6 +6,7 @@ from scipy import special, stats
 
 from maunder import pomp
 from maunder.pomp import _inversion
+from maunder.pomp._normal import upper_normal_score
 from maunder.pomp._stream import threefry
 
 DRAWS = 200_000
@@ -40,6 +41,14 @@ def test_the_hash_is_the_published_threefry():
     # The known answer that ships with Random123.
     words = map(np.uint32, (0x13198A2E, 0x03707344, 0x243F6A88, 0x85A308D3))
     assert tuple(map(int, threefry(*words))) == (0xC4923A9C, 0x483DF7A0)
+
+
+def test_normal_scores_are_right_to_rounding():
+    tail = np.geomspace(2.0**-32, 0.499, 10_000)
+    u = np.float32(np.append(tail, 1 - tail.clip(6e-8)))
+    np.testing.assert_allclose(
+        jax.jit(upper_normal_score)(u), -special.ndtri(u.astype(float)), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("n", SIZES)

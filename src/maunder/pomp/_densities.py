@@ -99,7 +99,7 @@ def _deviance(x: Array, mean: Array, excess: Array) -> Array:
     """x log(x / mean) + mean - x, given `excess` = x - mean free of cancellation."""
     v = excess / (x + mean)
     terms = 8 if v.dtype == jnp.float64 else 3
-    series = _polynomial([1 / (2 * j + 3) for j in range(terms)], v * v)
+    series = polynomial([1 / (2 * j + 3) for j in range(terms)], v * v)
     near = v * (excess + 2 * x * v * v * series)
     far = x * jnp.log(x / mean) - excess
     return jnp.where(x > 0, jnp.where(jnp.abs(v) < 0.1, near, far), mean)
@@ -145,10 +145,10 @@ def _series_start(x: Array) -> int:
 
 def _stirling_series(x: Array) -> Array:
     inverse = 1 / x
-    return inverse * _polynomial(_STIRLING_SERIES, inverse * inverse)
+    return inverse * polynomial(_STIRLING_SERIES, inverse * inverse)
 
 
-def _polynomial(coefficients: Any, x: Array) -> Array:
+def polynomial(coefficients: Any, x: Array) -> Array:
     total = coefficients[-1]
     for coefficient in reversed(coefficients[:-1]):
         total = total * x + coefficient

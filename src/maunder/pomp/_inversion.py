@@ -18,7 +18,8 @@ from jax import Array, lax
 
 from maunder.pomp import _densities as densities
 from maunder.pomp._lanes import across_vmap, fold, swarm_maximum
-from maunder.pomp._stream import Stream, upper_normal_score
+from maunder.pomp._normal import upper_normal_score
+from maunder.pomp._stream import Stream
 
 
 class _Table(NamedTuple):

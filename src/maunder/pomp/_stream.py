@@ -14,6 +14,8 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
+from maunder.pomp._normal import upper_normal_score
+
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _ATTEMPTS_PER_DRAW = 2**12
 
@@ -64,7 +66,7 @@ class Stream(NamedTuple):
         """Inside (0, 1). Near zero it resolves 2^-31 in float32, and 2^-62 in float64."""
         high, low = (_top_bits(word, dtype) for word in self._words(attempt))
         fraction = (low + 0.5) * 2.0**-31 if jnp.dtype(dtype) == jnp.float64 else 0.5
-        u = jnp.minimum((high + fraction) * 2.0**-31, _below_one(dtype))
+        u = jnp.minimum((high + fraction) * 2.0**-31, 1 - float(jnp.finfo(dtype).epsneg))
         # Fused with its consumers, the hash would be repeated for each, and pipeline worse.
         return lax.optimization_barrier(u)
 
@@ -74,15 +76,6 @@ class Stream(NamedTuple):
     def _words(self, attempt: ArrayLike) -> tuple[Array, Array]:
         counter = self.counter + jnp.asarray(attempt, jnp.uint32)
         return threefry(self.key0, self.key1, self.lane, counter)
-
-
-def upper_normal_score(u: Array) -> Array:
-    """The z above which a standard normal has probability `u`."""
-    return math.sqrt(2) * lax.erf_inv(jnp.minimum(1 - 2 * u, _below_one(u.dtype)))
-
-
-def _below_one(dtype: DTypeLike) -> float:
-    return 1 - float(jnp.finfo(dtype).epsneg)
 
 
 def _top_bits(word: Array, dtype: DTypeLike) -> Array:
