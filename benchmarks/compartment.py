@@ -51,8 +51,8 @@ def main():
         "Solar maximum, guess", data.window(data.daily(need=NEED), "1957-10", "1958-04-01"), GUESS
     )
     for particles in (200, 2000, 20_000):
-        run = kp.loglik(frame, BEST, particles=particles)
-        print(f"Ten filters of {particles}: {run['loglik']:.2f} ± {run['se']:.2f}", flush=True)
+        run = kp.loglik(frame, BEST, particles=particles, replicates=50)
+        print(f"Fifty filters of {particles}: {run['loglik']:.2f} ± {run['se']:.2f}", flush=True)
     for seed in range(arguments.seeds):
         tree = search(
             jax.random.key(seed), VARIANTS["basic"], frame, EFFORTS["standard"], progress=False
