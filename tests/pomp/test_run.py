@@ -14,6 +14,7 @@ from numpyro import distributions as dist
 
 from maunder import pomp, results
 from maunder.errors import FitError, InputError
+from maunder.pomp import _devices
 from maunder.pomp._checkpoint import Checkpoint
 
 KEY = jax.random.key(0)
@@ -103,6 +104,24 @@ def test_replicates_in_batches_and_under_jit():
     np.testing.assert_allclose(
         jax.jit(lambda s: pomp.replicate(draw, KEY, s))(scales), expected, rtol=1e-6
     )
+
+
+def test_on_an_accelerator_replicates_run_in_batches_that_fit(monkeypatch):
+    def median(key):
+        return jnp.sort(jax.random.normal(key, (100_001,)))[50_000]
+
+    expected, mapped, batches = pomp.replicate(median, KEY, 16, batch=1), _devices._mapped, []
+
+    def spy(*arguments):
+        batches.append(arguments[-1])
+        return mapped(*arguments)
+
+    spy.lower = mapped.lower
+    monkeypatch.setattr(_devices, "_mapped", spy)
+    for memory in (10**9, 10**7, 10**5):
+        monkeypatch.setattr(_devices, "_accelerator_memory", lambda memory=memory: memory)
+        np.testing.assert_allclose(pomp.replicate(median, KEY, 16), expected, atol=1e-6)
+    assert 16 // jax.device_count() == batches[0] > batches[1] > batches[2] == 1
 
 
 WORKER = """

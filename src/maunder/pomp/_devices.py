@@ -65,7 +65,7 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
         return function, key, indices, items, mesh, size
 
     if batch is None:
-        batch = 1 if devices[0].platform == "cpu" else _batch_that_fits(arguments, each)
+        batch = _batch_that_fits(arguments, each)
     results = _mapped(*arguments(check_count(batch, "batch")))
     if is_tracing():
         return pick(results, slice(count))
@@ -75,13 +75,19 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
     return jax.device_put(pick(gathered, slice(count)))
 
 
+def _accelerator_memory() -> int | None:
+    device = jax.local_devices()[0]
+    return None if device.platform == "cpu" else device.memory_stats()["bytes_limit"]
+
+
 def _batch_that_fits(arguments: Callable[[int], tuple[Any, ...]], each: int) -> int:
+    if (memory := _accelerator_memory()) is None:
+        return 1
     if is_tracing() or each == 1:
         return each
     lowered = _mapped.lower(*arguments(each))  # type: ignore[attr-defined]
     use = lowered.compile().compiled.memory_analysis()
-    room = _MEMORY_SHARE * jax.local_devices()[0].memory_stats()["bytes_limit"]
-    return int(np.clip(each * room / max(use.temp_size_in_bytes, 1), 1, each))
+    return int(np.clip(each * _MEMORY_SHARE * memory / max(use.temp_size_in_bytes, 1), 1, each))
 
 
 @jit

@@ -2,7 +2,7 @@
 
 A draw is the exact quantile of one uniform, found in the cheapest way that is certain:
 
-- For a small mean, from a table of the whole distribution.
+- For a small mean, from a short table of probabilities.
 - Otherwise from an asymptotic expansion with a bound on its error, as Giles (2016) does for the
   Poisson. The quantile is the expansion's floor unless a whole number lies within the bound.
 - For those few lanes, by summing the probabilities.
@@ -140,7 +140,8 @@ def _by_summing(u: Array, mean: Array, p: Array, n: Array | None = None) -> Arra
 
     pmf = jnp.exp(log_pmf)
     first = (start, pmf, jnp.minimum(u, 1 - u) - pmf, start)
-    return lax.while_loop(lambda carry: walking(carry[3], carry[2]).any(), walk, first)[3]
+    *_, k = lax.while_loop(lambda carry: walking(carry[3], carry[2]).any(), walk, first)
+    return jnp.maximum(k, 0)  # a negative answer would be asked for again, for ever
 
 
 @across_vmap
