@@ -125,6 +125,38 @@ def test_version_1_is_carried_but_never_joined_or_taken_for_version_2(write, day
     assert beside.loc["2004", "sunspots"].isna().all()
 
 
+def test_rows_after_as_of_have_no_say_in_the_scale_or_in_what_a_column_is(write, days):
+    table = days.loc["2002":"2005", [*BOTH, "flux"]]
+    changed = table.copy()
+    changed.loc["2002-04":, "sunspots"] *= 0.6
+    changed.loc["2002-04":, "flux"] = days["flux_adjusted"]
+    options = dict(need=(*BOTH, "flux"), sunspot_scale=2, as_of="2002-03")
+    expected = data.daily(write(table[:"2002-03"].to_csv()), **options)
+    later = write(changed.loc["2005"].to_csv())
+    for paths in (write(changed.to_csv()), [write(table.to_csv()), later]):
+        frame = data.daily(paths, **options)
+        pd.testing.assert_frame_equal(frame, expected)
+        assert frame.attrs["notes"] == []
+    with pytest.raises(InputError, match="before the data, which start on 2005-01-01"):
+        data.daily(later, **options)
+    assert data.daily(**options).index[-1] == expected.index[-1]
+
+
+def test_months_after_as_of_have_no_say_in_the_scale(write, silso, months):
+    later = months["1931":"1990"].assign(sunspots=months["sunspots"] * 0.6)
+    frame = data.monthly(write(silso(months["1900":"1930"]) + silso(later)), as_of="1930-12")
+    np.testing.assert_allclose(frame["sunspots"], months.loc["1900":"1930", "sunspots"])
+
+
+def test_a_storm_in_a_day_that_is_not_over_is_mentioned(write):
+    times = pd.date_range("2030-10-01", periods=11, freq="3h", name="time")
+    frame = data.daily(write(pd.DataFrame({"Kp": [2] * 10 + [8]}, times).to_csv()))
+    assert frame["kp_max"].tolist() == [2]
+    assert frame.attrs["notes"] == [
+        "Kp for 2030-10-02 is not complete, and is not used; it had reached 8.0."
+    ]
+
+
 def test_the_scale_is_taken_from_the_numbers_not_from_the_layout(read, silso, months):
     old = months["1900":"1930"].assign(sunspots=months["sunspots"] * 0.6)
     assert read(silso(old)).attrs["sunspot_scale"] == 1

@@ -55,6 +55,20 @@ SAVINGS = {
     "two overlapping exports": lambda t: t[:30].to_csv() + t[20:].to_csv(),
     "header sorted to the end": lambda t: "\n".join(sorted(t.to_csv().split())),
     "notes": lambda t: t.assign(note='bright, "red"\naurora').to_csv(),
+    "notes on some rows only": lambda t: (
+        t.assign(Notes=[""] * (len(t) - 1) + ["cloudy"]).to_csv().replace(",\n", "\n")
+    ),
+    "rows that begin like a closing remark": lambda t: (
+        t.reset_index().set_axis(["Fargo"] * 9 + ["Minot"] * (len(t) - 9)).to_csv()
+        + "Mean,,4.5,100\n"
+    ),
+    "the dates twice": lambda t: t.assign(Date=t.index).to_csv(),
+    "storm levels": lambda t: t.assign(
+        kp_max=[f"{kp:.2f}" + " (G1)" * (4.5 < kp < 5.5) for kp in t["kp_max"]]
+    ).to_csv(),
+    "lettered thirds": lambda t: t.assign(
+        kp_max=[f"{round(kp)}{'ZPM'[round(3 * kp) % 3]}" for kp in t["kp_max"]]
+    ).to_csv(),
     "one decimal": lambda t: t.round(1).to_csv(),
     "two decimals": lambda t: t.round(2).to_csv(),
     "times ten": lambda t: t.assign(kp_max=(10 * t["kp_max"]).round()).to_csv(),
@@ -90,6 +104,7 @@ def test_every_saving_gives_the_same_values(read, table, saving):
         *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"),
         *("%d %b %Y", "%d-%b-%Y", "%B %d, %Y", "%A, %B %d, %Y", "%Y %b %d", "%d%b%Y", "%Y %m %d"),
         *("%Y-%m-%dT00:00:00Z", "%Y-%m-%d 12:00", "%m/%d/%Y 12:00:00 AM", "%Y-%m-%d 00:00:00 UTC"),
+        *("%d-%b-%y", "%m/%d/%y", "%d.%m.%y"),
     ],
 )
 def test_every_spelling_of_a_day(read, table, spelling):
@@ -158,6 +173,29 @@ def test_rows_dated_by_their_end_are_caught_by_the_record(read, days, months):
     sunspots = months.loc["1990":"1995", "sunspots"]
     with pytest.raises(InputError, match=r"1 month.* late"):
         read(sunspots.set_axis(sunspots.index.year + sunspots.index.month / 12).to_csv())
+
+
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%y-%b-%d"])
+@pytest.mark.parametrize("span", [("2003-10-05", "2003-10-20"), ("1990", "2020")])
+def test_a_short_year_that_comes_first_is_not_taken_for_the_day(read, days, spelling, span):
+    kp = days.loc[slice(*span), "kp_max"]
+    with pytest.raises(InputError, match="century"):
+        read(kp[kp.index.day < 27].to_csv(date_format=spelling), date_order="dmy")
+
+
+def test_sunspots_alone_do_not_tell_the_century(read, table):
+    with pytest.raises(InputError, match="century"):
+        read(table["sunspots"].to_csv(date_format="%d-%b-%y"))
+
+
+def test_a_split_number_does_not_pass_for_a_remark(read):
+    with pytest.raises(InputError, match=r"line 3.*decimal comma"):
+        read("date,kp_max,sunspots,notes\n2030-01-01,3,50\n2030-01-02,4,33,55\n")
+
+
+def test_eight_columns_named_by_the_clock(read, days):
+    table = days.loc["2003-10", KP].tz_localize(None)
+    assert_same(read(table.to_csv(header=[f"{hour:02}:00" for hour in range(0, 24, 3)])), table)
 
 
 def test_another_column_of_dates_does_not_displace_the_named_one(read, table):

@@ -47,18 +47,24 @@ class DataOptions(ColumnOptions):
     """A file to use in place of the downloaded and bundled records. May be repeated."""
 
     def daily(
-        self, need: Sequence[str] = ("kp_max",), sunspot_scale: Literal[2] | None = None
+        self, need: Sequence[str], sunspot_scale: Literal[2] | None = None, as_of: str | None = None
     ) -> "pd.DataFrame":
         from maunder import data
 
         return _announced(
-            data.daily(self.files, need=need, sunspot_scale=sunspot_scale, columns=self.columns())
+            data.daily(
+                self.files,
+                need=need,
+                sunspot_scale=sunspot_scale,
+                as_of=as_of,
+                columns=self.columns(),
+            )
         )
 
-    def monthly(self) -> "pd.DataFrame":
+    def monthly(self, as_of: str | None = None) -> "pd.DataFrame":
         from maunder import data
 
-        return _announced(data.monthly(self.files, columns=self.columns()))
+        return _announced(data.monthly(self.files, as_of=as_of, columns=self.columns()))
 
 
 RECORD = DataOptions()

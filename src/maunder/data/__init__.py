@@ -4,12 +4,14 @@ from maunder.data._files import read_official
 from maunder.data._names import Columns
 from maunder.data._record import daily, monthly, read, summary
 from maunder.data._update import Download, update
-from maunder.data._window import window
+from maunder.data._window import first_day, last_day, window
 
 __all__ = [
     "Columns",
     "Download",
     "daily",
+    "first_day",
+    "last_day",
     "monthly",
     "read",
     "read_official",

@@ -16,6 +16,7 @@ from maunder.errors import InputError
 Step = Literal["3-hourly", "daily", "monthly", "yearly"]
 
 _PARTS = ("year", "month", "day", "day_of_year", "decimal_year")
+_FIRST_YEAR_OF_KP = 1932
 _DAY_NUMBER = re.compile(r"\d\d?")
 _NOT_AN_HOUR = re.compile(r"\d{4}[-/.,].*|\d{5}.*|.*\D\d{4}.*")
 _MINUTE, _DAY = np.timedelta64(1, "m"), np.timedelta64(1, "D")
@@ -23,11 +24,10 @@ _MINUTE, _DAY = np.timedelta64(1, "m"), np.timedelta64(1, "D")
 
 @dataclass(frozen=True)
 class Times:
-    """The UTC start of each row's interval, and the column to blame for a wrong one."""
+    """The UTC start of each row's interval."""
 
     starts: np.ndarray
     step: Step
-    column: int
 
 
 def time_columns(grid: Grid, roles: dict[str, list[int]], date_chosen: bool) -> dict[str, int]:
@@ -44,11 +44,12 @@ def time_columns(grid: Grid, roles: dict[str, list[int]], date_chosen: bool) -> 
     by_name = [p for p in dated if p in named] or named or [p for p in dated if p in parts.values()]
     spelt_out = "year" in parts and bool(parts.keys() & {"day", "day_of_year"})
     dated = by_name or ([] if spelt_out else dated)
-    if len(dated) > 1:
-        raise InputError(
-            f"columns {grid.title(dated[0])} and {grid.title(dated[1])} both hold dates; "
-            "choose one with --date-column"
-        )
+    for other in dated[1:]:
+        if (grid.cells[:, other] != grid.cells[:, dated[0]]).any():
+            raise InputError(
+                f"columns {grid.title(dated[0])} and {grid.title(other)} both hold dates; "
+                "choose one with --date-column"
+            )
     clock = parts.get("hour")
     if clock is None and "time" in parts and not _mostly(grid, parts["time"], _NOT_AN_HOUR):
         clock = parts["time"]
@@ -63,7 +64,9 @@ def time_columns(grid: Grid, roles: dict[str, list[int]], date_chosen: bool) -> 
     raise InputError(f"no column holds dates; name one with --date-column; {listing(grid)}")
 
 
-def read_times(grid: Grid, places: dict[str, int], order: str | None, three_hourly: bool) -> Times:
+def read_times(
+    grid: Grid, places: dict[str, int], order: str | None, *, three_hourly: bool, has_kp: bool
+) -> Times:
     column = places.get("date", places.get("day", places.get("month", places.get("year", 0))))
     minutes = offsets = np.zeros(len(grid.lines), int)
     step: Step | None
@@ -72,7 +75,7 @@ def read_times(grid: Grid, places: dict[str, int], order: str | None, three_hour
     elif _mostly(grid, column, spelling.DECIMAL_YEAR):
         days, step = _from_decimal_years(grid, column)
     else:
-        days, step, minutes, offsets = _from_text(grid, column, order)
+        days, step, minutes, offsets = _from_text(grid, column, order, has_kp)
     if "hour" in places and not minutes.any():
         minutes = grid.parse(places["hour"], spelling.minutes_of_hour)
     local = days + minutes * _MINUTE
@@ -82,13 +85,13 @@ def read_times(grid: Grid, places: dict[str, int], order: str | None, three_hour
     crowded = (same_day & (np.diff(distinct) <= 21 * 60 * _MINUTE)).any()
     if step is None and (three_hourly or crowded):
         column = places.get("hour", column)
-        times = Times(_intervals(grid, column, stamps, distinct), "3-hourly", column)
+        times = Times(_intervals(grid, column, stamps, distinct), "3-hourly")
     else:
         # Midnight on any clock names that clock's date.
         days = np.where(minutes == 0, local, stamps).astype("M8[D]")
         step = step or _step_of(_distinct(days))
         unit = {"daily": "D", "monthly": "M", "yearly": "Y"}[step]
-        times = Times(days.astype(f"M8[{unit}]").astype("M8[m]"), step, column)
+        times = Times(days.astype(f"M8[{unit}]").astype("M8[m]"), step)
     _refuse_stray(grid, times, places.get("year", places.get("date", column)))
     return times
 
@@ -146,11 +149,18 @@ def _from_decimal_years(grid: Grid, column: int) -> tuple[np.ndarray, Step]:
 
 
 def _from_text(
-    grid: Grid, column: int, order: str | None
+    grid: Grid, column: int, order: str | None, has_kp: bool
 ) -> tuple[np.ndarray, Step | None, np.ndarray, np.ndarray]:
     parsed = grid.parse(column, spelling.date_fields, spelling.date_part).T
     minutes, offsets = grid.parse(column, spelling.clock_fields, spelling.clock_part).T
     years, months, days, style = parsed
+    if (short := years < 100).any():
+        # Kp's record is short enough to tell the century; the sunspots' is not.
+        this_year = pd.Timestamp.now("UTC").year
+        years = this_year - (this_year - years) % 100
+        unsure = (years < _FIRST_YEAR_OF_KP) | (np.maximum(months, days) > 31)
+        unsure |= not (has_kp and short.all())
+        grid.refuse(short & unsure, column, spelling.NO_CENTURY)
     open_order = style != spelling.YEAR_FIRST
     if open_order.any():
         order = order or _order(grid.rows(open_order), column, parsed[:, open_order])
@@ -159,6 +169,10 @@ def _from_text(
     monthly = 2 * (days < 0).sum() > len(days)
     grid.refuse((days < 0) != monthly, column, "is not written like the other dates")
     dated = _calendar(grid, column, years, months, abs(days))
+    if short.any():  # were the year first and the day last, the rows would leap by years
+        steps = abs(np.diff(dated) / _DAY)
+        by_day = steps.any() and np.median(steps[steps > 0]) == 1
+        grid.refuse(short & (not by_day), column, spelling.NO_CENTURY)
     return dated, "monthly" if monthly else None, minutes, offsets
 
 

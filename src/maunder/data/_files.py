@@ -32,9 +32,9 @@ _DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
-def read_file(file: File, columns: Columns = BY_NAME) -> Source:
+def read_file(file: File, columns: Columns = BY_NAME, as_of: pd.Timestamp | None = None) -> Source:
     with _blaming(file):
-        return parse(str(file), _contents(file), columns)
+        return parse(str(file), _contents(file), columns, as_of)
 
 
 def read_official(file: File) -> pd.Series:
@@ -47,15 +47,17 @@ def read_official(file: File) -> pd.Series:
         return official(_lines(_text(_contents(file))))
 
 
-def parse(name: str, contents: bytes, columns: Columns = BY_NAME) -> Source:
+def parse(
+    name: str, contents: bytes, columns: Columns = BY_NAME, as_of: pd.Timestamp | None = None
+) -> Source:
     text = _text(contents)
     if _JSON.match(unfenced := _AROUND_JSON.sub("", text)):
         grid = from_json(unfenced)
-        return interpret(name, grid, provider_of(grid.names), columns)
+        return interpret(name, grid, provider_of(grid.names), columns, as_of)
     lines = _lines(text)
     if is_official(lines):
         return _forecast(name, official(lines))
-    return interpret(name, *_table(lines, columns), columns)
+    return interpret(name, *_table(lines, columns), columns, as_of)
 
 
 def _table(lines: list[str], columns: Columns) -> tuple[Grid, Provider]:
@@ -92,6 +94,8 @@ def _blaming(file: File) -> Iterator[None]:
 
 
 def _contents(file: File) -> bytes:
+    if str(file).startswith(("http:", "https:")):
+        raise InputError("it is an address, not a file; download it first")
     with Path(file).expanduser().open("rb") as stream:
         if os.fstat(stream.fileno()).st_size > MAX_BYTES:
             raise InputError(TOO_LARGE)

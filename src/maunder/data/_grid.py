@@ -23,6 +23,8 @@ _COMMENT = re.compile(r'\s*"?(#(?!N/A|[A-Z/0]+[!?]|#+\W*\d)|//|%|```)')
 _WORD = re.compile(r"[^\W_]")
 _NUMERIC = re.compile(r"\s*[-+]?[.,]?\d")
 _PLAIN_NUMBER = re.compile(r"\s*-?\d+([.,]\d+|[-+o])?\s*")
+_DATED = re.compile(r"\d{4}|\d\d?[-/.]\w+[-/.]\d")
+_REMARKS = re.compile(r"(note|comment|remark)s?", re.IGNORECASE)
 _FOOTER = re.compile(
     r"\D*$|\W*(total|sum|mean|average|median|min|max|count|source|note|credit|copyright|data"
     r"|licen[cs]e|generated|exported|downloaded|\d+ rows)",
@@ -112,14 +114,15 @@ def first_rows(lines: Sequence[str], start: int, separator: str) -> list[list[st
 def cut(lines: Sequence[str], start: int, separator: str, names: list[str]) -> Grid:
     """The table whose rows begin at index `start`. A row of another width is an error.
 
-    Rows may leave out the columns at the end whose names are blank.
+    Rows may leave out the columns at the end that have no name, or are for remarks.
     """
     content = [line if is_content(line) else "" for line in lines]
     _blank_surroundings(content, start, separator, names)
-    named, width = filled_width(names), len(names)
+    named, width = filled_width([_REMARKS.sub("", name) for name in names]), len(names)
     widths = Counter(map(len, first_rows(content, start, separator)))
     usual = max(widths, key=widths.__getitem__, default=width)
     flat: list[str] = []
+    ragged = False
     numbers: list[int] = []
     for number, cells in _rows(content, separator):
         if len(cells) != width:
@@ -129,10 +132,14 @@ def cut(lines: Sequence[str], start: int, separator: str, names: list[str]) -> G
             if len(cells) < named or (len(cells) > width and not padded):
                 hint = "; is a decimal comma unquoted?" * (separator == "," and len(cells) > width)
                 raise InputError(f"line {number}: {len(cells)} fields where {named} belong{hint}")
+            ragged |= len(cells) < filled_width(names)
             cells = (cells + [""] * width)[:width]
         flat.extend(map(sys.intern, cells))  # most cells repeat, so this keeps memory small
         numbers.append(number)
     grid = Grid(names, np.array(flat, dtype=object).reshape(-1, width), np.array(numbers))
+    if ragged:  # then a row's width no longer shows that one of its numbers was split in two
+        spilt = grid.parse(named, lambda text: bool(_PLAIN_NUMBER.fullmatch(text)))
+        grid.refuse(spilt, named, "is a number, not a remark; is a decimal comma unquoted?")
     if len(numbers) > 20 and numbers[-1] == len(lines):
         _refuse_cut_number(grid)
     return grid
@@ -159,13 +166,23 @@ def _blank_surroundings(content: list[str], start: int, separator: str, names: l
     if header and not content[start - 1]:
         content[:] = ["" if line == header else line for line in content]
     rest = [index for index in range(start, len(content)) if content[index]]
-    if rest and not re.search(r"\d{4}|\d\d?[-/.]\w+[-/.]\d", content[rest[0]]):
+    if rest and not _DATED.search(content[rest[0]]):
         units = split(content[rest[0]], separator)
         if not any(map(_PLAIN_NUMBER.fullmatch, units)):
-            content[rest[0]] = ""
-    # An odd quotation mark closes a cell that began on an earlier line.
-    while rest and _FOOTER.match(last := content[rest[-1]]) and last.count('"') % 2 == 0:
+            content[rest.pop(0)] = ""
+    first = split(content[rest[0]], separator) if rest else []
+    while rest and _is_footer(content[rest[-1]], separator, first):
         content[rest.pop()] = ""
+
+
+def _is_footer(line: str, separator: str, first_row: list[str]) -> bool:
+    # An odd quotation mark closes a cell that began on an earlier line.
+    if not _FOOTER.match(line) or line.count('"') % 2:
+        return False
+    # A row may begin with such a word too, but then has its date where the first row has.
+    dated = next((place for place, cell in enumerate(first_row) if _DATED.search(cell)), 0)
+    cells = split(line, separator)
+    return not (dated and len(cells) == len(first_row) and _DATED.search(cells[dated]))
 
 
 def _rows(content: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -50,7 +50,7 @@ _SPOTS = (
 )
 _FLUX = "~(?:solar|radio|flux|sfu|cm)*(?:f107|f10|107cm|flux|sfu)(?:solar|radio|flux|sfu|cm|107)*~"
 _PATTERNS = {
-    "date": "~(?:date|datetime|timestamp|timetag|datum|fecha)~",
+    "date": "~(?:date|datetime|timestamp|timetag|datum|fecha)~|start(?:date)?~",
     "time": "(?:start)?time~|t",
     "year": "year|yr|yyyy?|yy",
     "month": "month|mon|mo|mm",
@@ -79,7 +79,7 @@ _PATTERNS = {
 _ROLES = {role: re.compile(text.replace("~", _FILLER)) for role, text in _PATTERNS.items()}
 _MEASURES = ("kp", "hp", "ap", "sunspots", "smoothed", "flux", "value")
 _INTERVAL = re.compile(r"(kp|ap)[\W_]*(\d\d?)[\W\d_]*(?:h|utc?)?\W?")
-_HOURS = re.compile(r"()(\d\d?)(?::?00)? ?- ?\d\d?(?::?00)? ?(?:h|utc?)?")
+_HOURS = re.compile(r"()(\d\d?)(?:(?::?00)? ?- ?\d\d?(?::?00)?|:00) ?(?:h|utc?)?")
 _NUMBERINGS = (range(1, 9), range(8), range(0, 24, 3), range(3, 25, 3))
 _BRACKETS = re.compile(r"\(.*\)|\[.*\]")
 _ANOTHER_QUANTITY = re.compile(

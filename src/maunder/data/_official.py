@@ -7,13 +7,12 @@ import pandas as pd
 
 from maunder.data._grid import Grid
 from maunder.data._spelling import MONTH_NUMBERS
-from maunder.data._values import exact_kp, kp_number
+from maunder.data._values import STORM_LEVEL, exact_kp, kp_number
 from maunder.errors import InputError
 
 _ISSUED = re.compile(r"issued:? +(\d{4}) +([a-z]{3}) +(\d\d?) +(\d\d):?(\d\d)", re.IGNORECASE)
 _HEADS = re.compile(r"\W*" + r"([a-z]{3})\W+(\d\d?)\W*" * 3, re.IGNORECASE)
 _ROW = re.compile(r"\W*(\d\d)-\d\d\s?UTC?(.*)", re.IGNORECASE)
-_STORM_LEVEL = re.compile(r"\(G\d\)", re.IGNORECASE)
 
 
 def is_official(lines: list[str]) -> bool:
@@ -31,7 +30,7 @@ def official(lines: list[str]) -> pd.Series:
             raise InputError(f"line {place}: the intervals are not 00-03UT to 21-00UT, once each")
     if len(rows) != 8:
         raise InputError(f"line {rows[-1][0]}: the table of Kp stops before 21-00UT")
-    cells = [re.findall(r"[^\s;|]+", _STORM_LEVEL.sub(" ", row[2])) for _, row in rows]
+    cells = [re.findall(r"[^\s;|]+", STORM_LEVEL.sub(" ", row[2])) for _, row in rows]
     for (place, _), three in zip(rows, cells, strict=True):
         if len(three) != 3:
             raise InputError(f"line {place}: {len(three)} values of Kp where 3 belong")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from os import PathLike
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from maunder.data._files import File, read_file
 from maunder.data._names import BY_NAME, Columns
 from maunder.data._source import FLAG_OF, FLAGS, KP, VALUES, Kind, Source, tidy, whole_months
 from maunder.data._update import downloaded
+from maunder.data._window import last_day
 from maunder.errors import InputError
 
 Files = File | Sequence[File]
@@ -69,19 +71,20 @@ def daily(
     *,
     need: Sequence[str] = ("kp_max",),
     sunspot_scale: Literal[2] | None = None,
+    as_of: str | date | None = None,
     columns: Columns = BY_NAME,
 ) -> pd.DataFrame:
     """Every UTC day from the first known value of `need[0]` to the last, with NaN in the gaps.
 
     A needed column that the files lack comes from the record. With `sunspot_scale=2`, so do
     sunspot numbers that the files have only on the old scale. `attrs["notes"]` says so.
+    With `as_of`, the files and the record are read as if they ended on that day.
     """
     if not need or not set(need) <= set(VALUES):
         raise InputError(f"need must name some of {', '.join(VALUES)}")
-    sources = _read_all(files, columns)
+    sources = _read_all(files, columns, as_of)
     if not sources:
-        record = _record("daily")
-        return _observed_span(record, need[0])
+        return _observed_span(_record("daily", as_of), need[0])
     notes = _notes(sources)
     scales = {source.sunspot_scale for source in sources}
     drop_old = 1 in scales and (sunspot_scale == 2 or (2 in scales and "sunspots" not in need))
@@ -110,42 +113,54 @@ def daily(
     return frame
 
 
-def monthly(files: Files = (), *, columns: Columns = BY_NAME) -> pd.DataFrame:
+def monthly(
+    files: Files = (), *, as_of: str | date | None = None, columns: Columns = BY_NAME
+) -> pd.DataFrame:
     """Every month's mean sunspot number, always on the version 2 scale, with NaN in the gaps.
 
-    Daily numbers give the mean of each month that they cover wholly.
+    Daily numbers give the mean of each month that they cover wholly. `as_of` is as in `daily`.
     """
-    sources = [_by_month(source) for source in _read_all(files, columns)]
+    sources = [_by_month(source) for source in _read_all(files, columns, as_of)]
     if sources:
         frame, disputes = combine(sources, "monthly")
         frame = _labelled(frame, sources, 2, _notes(sources) + disputes)
     else:
-        frame = _record("monthly")
+        frame = _record("monthly", as_of)
     months = frame.index
     middle = months.day_of_year - 1 + months.days_in_month / 2
     frame["decimal_year"] = (months.year + middle / (365 + months.is_leap_year)).round(3)
     return frame
 
 
-def _read_all(files: Files, columns: Columns) -> list[Source]:
+def _read_all(files: Files, columns: Columns, as_of: str | date | None = None) -> list[Source]:
     listed = [files] if isinstance(files, str | PathLike) else files
     if not listed and columns != BY_NAME:
         raise InputError("the column options describe a file, but no --data is given")
-    sources = [read_file(file, columns) for file in listed]
+    last = None if as_of is None else last_day(as_of)
+    sources = [read_file(file, columns, last) for file in listed]
     for role, name in columns.chosen().items():
         if not any(role in source.chosen for source in sources):
             where = " or ".join(source.name for source in sources)
             raise InputError(f"there is no column {name!r} to take {role} from in {where}")
-    return sources
+    return _begun_by(sources, last) if sources and last else sources
 
 
-def _record(kind: Kind) -> pd.DataFrame:
+def _begun_by(sources: list[Source], last: pd.Timestamp) -> list[Source]:
+    start = min(source.frame.index[0] for source in sources)
+    if last < start:
+        raise InputError(f"{last.date()} is before the data, which start on {start.date()}")
+    return [source for source in sources if source.frame.index[0] <= last]
+
+
+def _record(kind: Kind, as_of: str | date | None = None) -> pd.DataFrame:
     """The bundled record, brought up to date by whatever has been downloaded."""
     sources, notes = downloaded(kind)
     if kind == "monthly":
         sources = [_by_month(source) for source in sources if _has_month(source)]
     sources = [bundled(kind), *sources]
     frame, _ = combine(sources, kind)
+    if as_of is not None:
+        sources, frame = _begun_by(sources, last_day(as_of)), frame.loc[: last_day(as_of)]
     return _labelled(_every_column(frame) if kind == "daily" else frame, sources, 2, notes)
 
 
@@ -247,7 +262,14 @@ def _observed_span(frame: pd.DataFrame, name: str) -> pd.DataFrame:
             f"no whole day of {_WORDS.get(name, name)} is known from {frame.index[0].date()} to "
             f"{frame.index[-1].date()}, the span of {' and '.join(frame.attrs['sources'])}"
         )
-    return frame.loc[frame[name].first_valid_index() : frame[name].last_valid_index()]
+    first, last = frame[name].dropna().index[[0, -1]]
+    begun = frame.loc[frame.index > last, KP].max(axis=1).dropna()
+    if name == "kp_max" and len(begun):
+        frame.attrs["notes"].append(
+            f"Kp for {begun.index[-1].date()} is not complete, and is not used; "
+            f"it had reached {begun.iloc[-1]:.1f}."
+        )
+    return frame.loc[first:last]
 
 
 def _notes(sources: list[Source]) -> list[str]:

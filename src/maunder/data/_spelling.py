@@ -5,6 +5,7 @@ import re
 from maunder.data._values import number, number_or_nan
 
 FIRST_YEAR, LAST_YEAR = 1000, 2999
+NO_CENTURY = "is ambiguous without its century; write four-digit years"
 
 _MONTHS = "january february march april may june july august september october november december"
 MONTH_NUMBERS = {
@@ -57,7 +58,10 @@ def clock_fields(text: str) -> tuple[int, int]:
 
 
 def date_fields(text: str) -> tuple[int, int, int, int]:
-    """Year, month, day (-1 if none) and style. An open order is given as if month came first."""
+    """Year, month, day (-1 if none) and style. An open order is given as if month came first.
+
+    Without a year of four digits, a last field of two is given as the year.
+    """
     text = _DECORATION.sub("", text.lower()).strip(" ,.")
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         raise ValueError("is a count of days from an unknown origin; format the column as dates")
@@ -70,13 +74,14 @@ def date_fields(text: str) -> tuple[int, int, int, int]:
     years = [word for word in digits if len(word) == 4]
     if len(words) < 2 or len(named) > 1 or len(named + digits) < len(words) or len(years) > 1:
         raise ValueError("is not a date; write it like 2004-12-31")
-    if not years:
-        raise ValueError("is ambiguous without its century; write four-digit years")
+    if not years and not (len(words) == 3 and words[-1] in digits and len(words[-1]) == 2):
+        raise ValueError(NO_CENTURY)
     rest = named + [int(word) for word in digits if len(word) < 4]
+    the_year = year(years[0]) if years else rest.pop()
     style = YEAR_FIRST
     if len(rest) == 2 and not named and words[0] not in years:
         style = DOTTED if "." in text else EITHER_ORDER
-    return year(years[0]), rest[0], rest[1] if len(rest) == 2 else -1, style
+    return the_year, rest[0], rest[1] if len(rest) == 2 else -1, style
 
 
 def whole(text: str) -> int:

@@ -1,6 +1,6 @@
 """From a Grid with names to dated values. Providers' files and users' own all pass through here."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -12,21 +12,19 @@ from maunder.data._marks import forecast_rows, provisional_rows
 from maunder.data._names import Columns, assign_roles, eight_in_order, listing, locate, only, squash
 from maunder.data._providers import HP_REFUSAL, OWN, Provider
 from maunder.data._source import AP, FLAGS, KP, Kind, Source, flag_latest, tidy
-from maunder.data._values import (
-    exact_kp,
-    in_thirds,
-    kp_numbers,
-    quantity,
-)
+from maunder.data._values import exact_kp, in_thirds, kp_numbers, quantity
 from maunder.errors import InputError
 
 _NAME_THEM = "name them with --kp-column or --sunspot-column"
 
 
-def interpret(name: str, grid: Grid, provider: Provider, columns: Columns) -> Source:
+def interpret(
+    name: str, grid: Grid, provider: Provider, columns: Columns, as_of: pd.Timestamp | None
+) -> Source:
     chosen = locate(grid, columns, by_number=provider is OWN)
     roles = assign_roles(grid, chosen)
-    if "hp" in roles and not roles.keys() & {"kp", "kp_max", "kp_interval"}:
+    has_kp = bool(roles.keys() & {"kp", "kp_max", "kp_interval"})
+    if "hp" in roles and not has_kp:
         raise InputError(HP_REFUSAL)
     if len(grid.lines) == 0:
         raise InputError("there are no rows of data below the header")
@@ -37,8 +35,15 @@ def interpret(name: str, grid: Grid, provider: Provider, columns: Columns) -> So
     if (blank | forecast).all():
         raise InputError("there are no observations, only forecasts or empty rows")
     grid = grid.rows(~blank & ~forecast)
-    times = read_times(grid, places, columns.date_order, provider.three_hourly)
+    times = read_times(
+        grid, places, columns.date_order, three_hourly=provider.three_hourly, has_kp=has_kp
+    )
+    # Before any value is read, so that later rows have no say in a column's scale or meaning.
+    if as_of is not None and (known := _index(times.starts).normalize() <= as_of).any():
+        grid, times = grid.rows(known), replace(times, starts=times.starts[known])
     table = _Table(grid, roles, times, provider, frozenset(chosen))
+    if provider is OWN and forecast.any():
+        table.notes.append(f"{forecast.sum()} row(s) marked as forecasts are left out.")
     table.read_geomagnetic()
     table.read_solar()
     return table.source(name)

@@ -18,8 +18,8 @@ def window(
     first, last = frame.index[0], frame.index[-1]
     by_month = len(frame) > 1 and bool((frame.index.day == 1).all())
     span = f"the data run from {first.date()} to {last.date()}"
-    low = first if start is None else _period(start).start_time.tz_localize("UTC")
-    high = last if end is None else _period(end).end_time.normalize().tz_localize("UTC")
+    low = first if start is None else first_day(start)
+    high = last if end is None else last_day(end)
     if by_month:
         low, high = low.replace(day=1), high.replace(day=1)
     for given, day in ((start, low), (end, high)):
@@ -29,6 +29,16 @@ def window(
     if low > high:
         raise InputError(f"the start, {low.date()}, is after the end, {high.date()}")
     return frame.loc[low:high]
+
+
+def first_day(when: str | date) -> pd.Timestamp:
+    """The start of a UTC day, or of the first day of a month or year."""
+    return _period(when).start_time.tz_localize("UTC")
+
+
+def last_day(when: str | date) -> pd.Timestamp:
+    """The start of a UTC day, or of the last day of a month or year."""
+    return _period(when).end_time.normalize().tz_localize("UTC")
 
 
 def _period(when: str | date) -> pd.Period:
