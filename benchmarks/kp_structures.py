@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from maunder import data, scores
+from maunder.data import last_day
 from maunder.kp.forecasting import baselines, paths, state_space
 from maunder.kp.forecasting.forecaster import Distributions, fit_maximum, fitted
-from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_kp, utc_day
+from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_kp
 from maunder.kp.forecasting.predictors import Predictors
 
 LEADS = np.array([1, 2, 3, 7, 14, 27])
-history = known_by(data.daily(), utc_day("2008-12-31", "end"))
+history = known_by(data.daily(), last_day("2008-12-31"))
 trained = len(history.loc[:"1997"])
 targets = np.arange(trained + 27, len(history))
 origins = targets - LEADS[:, None]

@@ -1,3 +1,6 @@
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ def known_forecast(monkeypatch):
     """Paths that stay at Kp 1, 5 or 7, in place of a fit that the forecast's own tests cover."""
 
     def forecast(frame, *, as_of, days, **options):
+        as_of = as_of or "2024-02-27"
         times = pd.date_range(
             pd.Timestamp(as_of) + pd.Timedelta(days=1), periods=8 * days, freq="3h"
         )
@@ -31,6 +35,19 @@ def test_every_longitude_gets_the_nights_asked_for(maunder_json, longitude):
         "2024-02-29",
         "2024-03-01",
     ]
+
+
+@pytest.mark.parametrize(
+    ("longitude", "hour", "first"),
+    [(147.33, 22, "2024-02-29"), (147.33, 8, "2024-02-28"), (-87.4, 1, "2024-02-27")],
+)
+def test_the_first_night_is_the_places_own_tonight(
+    maunder_json, monkeypatch, longitude, hour, first
+):
+    clock = SimpleNamespace(now=lambda zone: datetime(2024, 2, 28, hour, tzinfo=UTC))
+    monkeypatch.setattr("maunder.cli.aurora.datetime", clock)
+    nights = maunder_json("aurora", "--lat", 50, "--lon", longitude)["nights"]
+    assert (nights[0]["date"], len(nights)) == (first, 7)
 
 
 def test_the_southern_winter_and_the_midnight_sun(maunder_json):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from maunder import data
 from maunder.cli import main
 
 PMF = [f"p{third}" for third in range(28)]
@@ -22,6 +23,13 @@ def test_json_csv_and_table_agree(maunder_json, tmp_path, capsys):
     row = next(line for line in capsys.readouterr().out.splitlines() if "1960-01-01" in line)
     assert row.split()[1] == f"{days['mean'][0]:.1f}"
     assert row.split()[3] == f"{days['p_storm'][0]:.0%}"
+
+
+def test_a_files_rows_after_as_of_change_nothing(maunder_json, tmp_path):
+    table = data.daily().loc[:"1975"]
+    table.loc["1960":, "sunspots"] *= 0.6  # which would pass for version 1
+    table.to_csv(tmp_path / "own.csv")
+    assert maunder_json(*FORECAST, "--data", tmp_path / "own.csv") == maunder_json(*FORECAST)
 
 
 def test_hindcast_writes_every_target_at_every_lead(tmp_path, capsys):

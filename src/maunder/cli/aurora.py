@@ -21,7 +21,7 @@ def aurora(
     lon: float,
     as_of: AsOf = None,
     nights: Annotated[
-        int, Parameter(alias="--days", validator=validators.Number(gte=1, lte=59))
+        int, Parameter(alias="--days", validator=validators.Number(gte=1, lte=58))
     ] = 7,
     official: Official = None,
     data: DataOptions = RECORD,
@@ -33,28 +33,26 @@ def aurora(
     Parameters
     ----------
     lat
-        Degrees north; south is negative.
+        Degrees north, like 55.95; south is negative.
     lon
-        Degrees east; west is negative.
+        Degrees east, like -3.19; west is negative.
     nights
-        How many nights, up to 59.
+        How many nights, up to 58.
     """
     start_jax()
     from maunder.kp import aurora
 
     lat, lon = aurora.checked_place(lat, lon)
-    # A night ends up to a day after its date does in UTC.
-    forecast = forecast_from(data, as_of, nights + 1, official, seed)
-    first = None
-    if as_of is None and lon < 0:  # it may still be yesterday evening there
-        first = (datetime.now(UTC) + timedelta(hours=lon / 15)).date()
+    # The place's date may be a day ahead of UTC's, and a night ends on the day after its date.
+    forecast = forecast_from(data, as_of, nights + 2, official, seed)
+    first = (datetime.now(UTC) + timedelta(hours=lon / 15)).date() if as_of is None else None
     table = aurora.nights(*aurora.paths_of(forecast), lat, lon, first=first)[:nights]
     if abs(table.attrs["magnetic_latitude"]) > _POLAR_CAP:
         note("This place is inside the polar cap, where aurora is less frequent than shown.")
     if json:
         print_json(forecast.attrs | table.attrs | {"lat": lat, "lon": lon, "nights": _rows(table)})
     else:
-        _print_nights(table)
+        _print_nights(table, lat, lon)
 
 
 def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
@@ -64,7 +62,7 @@ def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
     return table.assign(date=table.index.strftime("%Y-%m-%d"), **times).to_dict("records")
 
 
-def _print_nights(table: "pd.DataFrame") -> None:
+def _print_nights(table: "pd.DataFrame", lat: float, lon: float) -> None:
     from maunder.kp.forecasting.tables import percent
 
     def needs(view: str) -> str:
@@ -84,9 +82,12 @@ def _print_nights(table: "pd.DataFrame") -> None:
         ]
 
     print_table(
-        f"Chance of aurora at magnetic latitude {table.attrs['magnetic_latitude']:.1f}, "
+        f"Chance of aurora at {abs(lat):g} {'NS'[lat < 0]}, {abs(lon):g} {'EW'[lon < 0]}, "
         "if the sky is clear",
         ["Night of", "Dark (UTC)", "Hours", "On the horizon", "Overhead"],
         map(row, table.itertuples()),
     )
-    print(f"It takes {needs('horizon')} on the horizon, and {needs('overhead')} overhead.")
+    print(
+        f"At magnetic latitude {table.attrs['magnetic_latitude']:.1f} it takes "
+        f"{needs('horizon')} on the horizon, and {needs('overhead')} overhead."
+    )

@@ -64,7 +64,7 @@ def forecast(
         return
     chances = ["p_storm", "p_g2", "p_g3", "p_g4", "p_g5", "p_storm_by"]
     print_table(
-        "Daily maximum Kp, and the chance of a storm of each level or more",
+        "Daily maximum Kp, and the chance of a storm of each level or more (G1: Kp 5-)",
         ["Day (UTC)", "Mean", "90% range", "G1", "G2", "G3", "G4", "G5", "G1 by then"],
         (
             [day["date"], f"{day['mean']:.1f}", f"{day['q05']:.1f}-{day['q95']:.1f}"]
@@ -131,7 +131,7 @@ def forecast_from(
     from maunder import kp
     from maunder.data import read_official
 
-    frame, noaa = _daily(data), official and read_official(official)
+    frame, noaa = _daily(data, as_of), official and read_official(official)
     result = kp.forecast(frame, as_of=as_of, days=days, official=noaa, seed=seed, progress=True)
     _further_notes(result, frame)
     stale = result.attrs["data_age_days"] and not data.files and as_of is None
@@ -139,8 +139,8 @@ def forecast_from(
     return result
 
 
-def _daily(data: DataOptions) -> "pd.DataFrame":
-    return data.daily(need=("kp_max", "sunspots", "flux"), sunspot_scale=2)
+def _daily(data: DataOptions, as_of: str | None = None) -> "pd.DataFrame":
+    return data.daily(need=("kp_max", "sunspots", "flux"), sunspot_scale=2, as_of=as_of)
 
 
 def _further_notes(result: "xr.DataTree", frame: "pd.DataFrame") -> None:

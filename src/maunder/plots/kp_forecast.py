@@ -6,7 +6,18 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from maunder.kp.forecasting.history import KP, STORM_LEVELS
-from maunder.plots._style import BLUE, GREY, INK, ORANGE, PALETTE, RED, date_axis, figure, legend
+from maunder.plots._style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    PALETTE,
+    PURPLE,
+    RED,
+    date_axis,
+    figure,
+    legend,
+)
 
 _DAY = np.timedelta64(1, "D")
 
@@ -14,21 +25,21 @@ _DAY = np.timedelta64(1, "D")
 def fan_chart(result: xr.DataTree) -> Figure:
     """The range of each day's maximum Kp, after the last days observed, and the storm chances."""
     days = result["days"].dataset
-    edges = np.append(days["date"], days["date"][-1].to_numpy() + _DAY)
-    middles = edges[:-1] + np.timedelta64(12, "h")
+    # Each day is centred on its date's tick, so that no bar stands between two labels.
+    dates = days["date"].to_numpy()
+    edges = np.append(dates, dates[-1] + _DAY) - np.timedelta64(12, "h")
     canvas, (fan, storms) = figure(2, height=4.8, sharex=True, height_ratios=[2, 1])
 
     for low, high, share, alpha in (("q05", "q95", 90, 0.2), ("q25", "q75", 50, 0.45)):
         band = dict(fill=True, color=BLUE, alpha=alpha, linewidth=0, label=f"{share}% range")
         fan.stairs(days[high].to_numpy(), edges, baseline=days[low].to_numpy(), **band)
-    fan.plot(middles, days["mean"], color=BLUE, marker=".", label="Mean")
+    fan.plot(dates, days["mean"], color=BLUE, marker=".", label="Mean")
     if days["official"].notnull().any():
-        fan.plot(middles, days["official"], "D", color=ORANGE, markersize=5, label="NOAA")
-    shown = np.timedelta64(max(len(middles) // 2, 5), "D")
-    seen = result["observed_data"]["kp_max"].sel(date=slice(edges[0] - shown, None))
+        fan.plot(dates, days["official"], "D", color=PURPLE, markersize=5, label="NOAA")
+    shown = np.timedelta64(max(len(dates) // 2, 5), "D")
+    seen = result["observed_data"]["kp_max"].sel(date=slice(dates[0] - shown, None))
     if seen.size:
-        noons = seen["date"].to_numpy() + np.timedelta64(12, "h")
-        fan.plot(noons, seen, color=INK, marker=".", linewidth=0.8, label="Observed")
+        fan.plot(seen["date"], seen, color=INK, marker=".", linewidth=0.8, label="Observed")
     fan.set(ylim=(0, 9.2), yticks=range(10), ylabel="Daily maximum Kp")
     fan.axhline(KP[STORM_LEVELS["G1"]], color=GREY, linestyle="--", linewidth=0.8)
     levels = fan.secondary_yaxis("right")
@@ -37,7 +48,7 @@ def fan_chart(result: xr.DataTree) -> Figure:
 
     for level, colour in (("G1", ORANGE), ("G3", RED)):
         chance = days["p_level"].sel(level=level)
-        storms.bar(middles, chance, width=0.8, color=colour, label=f"{level} or more")
+        storms.bar(dates, chance, width=0.8, color=colour, label=f"{level} or more")
     storms.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     storms.set(ylabel="Storm chance", xlabel=f"Date (UTC). Data to {result.attrs['last_datum']}")
     storms.set_ylim(0, min(1, max(0.2, 1.15 * float(days["p_storm"].max()))))

@@ -5,10 +5,11 @@ import xarray as xr
 from scipy.stats import binom
 
 from maunder import kp, results
+from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp.forecasting import forecaster, history, official
 from maunder.kp.forecasting import outlook as outlook_module
-from maunder.kp.forecasting.history import KP, SLOTS, known_by, lengthened, utc_day
+from maunder.kp.forecasting.history import KP, SLOTS, known_by, lengthened
 from maunder.report import kp_outlook
 
 AS_OF = "1959-12-31"
@@ -42,7 +43,7 @@ def test_a_fit_serves_only_its_own_data_and_a_damaged_one_is_made_again(
     record, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("MAUNDER_CACHE_DIR", str(tmp_path))
-    days = known_by(record, utc_day(AS_OF, ""))
+    days = known_by(record, last_day(AS_OF))
     variants = [days, days[1:], days.shift(freq="D")]
     for column in VALUES:
         variants.append(days.copy())
@@ -60,7 +61,7 @@ def test_a_fit_serves_only_its_own_data_and_a_damaged_one_is_made_again(
 @pytest.mark.parametrize(("last", "fitted_to"), [("1990-12-30", 1989), ("1990-12-31", 1990)])
 def test_long_records_are_fitted_to_the_last_whole_year(last, fitted_to):
     days = pd.DataFrame(dict(kp_max=2.0), pd.date_range("1970", last, tz="UTC"))
-    assert outlook_module._training_days(days).index[-1] == utc_day(f"{fitted_to}-12-31", "")
+    assert outlook_module._training_days(days).index[-1] == last_day(f"{fitted_to}-12-31")
 
 
 def test_paths_and_daily_distributions_are_one_forecast(outlook):
@@ -123,7 +124,7 @@ def test_daily_maxima_with_gaps_and_nothing_else_are_enough(record, outlook):
 
 def test_a_short_file_follows_the_records_earlier_days(record):
     own = record.loc["1959-12"].assign(kp_max=9.0)
-    longer = lengthened(own, utc_day(AS_OF, ""))
+    longer = lengthened(own, last_day(AS_OF))
     pd.testing.assert_series_equal(longer["kp_max"]["1959-12":], own["kp_max"], check_freq=False)
     np.testing.assert_array_equal(longer["kp_max"][:"1959-11"], record["kp_max"][:"1959-11"])
     assert "days before 1959-12-01 are taken from" in longer.attrs["notes"][-1]
@@ -142,7 +143,7 @@ def test_an_official_storm_warning_raises_its_days_and_their_paths(record, outlo
 def test_official_weights_never_come_from_after_the_origin(monkeypatch):
     pmf = np.full((1, 28), 1 / 28)
     case = pmf, np.array([1]), pd.DataFrame(dict(kp=[7.0], day=[1]))
-    origin, read = utc_day("2025-01-30", ""), pd.read_csv
+    origin, read = last_day("2025-01-30"), pd.read_csv
     expected = official.blend(*case, origin)
     assert not np.allclose(expected, official.blend(*case, origin + history.DAY))
     monkeypatch.setattr(pd, "read_csv", lambda *a, **k: read(*a, **k).query("known_from < '2025'"))

@@ -5,8 +5,9 @@ import pytest
 from scipy import stats
 from scipy.linalg import solve_discrete_lyapunov, solve_toeplitz
 
+from maunder.data import last_day
 from maunder.kp.forecasting import paths, state_space
-from maunder.kp.forecasting.history import SLOTS, known_by, utc_day
+from maunder.kp.forecasting.history import SLOTS, known_by
 from maunder.kp.forecasting.state_space import STATES, StateSpace
 
 TRUTH = dict(zip(state_space._PRIOR, state_space._CENTRE, strict=True)) | dict(
@@ -52,7 +53,7 @@ def test_paths_jump_but_keep_the_moments_that_the_filter_assumes():
 
 
 def test_the_fit_recovers_the_parameters_of_simulated_days(record):
-    days = known_by(record, utc_day("1959-12-31", ""))
+    days = known_by(record, last_day("1959-12-31"))
     with jax.enable_x64(True):
         s = jax.tree.map(np.asarray, state_space.system(MODEL.params))
     rng, state, rows = np.random.default_rng(0), np.zeros(STATES), []

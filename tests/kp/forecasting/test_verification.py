@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 from maunder import data, kp, scores
+from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp.forecasting import baselines, daily_maximum
-from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_kp, utc_day
+from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_kp
 from maunder.kp.forecasting.predictors import Cases
 from maunder.plots.kp_forecast import reliability_diagram, skill_by_lead
 
@@ -60,7 +61,7 @@ def test_baselines_see_nothing_after_the_origin_and_bear_gaps(record, name):
 
 
 def test_baselines_give_the_known_figures_for_2009_to_2025():
-    days = known_by(data.daily(), utc_day("2025-07-20", ""))
+    days = known_by(data.daily(), last_day("2025-07-20"))
     trained, leads = len(days.loc[:"2008"]), np.array([1, 2, 27])
     case = days, trained, np.arange(trained, len(days)) - leads[:, None], leads
     observed = thirds(days)[trained:]

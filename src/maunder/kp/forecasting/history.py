@@ -1,7 +1,5 @@
 """What a forecast may know, and the scales it works on."""
 
-from datetime import date
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -18,17 +16,6 @@ KP = np.arange(28) / 3  # the values that Kp takes, in the order of a pmf
 STORM_LEVELS = dict(G1=14, G2=17, G3=20, G4=23, G5=27)  # where each starts in a pmf
 DAY = pd.Timedelta(days=1)
 AMPLE_DAYS = 3650  # most of a solar cycle: enough to fit on
-
-
-def utc_day(value: str | date, name: str) -> pd.Timestamp:
-    """The start of the UTC day that holds `value`, which the user gave as `name`."""
-    try:
-        day = date.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        raise InputError(
-            f"{name} is {value!r}, which is not a date; write it like 2024-05-10"
-        ) from None
-    return pd.to_datetime(day, utc=True).floor("D")
 
 
 def known_by(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:

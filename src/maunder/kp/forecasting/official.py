@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import softmax
 
 from maunder.errors import InputError
@@ -53,8 +54,10 @@ def blend(pmf: Array, own_leads: Days, noaa: pd.DataFrame, as_of: pd.Timestamp) 
 def tilted(pmf: Array, mean: Array) -> Array:
     """The distributions nearest to `pmf`, in relative entropy, that have those means."""
     log_pmf = np.log(np.maximum(pmf, np.finfo(float).tiny))
-    slope, step = np.zeros((len(pmf), 1)), 8.0
-    for _ in range(40):  # bisection: the mean rises with the slope
-        slope += step * np.sign(mean - softmax(log_pmf + slope * KP, axis=1) @ KP)[:, None]
-        step /= 2
-    return softmax(log_pmf + slope * KP, axis=1)
+
+    def excess(slope: float, row: Array, wanted: float) -> float:
+        return softmax(row + slope * KP) @ KP - wanted
+
+    cases = zip(log_pmf, mean.clip(0.01, 8.99), strict=True)  # 0 and 9 take an infinite slope
+    slopes = [brentq(excess, -1e4, 1e4, case) for case in cases]
+    return softmax(log_pmf + np.outer(slopes, KP), axis=1)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from maunder.data import first_day, last_day
 from maunder.errors import InputError
 from maunder.kp.forecasting import paths
 from maunder.kp.forecasting.forecaster import Distributions, fitted
@@ -17,7 +18,6 @@ from maunder.kp.forecasting.history import (
     Array,
     known_by,
     lengthened,
-    utc_day,
 )
 from maunder.kp.forecasting.official import blend, daily_maxima
 from maunder.kp.forecasting.predictors import ROTATION, Predictors
@@ -47,7 +47,7 @@ def forecast(
     moves only its `p_storm_by`. `posterior_predictive` holds `draws` joint paths of Kp, at the
     start of each three hours. `observed_data` holds the maxima of the last rotation in the data.
     """
-    origin = pd.Timestamp.now("UTC").floor("D") - DAY if as_of is None else utc_day(as_of, "as-of")
+    origin = pd.Timestamp.now("UTC").floor("D") - DAY if as_of is None else last_day(as_of)
     for name, value, most in (("days", days, MAX_DAYS), ("draws", draws, MAX_DRAWS)):
         if not 1 <= value <= most:
             raise InputError(f"{name} must be from 1 to {most}, not {value}")
@@ -68,11 +68,15 @@ def forecast(
     leads = age + np.arange(1, days + 1)
     daily = Distributions(model.daily_maximum, predictors)
     pmf = daily.pmf(np.full(days, len(history) - 1), leads)
-    table = pd.Series(np.nan, dates)
-    if noaa is not None:
+    noaa_kp, notes = pd.Series(np.nan, dates), list(frame.attrs.get("notes", []))
+    if official is not None and noaa is not None:
         rows = dates.get_indexer(noaa.index)
         pmf[rows] = blend(pmf[rows], leads[rows], noaa, origin)
-        table.iloc[rows] = noaa["kp"]
+        noaa_kp.iloc[rows] = noaa["kp"]
+        notes.append(
+            f"NOAA's forecast of {official.attrs['issued']:%Y-%m-%d %H:%M} UTC is taken in "
+            f"from {noaa.index[0].date()} to {noaa.index[-1].date()}."
+        )
     state = predictors.state[-1], predictors.cov[-1]
     kp = paths.with_maxima(paths.simulate(seed, model.state_space, *state, dates, draws), pmf)
 
@@ -80,7 +84,7 @@ def forecast(
     lately = history["kp_max"].iloc[-ROTATION:].tz_localize(None).rename_axis("date")
     result = xr.DataTree.from_dict(
         {
-            "days": _describe_days(pmf, kp, table),
+            "days": _describe_days(pmf, kp, noaa_kp),
             "posterior_predictive": xr.Dataset(
                 dict(kp=(("chain", "draw", "time"), kp.reshape(1, draws, -1))),
                 coords=dict(chain=[0], draw=np.arange(draws), time=times),
@@ -94,7 +98,7 @@ def forecast(
         data_age_days=age,
         fitted_to=str(training.index[-1].date()),
         seed=seed,
-        notes=" ".join(frame.attrs.get("notes", [])),
+        notes=" ".join(notes),
     )
     return result
 
@@ -105,7 +109,7 @@ def storm_chance(
     """The chance that Kp reaches a storm level at least once from day `start` to day `end`."""
     if level not in STORM_LEVELS:
         raise InputError(f"level must be one of {', '.join(STORM_LEVELS)}, not {level!r}")
-    first, last = (utc_day(day, "the span").tz_localize(None) for day in (start, end))
+    first, last = first_day(start).tz_localize(None), last_day(end).tz_localize(None)
     dates = result["days"].dataset.indexes["date"]
     if not dates[0] <= first <= last <= dates[-1]:
         raise InputError(
