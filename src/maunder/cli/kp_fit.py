@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter, validators
 
 from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._outputs import Folder
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
 from maunder.errors import InputError
 from maunder.files import replacing
@@ -26,13 +27,7 @@ Effort = Annotated[
 ]
 Start = Annotated[str, Parameter(help="First day of the compartment model's window.")]
 End = Annotated[str, Parameter(help="Its last day.")]
-Out = Annotated[
-    Path | None,
-    Parameter(
-        help="A folder for the result, as netCDF, and a page of its figures.",
-        validator=validators.Path(file_okay=False),
-    ),
-]
+Out = Annotated[Folder, Parameter(help="A folder for the result, as netCDF and as a page.")]
 Flag = Annotated[bool, Parameter(negative="")]
 
 
@@ -190,18 +185,14 @@ def _summary(fit: "xr.DataTree") -> dict[Any, Any]:
     from maunder.report.kp_tables import frame_of
 
     estimates, summary = frame_of(fit, "estimates"), dict(fit.attrs)
-    counts = fit["check"].to_dataset()
+    observed, simulated = fit["check/observed"].to_series(), fit["check/simulated"].mean("path")
     summary |= {
         "params": estimates["if2"].to_dict(),
         "active_life": 1 / estimates.loc["gamma", "if2"],
         "searches": frame_of(fit, "searches/likelihood").to_dict("records"),
         "check": {
-            f"{days}_days": {
-                "observed": one["observed"].item(),
-                "simulated": one["simulated"].values,
-            }
-            for days in ("storm", "calm")
-            for one in [counts.sel(days=days).mean("path")]
+            f"{days}_days": dict(observed=count, simulated=simulated.sel(days=days).to_numpy())
+            for days, count in observed.items()
         },
     }
     if "profiles" in fit:
@@ -242,7 +233,8 @@ def _save(stem: Path, result: "xr.DataTree", sections: list["Section"]) -> None:
 
     facts = result.attrs
     lead = f"Data from {facts['sources']}; seed {facts['seed']}."
+    page = render("The compartment model of Kp", lead, sections)
     with replacing(stem.with_suffix(".html")) as scratch:
-        scratch.write_text(render("The compartment model of Kp", lead, sections), encoding="utf-8")
+        scratch.write_text(page, encoding="utf-8")
         results.save(result, stem.with_suffix(".nc"))
     note(f"Saved {stem.name}.nc and {stem.name}.html in {stem.parent}")
