@@ -12,6 +12,7 @@ from scipy import stats
 
 from maunder import bayes, results
 from maunder.errors import FitError, InputError
+from maunder.plots import posterior as posterior_plots
 
 KEY = jax.random.key(0)
 X = np.column_stack([np.ones(12), np.linspace(1, 3, 12)])
@@ -62,6 +63,23 @@ def test_each_sampler_finds_a_conjugate_posterior_and_compiles_once(name, tmp_pa
     traces.clear()
     assert_posterior_is_exact(bayes.sampler(name)(KEY, conjugate, X, -Y, COUNT, 0.5), -Y, 0.5)
     assert not traces
+
+
+def test_keywords_numpy_sizes_and_constrained_arrays_reach_the_corner_plot():
+    def mixture(groups, *, counts):
+        with numpyro.plate("group", groups):
+            shares = numpyro.sample("shares", dist.Dirichlet(jnp.ones(2)))
+            numpyro.factor("counts", jnp.sum(counts * jnp.log(shares), axis=-1))
+
+    counts = np.array([[1, 7], [5, 3]])
+    result = bayes.nuts(KEY, mixture, np.int64(2), counts=counts)
+    error = 4 * result["summary"]["sd"] / np.sqrt(result.attrs["min_ess"])
+    assert (abs(result["summary"]["mean"] - (1 + counts.ravel()) / 10) < error).all()
+    drawn = posterior_plots.corner(result, {"shares[0, 0]": "first", "shares[1, 0]": "second"})
+    assert drawn.axes[0].get_xlim()[1] < drawn.axes[-1].get_xlim()[1]
+    assert posterior_plots.sampled(result) == list(result["summary"]["parameter"].values)
+    with pytest.raises(InputError, match="no scalar 'shares'"):
+        posterior_plots.corner(result, {"shares": "pooled"})
 
 
 def test_the_key_alone_decides_the_draws():

@@ -51,8 +51,9 @@ def nested(
     draws: int = 4000,
     widen: float = 1.0,
     progress: str | None = None,
+    **keywords: Any,
 ) -> xr.DataTree:
-    """The evidence of the NumPyro `model(*arguments)`, with posterior draws, in float64.
+    """The evidence and posterior of the NumPyro `model(*arguments, **keywords)`, in float64.
 
     Observed sites and factors are the likelihood; priors must be proper. The attributes
     `log_evidence` and `log_evidence_se` hold the result, whose error falls as 1 / sqrt(`live`).
@@ -63,7 +64,7 @@ def nested(
         raise InputError("nested sampling needs at least 2 draws, and a positive `widen`")
     started = time.perf_counter()
     with jax.enable_x64(True):
-        target = bind(model, arguments)
+        target = bind(model, arguments, keywords)
         least = 16 * RUNS * target.size
         if not least <= live <= MAX_LIVE:
             raise InputError(f"this model needs from {least} to {MAX_LIVE} live points, not {live}")

@@ -52,8 +52,9 @@ def nuts(
     draws: int = 1000,
     target_accept: float = 0.8,
     progress: str | None = None,
+    **keywords: Any,
 ) -> xr.DataTree:
-    """Sample the posterior of the NumPyro `model(*arguments)` in float64.
+    """Sample the posterior of the NumPyro `model(*arguments, **keywords)` in float64.
 
     `warmup` and `draws` are for each chain. A run that fails on R-hat, effective draws or
     divergences is repeated, twice as long and with shorter steps; the third failure is a FitError.
@@ -69,7 +70,7 @@ def nuts(
         return _run(jax.random.fold_in(key, attempt), target, chains, *lengths, accept, progress)
 
     with jax.enable_x64(True):
-        target = bind(model, arguments)
+        target = bind(model, arguments, keywords)
         return checked("nuts", target, run)
 
 

@@ -26,8 +26,9 @@ def ensemble_slice(
     warmup: int = 100,
     draws: int = 500,
     progress: str | None = None,
+    **keywords: Any,
 ) -> xr.DataTree:
-    """Sample the posterior of the NumPyro `model(*arguments)` in float64, without gradients.
+    """Sample the NumPyro `model(*arguments, **keywords)` in float64, without gradients.
 
     Each walker is a chain, and each of its `warmup` and `draws` lies as many steps after the last
     as the model has dimensions, twice over. A run that fails on R-hat or effective draws is
@@ -51,7 +52,7 @@ def ensemble_slice(
         return np.concatenate(np.concatenate(pieces, axis=2)[:, :, -draws:]), {}
 
     with jax.enable_x64(True):
-        target = bind(model, arguments)
+        target = bind(model, arguments, keywords)
         return checked("slice", target, run)
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -94,19 +94,29 @@ class Target(eqx.Module):
     def _trace(self, model: Callable[..., Any]) -> dict[str, Any]:
         structure, constants = self.static
         leaves = [self.arrays.get(path, constant) for path, constant in constants]
-        return handlers.trace(model).get_trace(*structure.unflatten(leaves))
+        arguments, keywords = structure.unflatten(leaves)
+        return handlers.trace(model).get_trace(*arguments, **keywords)
 
 
-def bind(model: Callable[..., Any], arguments: Sequence[Any]) -> Target:
+def bind(
+    model: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Target:
     """Join a model to its arguments and find its parameters, without computing anything."""
-    leaves = dict(_named_leaves(arguments))
+    if not callable(model):
+        raise InputError("a sampler takes a key, then the model function, then its arguments")
+    given = arguments, keywords
+    # A NumPy integer, such as `groups.max() + 1`, is as likely as Python's to be a plate's size.
+    leaves = {
+        path: leaf.item() if isinstance(leaf, np.integer | np.bool_) else leaf
+        for path, leaf in _named_leaves(given)
+    }
     arrays = {
         path: _as_array(leaf)
         for path, leaf in leaves.items()
         if isinstance(leaf, float) or hasattr(leaf, "__array__")
     }
     constants = tuple((path, None if path in arrays else leaf) for path, leaf in leaves.items())
-    unsized = Target(arrays, model, (jax.tree.structure(arguments), constants))
+    unsized = Target(arrays, model, (jax.tree.structure(given), constants))
     latent = _draw_one.eval_shape(unsized)
     if not latent:
         raise InputError("the model has no parameter to sample")

@@ -1,6 +1,6 @@
 """Posterior densities of any `maunder.bayes` result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import xarray as xr
@@ -9,15 +9,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from scipy.ndimage import gaussian_filter
 
+from maunder import results
+from maunder.errors import InputError
 from maunder.plots._style import BLUE, SKY, WIDTH, figure, legend
 
 BINS = 48
+MAX_CORNER = 20
 LINE_STYLES = ("-", "--", ":")
 
 
-def corner(result: xr.DataTree, labels: Mapping[str, str]) -> Figure:
-    """The density of each scalar named in `labels`, and each pair's 50% and 90% regions."""
-    draws = [result["posterior"][name].to_numpy().ravel() for name in labels]
+def corner(result: xr.DataTree, labels: Mapping[str, str] | None = None) -> Figure:
+    """The density of each scalar, and each pair's 50% and 90% regions.
+
+    `labels` maps names, such as "rate" or "beta[0]", to axis labels. By default all are drawn.
+    """
+    labels = labels or {name: name for name in sampled(result)}
+    if len(labels) > MAX_CORNER:
+        raise InputError(f"a corner plot takes {MAX_CORNER} scalars, not {len(labels)}; name some")
+    draws = list(_draws(result, labels).values())
     ranges = [_range(values) for values in draws]
     count = len(draws)
     canvas, grid = figure(count, count, height=0.95 * WIDTH, sharex="col", squeeze=False)
@@ -43,13 +52,12 @@ def corner(result: xr.DataTree, labels: Mapping[str, str]) -> Figure:
     return canvas
 
 
-def marginals(results: Mapping[str, xr.DataTree], labels: Mapping[str, str]) -> Figure:
-    """The density of each scalar named in `labels`, with one line for each of `results`."""
+def marginals(runs: Mapping[str, xr.DataTree], labels: Mapping[str, str]) -> Figure:
+    """The density of each scalar named in `labels`, with one line for each of `runs`."""
+    by_run = {key: _draws(result, labels) for key, result in runs.items()}
     canvas, grid = figure(-(-len(labels) // 2), 2)
     for axes, (name, label) in zip(grid.flat, labels.items(), strict=False):
-        draws = {
-            key: result["posterior"][name].to_numpy().ravel() for key, result in results.items()
-        }
+        draws = {key: scalars[name] for key, scalars in by_run.items()}
         shared = _range(np.concatenate(list(draws.values())))
         for index, (key, values) in enumerate(draws.items()):
             (x,), density = _density([values], [shared])
@@ -59,6 +67,20 @@ def marginals(results: Mapping[str, xr.DataTree], labels: Mapping[str, str]) -> 
     grid.flat[-1].set_visible(len(labels) % 2 == 0)
     legend(canvas)
     return canvas
+
+
+def sampled(result: xr.DataTree) -> list[str]:
+    """The names of the scalars that were sampled, less any that their constraint holds fixed."""
+    sites = result.attrs["parameters"].split()
+    spread = result["summary"]["sd"].to_series()
+    return [name for name in spread.index[spread > 1e-12] if name.partition("[")[0] in sites]
+
+
+def _draws(result: xr.DataTree, names: Collection[str]) -> dict[str, np.ndarray]:
+    table = results.to_dataframe(result, "posterior")
+    if unknown := [name for name in names if name not in table]:
+        raise InputError(f"the posterior has no scalar {unknown[0]!r}; name an element as 'b[0]'")
+    return {name: table[name].to_numpy() for name in names}
 
 
 def _range(values: np.ndarray) -> tuple[float, float]:
