@@ -62,3 +62,8 @@ def test_a_fit_prints_what_it_saves(maunder_json, tmp_path):
 )
 def test_a_malformed_prior_is_named(maunder_error, prior):
     assert repr(prior) in maunder_error("cycle", "fit", "--cycle", 24, "--prior", prior)
+
+
+def test_a_second_prior_for_one_parameter_is_refused(maunder_error):
+    twice = "--prior", "c=normal(13,1)", "--prior", "c=normal(3,1)"
+    assert "second prior for c" in maunder_error("cycle", "fit", "--cycle", 24, *twice)

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from maunder import cycle, data
+from maunder.cycle._span import choose
 from maunder.cycle.dates import find_cycles
 from maunder.errors import InputError
 from maunder.plots import cycle_fit as plots
@@ -39,6 +40,42 @@ def test_a_window_with_gaps_takes_its_priors_from_its_own_cycle(monthly):
     assert result.attrs["cycle"] == 19
     assert result["bands"].sizes["month"] == 108
     assert result["summary"]["mean"].sel(parameter="tmax") == pytest.approx(1958.2, abs=0.75)
+
+
+def test_a_cycle_keeps_its_dates_in_data_that_lack_its_minimum(monthly):
+    whole = cycle.fit(monthly, 24)
+    cropped = cycle.fit(monthly["2008-12":"2019-11"], 24)
+    assert cropped["summary"].equals(whole["summary"])
+    assert not cropped.attrs["caution"]
+
+    gappy = cycle.fit(monthly.drop(monthly["2007-07":"2010-05"].index), 24)
+    assert (gappy.attrs["start"], gappy.attrs["end"]) == ("2008-12", "2019-11")
+    assert "114 of the 132 months" in gappy.attrs["caution"]
+    t0 = gappy["summary"].sel(parameter="t0")
+    assert t0["q05"] < whole["summary"]["mean"].sel(parameter="t0") < t0["q95"]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "minimum", "caution"),
+    [
+        ("2012-01", "2018-12", 2008.96, "84 of the 132"),
+        ("2000-01", "2013-12", 1996.62, "61 of these months lie outside cycle 23"),
+        ("2019-12", "2023-12", 2019.96, "unfinished"),
+        ("1749-01", "1754-12", 1744.1, ""),
+    ],
+)
+def test_a_window_that_is_not_one_whole_cycle_says_so(monthly, start, end, minimum, caution):
+    span = choose(monthly[start:end], None, start, end)
+    assert span.minimum == pytest.approx(minimum, abs=0.01)
+    assert caution in span.attrs["caution"]
+
+
+@pytest.mark.parametrize("analysis", [cycle.fit, cycle.compare, cycle.study, cycle.forecast])
+def test_only_the_monthly_table_is_analysed(monthly, analysis):
+    number = [24] if analysis in (cycle.fit, cycle.compare) else []
+    for wrong in (monthly["sunspots"], monthly[["sunspots"]], "SN_m_tot_V2.0.csv"):
+        with pytest.raises(InputError, match=r"data\.monthly"):
+            analysis(wrong, *number)
 
 
 def test_a_prior_can_be_replaced(monthly):
@@ -82,6 +119,7 @@ def test_own_shapes_and_models_are_compared_by_their_exact_evidence(monthly):
         ({"cycle": 3, "likelihood": "t"}, "no likelihood is called 't'"),
         ({"cycle": 3, "sampler": "gibbs"}, "no sampler is called 'gibbs'"),
         ({"cycle": 3, "priors": {"height": dist.Normal()}}, "'height' has no prior"),
+        ({"cycle": 3, "priors": {"c": 13}}, "must be a NumPyro distribution"),
         ({"cycle": 3, "priors": {"phi": dist.Uniform(-1, 1)}}, "between 0 and 1"),
     ],
 )
@@ -95,6 +133,7 @@ def test_a_fit_that_cannot_be_made_names_the_cause(monthly, options, cause):
     [
         ({"likelihoods": ["ar", "poisson"]}, "not a normalised density"),
         ({"shapes": ["hathaway"]}, "at least two"),
+        ({"shapes": "hathaway", "likelihoods": "ar"}, "at least two"),
     ],
 )
 def test_models_that_cannot_be_compared_are_refused(monthly, options, cause):

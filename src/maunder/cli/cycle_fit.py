@@ -1,16 +1,15 @@
 """`maunder cycle fit`, `compare` and `study`."""
 
-import math
-import re
 from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._outputs import Folder, write_figure
+from maunder.cli._priors import parse_priors
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
-from maunder.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -25,14 +24,7 @@ Start = Annotated[str | None, Parameter(help="First month, as YYYY-MM, in place 
 End = Annotated[str | None, Parameter(help="Last month, as YYYY-MM.")]
 Out = Annotated[Folder, Parameter(help="A folder for the result, as netCDF, and its figures.")]
 
-_COLUMNS = {
-    "mean": ".3f",
-    "sd": ".3f",
-    "q05": ".3f",
-    "q95": ".3f",
-    "r_hat": ".3f",
-    "ess_bulk": ".0f",
-}
+_COLUMNS = dict(mean="Mean", sd="SD", q05="5%", q95="95%", r_hat="R-hat", ess_bulk="ESS")
 
 
 def fit(
@@ -73,7 +65,7 @@ def fit(
         end=end,
         shape=shape,
         likelihood=likelihood,
-        priors=dict(map(_parse_prior, prior)),
+        priors=parse_priors(prior),
         sampler=sampler,
         seed=seed,
         progress=True,
@@ -82,11 +74,23 @@ def fit(
         from maunder.plots import cycle_fit as plots
 
         _save(out, "fit", result, curve=plots.fitted_cycle(result), corner=plots.corner(result))
+    _caution(result)
+    params = _rows(result["summary"])
     if json:
-        print_json(_facts(result) | {"params": _rows(result["summary"])})
-    else:
-        _print_summary(f"{_span(result)}: {shape} shape, {likelihood} likelihood", result)
-        print(_checks(result))
+        print_json(_facts(result) | {"params": params})
+        return
+    from maunder.plots.cycle_fit import label
+
+    shown = [column for column in _COLUMNS if column in result["summary"]]
+    print_table(
+        f"{_span(result)}: {shape} shape, {likelihood} likelihood",
+        ["Parameter", *(_COLUMNS[column] for column in shown)],
+        [
+            [label(name), *(f"{row[c]:.{0 if c == 'ess_bulk' else 3}f}" for c in shown)]
+            for name, row in params.items()
+        ],
+    )
+    print(_checks(result))
 
 
 def compare(
@@ -132,6 +136,7 @@ def compare(
         from maunder.plots import cycle_fit as plots
 
         _save(out, "compare", result, evidence=plots.evidence(result))
+    _caution(result)
     models = _rows(result["evidence"])
     best, second, *_ = models
     if json:
@@ -150,7 +155,7 @@ def compare(
             ]
             for name, row in models.items()
         ]
-        print_table(title, ["model", "log evidence", f"less {best}'s", "Bayes factor"], rows)
+        print_table(title, ["Model", "Log evidence", f"Less {best}'s", "Bayes factor"], rows)
     for wide, priors in (("", "default"), ("wide_", "wider")):
         factor, error = (models[second][f"{wide}log_bayes_factor{part}"] for part in ("", "_se"))
         reading = bayes.describe_bayes_factor(-factor, error, best, second)
@@ -186,8 +191,17 @@ def study(
         _save(out, "study", result, **figures)
     if json:
         print_json(_study_json(result))
-    else:
-        _print_study(result)
+        return
+    from maunder.report import cycle_tables as tables
+
+    for table in (
+        *(tables.posterior(result, fit) for fit in tables.FITS),
+        tables.samplers(result),
+        tables.forecast(result),
+        tables.evidence(result),
+    ):
+        print_table(table.title, table.header, table.rows)
+        print(fill(table.caption, 88), end="\n\n")
 
 
 def _study_json(result: "xr.DataTree") -> dict[str, Any]:
@@ -212,50 +226,6 @@ def _study_json(result: "xr.DataTree") -> dict[str, Any]:
     }
 
 
-def _print_study(result: "xr.DataTree") -> None:
-    _print_summary(f"First cycle, by {result.attrs['sampler']}", result)
-    rows = [
-        [
-            name,
-            f"{run.attrs['seconds']:.1f}",
-            f"{run.attrs['min_ess']:.0f}",
-            f"{run.attrs['max_rhat']:.3f}" if "max_rhat" in run.attrs else "n/a",
-            *(f"{_rows(run['summary'])[parameter]['mean']:.3f}" for parameter in ("c", "tmax")),
-        ]
-        for name, run in result["samplers"].children.items()
-    ]
-    header = ["sampler", "seconds", "effective draws", "R-hat", "mean c", "mean tmax"]
-    print_table("Samplers on the first cycle (seconds include compiling)", header, rows)
-    for name in ("direct", "predictor"):
-        _print_summary(f"Second cycle, {name}. {_checks(result[name])}", result[name])
-    forms = {"rmse": ".2f", "repeated_rmse": ".2f", "coverage": ".0%", "ordered": ".0%"}
-    print_table(
-        "Chained forecast of the square root (the predictor is fitted on window 2)",
-        ["window", "RMSE", "first cycle repeated", "in 90% band", "draws used"],
-        _cells(result["forecast/errors"], forms),
-    )
-    factor, error = result.attrs["bayes_factor"], result.attrs["log_bayes_factor_se"]
-    print(f"Bayes factor of predictor over direct: {factor:.2f} ± {factor * error:.2f}")
-
-
-def _parse_prior(text: str) -> tuple[str, Any]:
-    import numpyro.distributions as dist
-
-    families = {"normal": dist.Normal, "lognormal": dist.LogNormal, "uniform": dist.Uniform}
-    match = re.fullmatch(r"(\w+)=(\w+)\((.*),(.*)\)", text.replace(" ", "").lower())
-    try:
-        name, family, first, second = match.groups() if match else ()
-        make, low, high = families[family], float(first), float(second)
-    except (KeyError, ValueError):
-        raise InputError(
-            f"--prior {text!r} is not NAME=normal(MEAN,SD), NAME=uniform(LOW,HIGH) "
-            "or NAME=lognormal(MEAN,SD), with the last on the log scale"
-        ) from None
-    if not (math.isfinite(low + high) and high > (low if family == "uniform" else 0)):
-        raise InputError(f"--prior {text!r} needs finite numbers that give it a positive width")
-    return name, make(low, high)
-
-
 def _facts(result: "xr.DataTree") -> dict[str, Any]:
     """All but the time taken, so that the same seed prints the same bytes."""
     return {str(name): value for name, value in result.attrs.items() if name != "seconds"}
@@ -270,19 +240,12 @@ def _span(result: "xr.DataTree") -> str:
     return f"Cycle {result.attrs['cycle']}, {months}" if "cycle" in result.attrs else months
 
 
-def _print_summary(title: str, result: "xr.DataTree | xr.DataArray") -> None:
-    columns = {name: form for name, form in _COLUMNS.items() if name in result["summary"]}
-    print_table(title, ["parameter", *columns], _cells(result["summary"], columns))
+def _caution(result: "xr.DataTree") -> None:
+    if result.attrs["caution"]:
+        note(result.attrs["caution"])
 
 
-def _cells(group: "xr.DataTree | xr.DataArray", forms: dict[str, str]) -> list[list[str]]:
-    return [
-        [str(label), *(format(row[name], form) for name, form in forms.items())]
-        for label, row in _rows(group).items()
-    ]
-
-
-def _checks(result: "xr.DataTree | xr.DataArray") -> str:
+def _checks(result: "xr.DataTree") -> str:
     facts = result.attrs
     if "log_evidence" in facts:
         return f"Log evidence {facts['log_evidence']:.3f} ± {facts['log_evidence_se']:.3f}."

@@ -1,5 +1,6 @@
 """`maunder cycle forecast` and `hindcast`."""
 
+from textwrap import fill
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -39,29 +40,28 @@ def forecast(
     from maunder.cycle.forecasting import tables
 
     result = cycle.forecast(data.monthly(), as_of=as_of, months=months, seed=seed, progress=True)
+    if result.attrs["caution"]:
+        note(result.attrs["caution"])
     if as_of is None and not data.files:
         note(f"The data end in {result.attrs['as_of']}; `maunder data update` fetches more.")
     if out:
-        write_csv(tables.months(result), out, _DECIMALS)
+        write_csv(tables.forecast_table(result), out, _DECIMALS)
     if plot:
         from maunder.plots.cycle_forecast import overview
 
         write_figure(overview(result), plot)
-    facts = {str(name): value for name, value in result.attrs.items()}
+    facts = result.attrs
     if json:
         turns = tables.turning_points(result)
         print_json(
             facts
             | {f"next_{turn['kind']}": turn for turn in turns if turn["next"]}
-            | {"turning_points": turns, "months": tables.months(result).to_dict("records")}
+            | {"turning_points": turns, "months": tables.forecast_table(result).to_dict("records")}
         )
         return
     print_table(f"Sunspot number, from data to {facts['as_of']}", *tables.months_text(result, 24))
     print_table("Turning points of the smoothed number", *tables.turning_points_text(result))
-    print(
-        f"Checks passed: R-hat at most {facts['max_rhat']:.3f}, {facts['divergences']} "
-        f"divergences, {facts['importance_ess']:.0f} effective importance draws."
-    )
+    print(fill(f"{tables.describe_checks(result)} {tables.describe_skill(result)}", 88))
 
 
 def hindcast(
@@ -95,9 +95,11 @@ def hindcast(
     from maunder.cycle.forecasting import tables
 
     result = cycle.hindcast(data.monthly(), start=start, end=end, seed=seed, progress=True)
+    if result.attrs["caution"]:
+        note(result.attrs["caution"])
     table = tables.scores(result["scores"])
     if out:
-        write_csv(tables.forecasts(result), out, _DECIMALS)
+        write_csv(tables.hindcast_table(result), out, _DECIMALS)
     if scores:
         write_csv(table.reset_index(), scores, _DECIMALS)
     if plot:
@@ -113,8 +115,7 @@ def hindcast(
             .to_dict("records")
             for model, rows in table.groupby("model", sort=False)
         }
-        facts = {str(name): value for name, value in result.attrs.items()}
-        print_json(facts | {"scores": by_model, "maxima": maxima.to_dict("records")})
+        print_json(result.attrs | {"scores": by_model, "maxima": maxima.to_dict("records")})
         return
     title = "Smoothed sunspot number, from origins {start} to {end}".format_map(result.attrs)
     text = tables.scores_text(result["scores"])

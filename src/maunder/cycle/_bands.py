@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.cycle.models import Parameters, replicate
+from maunder.cycle.models import Parameters, replicate, roots
 
 DRAWS = 2000
 
@@ -31,12 +31,12 @@ def bands(
     window: pd.DataFrame,
 ) -> xr.Dataset:
     """By month, for y: the data, the mean curve, and 90% bands for the curve and for new data."""
-    t = window["decimal_year"].to_numpy()
+    t, y = roots(window)
     with jax.enable_x64(True):
         curves = np.asarray(_curves(curve, t, draws))
     columns = {name: values[:, None] for name, values in draws.items()}
     new = np.maximum(replicate(generator, likelihood, curves, columns), 0)
-    rows = {"observed": np.sqrt(window["sunspots"].to_numpy()), "mean": curves.mean(axis=0)}
+    rows = {"observed": y, "mean": curves.mean(axis=0)}
     for name, values in (("curve", curves), ("predictive", new)):
         rows[f"{name}_q05"], rows[f"{name}_q95"] = np.quantile(values, [0.05, 0.95], axis=0)
     return by_month(window, rows)
@@ -48,18 +48,6 @@ def by_month(window: pd.DataFrame, rows: dict[str, np.ndarray]) -> xr.Dataset:
         "decimal_year": ("month", window["decimal_year"].to_numpy()),
     }
     return xr.Dataset({name: ("month", row) for name, row in rows.items()}, coordinates)
-
-
-def provenance(monthly: pd.DataFrame, window: pd.DataFrame, seed: int) -> dict[str, Any]:
-    """The attributes that every result carries."""
-    return {
-        "seed": seed,
-        "start": f"{window.index[0]:%Y-%m}",
-        "end": f"{window.index[-1]:%Y-%m}",
-        "sunspot_scale": monthly.attrs.get("sunspot_scale", 2),
-        "sources": ", ".join(monthly.attrs.get("sources", ())),
-        "notes": " ".join(monthly.attrs.get("notes", ())),
-    }
 
 
 @partial(jax.jit, static_argnums=0)

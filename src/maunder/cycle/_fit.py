@@ -2,7 +2,6 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -12,11 +11,11 @@ import pandas as pd
 import xarray as xr
 from numpyro import distributions as dist
 
-from maunder import bayes, data
-from maunder.cycle._bands import bands, joint_draws, provenance
-from maunder.cycle.dates import find_cycles
+from maunder import bayes
+from maunder.cycle._bands import bands, joint_draws
+from maunder.cycle._record import provenance
+from maunder.cycle._span import Span, choose
 from maunder.cycle.models import (
-    MEAN_CYCLE_YEARS,
     SHAPES,
     Priors,
     Shape,
@@ -24,41 +23,15 @@ from maunder.cycle.models import (
     default_priors,
     find_shape,
     pack,
+    roots,
 )
 from maunder.errors import InputError
 
-MIN_MONTHS, MAX_MONTHS = 12, 240
 WIDENING = 2.0
 # Draws cost far less than compiling, and short steps follow the curves' corners.
 SETTINGS: dict[str, dict[str, Any]] = {"nuts": {"draws": 2500, "target_accept": 0.9}}
 
 Model = Callable[[jax.Array, jax.Array], Any]
-
-
-@dataclass(frozen=True)
-class _Span:
-    """The months to fit, and the cycle whose minimum the default priors are set from."""
-
-    window: pd.DataFrame
-    minimum: float
-    cycle: int | None
-
-    @property
-    def series(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.window["decimal_year"].to_numpy(), np.sqrt(self.window["sunspots"].to_numpy())
-
-    @property
-    def attrs(self) -> dict[str, int]:
-        return {} if self.cycle is None else {"cycle": self.cycle}
-
-    def known(self) -> tuple[np.ndarray, np.ndarray]:
-        t, y = self.series
-        return t[~np.isnan(y)], y[~np.isnan(y)]
-
-    def arguments(self, shape: Shape, likelihood: str, priors: Priors) -> tuple[Any, ...]:
-        with jax.enable_x64(True):
-            chosen = _override(default_priors(shape, likelihood, self.minimum), priors)
-        return shape, likelihood, chosen, pack(*self.series)
 
 
 def fit(
@@ -80,7 +53,7 @@ def fit(
     `priors` replace default ones by name. A NumPyro `model(t, y)`, of decimal years and the square
     root of the sunspot number, takes the place of the shape, likelihood and priors.
     """
-    method, span = bayes.sampler(sampler), _choose(monthly, cycle, start, end)
+    method, span = bayes.sampler(sampler), choose(monthly, cycle, start, end)
     key = jax.random.key(seed)
     label = f"Cycle fit, {sampler}" if progress else None
     settings = SETTINGS.get(sampler, {}) | {"progress": label}
@@ -91,7 +64,7 @@ def fit(
     else:
         shape = find_shape(shape)
         result = method(
-            key, cycle_model, *span.arguments(shape, likelihood, priors or {}), **settings
+            key, cycle_model, *_arguments(span, shape, likelihood, priors or {}), **settings
         )
         generator = np.random.default_rng(seed)
         draws = joint_draws(generator, result)
@@ -107,8 +80,8 @@ def compare(
     *,
     start: str | date | None = None,
     end: str | date | None = None,
-    shapes: Sequence[str | Shape] = tuple(SHAPES),
-    likelihoods: Sequence[str] = ("ar",),
+    shapes: str | Shape | Sequence[str | Shape] = tuple(SHAPES),
+    likelihoods: str | Sequence[str] = "ar",
     models: Mapping[str, Model] | None = None,
     live: int = 1024,
     seed: int = 0,
@@ -119,7 +92,9 @@ def compare(
     The group `evidence` lists them, best first, with log Bayes factors against the best. Names that
     start with `wide_` hold the same under priors of twice the spread. Posteriors are in `models`.
     """
-    span, models = _choose(monthly, cycle, start, end), models or {}
+    span, models = choose(monthly, cycle, start, end), models or {}
+    shapes = [shapes] if isinstance(shapes, str | Shape) else shapes
+    likelihoods = [likelihoods] if isinstance(likelihoods, str) else likelihoods
     if "poisson" in likelihoods and (len(set(likelihoods)) > 1 or models):
         raise InputError(
             "the Poisson likelihood of a square root is not a normalised density, "
@@ -129,7 +104,7 @@ def compare(
     for shape in map(find_shape, shapes):
         for likelihood in likelihoods:
             name = shape.name if len(set(likelihoods)) == 1 else f"{shape.name}+{likelihood}"
-            rivals[name] = cycle_model, *span.arguments(shape, likelihood, {})
+            rivals[name] = cycle_model, *_arguments(span, shape, likelihood, {})
     if shared := rivals.keys() & models.keys():
         raise InputError(f"two models are called {shared.pop()!r}")
     rivals |= {name: (model, *span.known()) for name, model in models.items()}
@@ -164,38 +139,11 @@ def _bayes_factors(rows: dict[str, list[float]]) -> pd.DataFrame:
     return table
 
 
-def _choose(
-    monthly: pd.DataFrame, number: int | None, start: str | date | None, end: str | date | None
-) -> _Span:
-    if (number is None) == (start is None and end is None):
-        raise InputError("give either a cycle's number, or a start and an end")
-    cycles = find_cycles(monthly["sunspots"])
-    minima = {cycle.number: float(monthly.at[cycle.minimum, "decimal_year"]) for cycle in cycles}
-    if number is None:
-        window = data.window(monthly, start, end)
-    elif number in minima:
-        cycle = cycles[list(minima).index(number)]
-        window = monthly.loc[cycle.minimum : cycle.end].iloc[: None if cycle.end is None else -1]
-    else:
-        found = f"cycles {min(minima)} to {max(minima)}" if minima else "no cycle"
-        raise InputError(f"cycle {number} is not in the data, which hold the start of {found}")
-    known, named = (
-        window["sunspots"].count(),
-        f"{window.index[0]:%Y-%m} to {window.index[-1]:%Y-%m}",
-    )
-    if known < MIN_MONTHS:
-        raise InputError(f"a fit needs {MIN_MONTHS} known months, and {named} has {known}")
-    if len(window) > MAX_MONTHS:
-        raise InputError(
-            f"{named} is {len(window)} months; one cycle's shape fits {MAX_MONTHS} at most"
-        )
-    middle = window["decimal_year"].median()
-    if begun := [number for number, minimum in minima.items() if minimum <= middle]:
-        return _Span(window, minima[begun[-1]], begun[-1])
-    # The data begin after this cycle did.
-    if minima:
-        return _Span(window, min(minima.values()) - MEAN_CYCLE_YEARS, min(minima) - 1)
-    return _Span(window, float(window["decimal_year"].iloc[0]), None)
+def _arguments(span: Span, shape: Shape, likelihood: str, priors: Priors) -> tuple[Any, ...]:
+    """The arguments of `cycle_model`."""
+    with jax.enable_x64(True):
+        chosen = _override(default_priors(shape, likelihood, span.minimum), priors)
+    return shape, likelihood, chosen, pack(*roots(span.window))
 
 
 def _override(defaults: Priors, priors: Priors) -> Priors:
@@ -204,6 +152,8 @@ def _override(defaults: Priors, priors: Priors) -> Priors:
     for name, prior in priors.items():
         if name not in defaults:
             raise InputError(f"{name!r} has no prior to replace; these have: {', '.join(defaults)}")
+        if not isinstance(prior, dist.Distribution):
+            raise InputError(f"the prior of {name} must be a NumPyro distribution, not {prior!r}")
         (least, most), (low, high) = _limits(defaults[name]), _limits(prior)
         if isinstance(prior, dist.Normal) and (least, most) != (low, high):
             prior = dist.TruncatedNormal(

@@ -10,8 +10,9 @@ import xarray as xr
 
 from maunder import bayes, data, scores
 from maunder.cycle import predictor
-from maunder.cycle._bands import bands, by_month, joint_draws, provenance
-from maunder.cycle.models import MEAN_CYCLE_YEARS, pack, two_piece_curve
+from maunder.cycle._bands import bands, by_month, joint_draws
+from maunder.cycle._record import every_month, provenance
+from maunder.cycle.models import Months, Parameters, pack, roots, two_piece_curve
 from maunder.errors import InputError
 
 # NUTS draws a chain, slice draws a walker, and live points.
@@ -20,12 +21,13 @@ EFFORTS = {
     "standard": (10_000, 500, 2048),
     "thorough": (25_000, 2000, 16_384),
 }
+_REPEAT_YEARS = 11.0  # the baseline repeats the first cycle this often
 
 
 def study(
     monthly: pd.DataFrame,
     *,
-    samplers: Sequence[str] = tuple(bayes.SAMPLERS),
+    samplers: str | Sequence[str] = tuple(bayes.SAMPLERS),
     effort: str = "standard",
     seed: int = 0,
     progress: bool = False,
@@ -38,9 +40,11 @@ def study(
     """
     if effort not in EFFORTS:
         raise InputError(f"no effort is called {effort!r}; use {', '.join(EFFORTS)}")
+    samplers = [samplers] if isinstance(samplers, str) else samplers
     if not samplers:
         raise InputError("the study needs at least one sampler")
     methods = {name: bayes.sampler(name) for name in (*samplers, "nested")}
+    monthly = every_month(monthly)
     span = data.window(monthly, predictor.WINDOWS[0][0], predictor.WINDOWS[-1][1])
     if span["sunspots"].isna().any():
         missing = span.index[span["sunspots"].isna()][0]
@@ -48,10 +52,7 @@ def study(
             f"the study needs every month from 1924 to 1964, and {missing:%Y-%m} is missing"
         )
     windows = [data.window(span, *ends) for ends in predictor.WINDOWS]
-    months = [
-        pack(window["decimal_year"].to_numpy(), np.sqrt(window["sunspots"].to_numpy()), len(window))
-        for window in windows[:2]
-    ]
+    months = [pack(*roots(window), len(window)) for window in windows[:2]]
 
     nuts_draws, slice_draws, live = EFFORTS[effort]
     settings: dict[str, dict[str, Any]] = {
@@ -80,6 +81,8 @@ def study(
     first_draws, direct_draws, links = (
         joint_draws(generator, fit) for fit in (first, direct, linked)
     )
+    inherited = _inherited_error(first, first_mean, links, months[1])
+    linked.attrs["log_evidence_se"] = float(np.hypot(linked.attrs["log_evidence_se"], inherited))
     second = predictor.next_cycle(first_mean, links, first_mean["tmax"])
     second = dict(zip(second, np.broadcast_arrays(*second.values()), strict=True))
     fits = {
@@ -113,6 +116,19 @@ def study(
     return result
 
 
+def _inherited_error(
+    first: xr.DataTree, mean: Parameters, links: Parameters, months: Months
+) -> float:
+    """The error that the predictor's log evidence takes on from `first`'s Monte Carlo `mean`.
+
+    The log evidence's gradient in that mean is the posterior mean of the log likelihood's.
+    """
+    with jax.enable_x64(True):
+        gradient = jax.device_get(predictor.mean_gradient(mean, links, months))
+    effect = sum(slope * first["posterior"][name].to_numpy() for name, slope in gradient.items())
+    return float(np.std(effect) / np.sqrt(first.attrs["min_ess"]))
+
+
 def _chained_forecast(
     generator: np.random.Generator,
     first: dict[str, np.ndarray],
@@ -131,7 +147,7 @@ def _chained_forecast(
         kept = np.resize(np.flatnonzero(ordered), len(ordered))
         draws = {name: values[kept] for name, values in cycle.items()}
         piece = bands(generator, two_piece_curve, "poisson", draws, window)
-        later = {name: first[name] + ahead * MEAN_CYCLE_YEARS for name in ("t0", "tmax", "t1")}
+        later = {name: first[name] + ahead * _REPEAT_YEARS for name in ("t0", "tmax", "t1")}
         piece["repeated"] = bands(generator, two_piece_curve, "poisson", first | later, window)[
             "mean"
         ]

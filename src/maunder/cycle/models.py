@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+import pandas as pd
 from numpyro.distributions import Distribution, constraints, transforms
 from scipy.special import gammaln
 
@@ -24,7 +25,6 @@ Priors = dict[str, Distribution]
 
 # Months are padded to a multiple of this, which no cycle has reached, so all share a compilation.
 PADDED_MONTHS = 168
-MEAN_CYCLE_YEARS = 11.0
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ class Months(NamedTuple):
     known: np.ndarray  # 1 for data, 0 for padding
     gap: np.ndarray  # months from each to the next
     log_factorial: np.ndarray  # of y; a constant that would cost more than the rest of the model
+
+
+def roots(window: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each month's t and y."""
+    return window["decimal_year"].to_numpy(), np.sqrt(window["sunspots"].to_numpy())
 
 
 def pack(t: np.ndarray, y: np.ndarray, size: int | None = None) -> Months:
@@ -199,8 +204,5 @@ SHAPES = {
         Shape("two-peaks", _two_peaks_curve, _two_peaks_priors, _two_peaks_derived),
     )
 }
-LIKELIHOODS = {
-    "ar": ("sigma", "phi"),
-    "gaussian": ("sigma",),
-    "poisson": (),
-}  # and their parameters
+# Each with its parameters.
+LIKELIHOODS = {"ar": ("sigma", "phi"), "gaussian": ("sigma",), "poisson": ()}

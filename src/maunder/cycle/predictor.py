@@ -2,9 +2,11 @@
 
 from collections import OrderedDict
 
+import jax
 import numpyro
 from jax.typing import ArrayLike
 from numpyro.distributions import Normal, Uniform
+from numpyro.infer.util import log_density
 
 from maunder.cycle.models import Months, Parameters, Priors, observe, sample_each, two_piece_curve
 
@@ -71,3 +73,14 @@ def predictor_model(priors: Priors, first: Parameters, months: Months) -> None:
     for name in ("c", "t0", "tmax", "t1"):
         numpyro.deterministic(name, p[name])
     observe("poisson", two_piece_curve(months.t, p), p, months)
+
+
+@jax.jit
+def mean_gradient(first: Parameters, links: Parameters, months: Months) -> Parameters:
+    """The gradient in `first` of the predictor's log density, averaged over draws of the link."""
+    priors = study_priors("predictor")
+
+    def density(first: Parameters, link: Parameters) -> jax.Array:
+        return log_density(predictor_model, (priors, first, months), {}, link)[0]
+
+    return jax.grad(lambda first: jax.vmap(density, (None, 0))(first, links).mean())(first)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from maunder.cycle.predictor import WINDOWS
+from maunder.errors import InputError
 from maunder.plots import posterior
 from maunder.plots._style import BLUE, GREY, INK, ORANGE, PALETTE, SKY, figure, legend
 
@@ -28,12 +29,14 @@ def label(parameter: str) -> str:
 
 def corner(result: xr.DataTree, names: Iterable[str] | None = None) -> Figure:
     """The joint posterior of `names`, or of the parameters that were sampled."""
-    names = names or result.attrs["parameters"].split()
+    names = names or posterior.sampled(result)
     return posterior.corner(result, {name: label(name).replace(" ", "\n") for name in names})
 
 
 def fitted_cycle(result: xr.DataTree) -> Figure:
     """A `cycle.fit` result: the curve and its bands as sunspot numbers, above the residuals."""
+    if "bands" not in result:
+        raise InputError("only the fit of a shape has a curve to draw, not that of a whole model")
     bands = result["bands"].to_dataset()
     canvas, (top, bottom) = figure(2, sharex=True, height_ratios=(3, 1))
     _draw_bands(top, bands**2)
@@ -94,7 +97,7 @@ def study_curve(study: xr.DataTree, fit: str) -> Figure:
 
 def samplers(study: xr.DataTree) -> Figure:
     """The first cycle's posterior by each sampler."""
-    names = study["direct"].attrs["parameters"].split()
+    names = posterior.sampled(study.children["direct"])
     return posterior.marginals(study["samplers"].children, {name: label(name) for name in names})
 
 

@@ -80,7 +80,7 @@ def _draw_turning_points(dates: Axes, heights: Axes, forecast: xr.DataTree) -> N
         share = np.full(turn.sizes["draw"], 100 / turn.sizes["draw"])
         year = turn["date"].dt.year.values
         bins = range(int(np.quantile(year, 0.002)), int(np.quantile(year, 0.998)) + 2)
-        name = tables.turn_name(kind, cycle).capitalize()
+        name = tables.turn_name(kind, cycle)
         dates.hist(year, bins, weights=share, color=color, alpha=0.7, label=name)
         if kind == "maximum":
             bins = range(0, int(turn["height"].quantile(0.999)) + 10, 10)

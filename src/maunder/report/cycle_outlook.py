@@ -20,7 +20,7 @@ def section(forecast: xr.DataTree) -> Section:
         f"in {_when(high)}"
     )
     height = "{q50:.0f} (90% range {q05:.0f} to {q95:.0f})".format_map(high["height"])
-    months = tables.months(forecast)
+    months = tables.forecast_table(forecast)
     soon, last = months.iloc[:12].iloc[-1], months.iloc[-1]
     return Section(
         f"Sunspot cycle outlook, from data to {_month(facts['as_of'])}",
@@ -51,22 +51,10 @@ def section(forecast: xr.DataTree) -> Section:
             _skill(forecast),
             f"The forecast comes from a hierarchical model of "
             f"{forecast['posterior'].sizes['cycle']} finished cycles, which learns how the timing "
-            f"and height of each lead to the next. Its checks passed: R-hat at most "
-            f"{facts['max_rhat']:.3f}, {facts['divergences']} divergences and "
-            f"{facts['importance_ess']:.0f} effective importance draws.",
+            f"and height of each lead to the next. {tables.describe_checks(forecast)}",
         ],
         f"From data to {_month(facts['as_of'])}, {dates} at a smoothed sunspot number of {height}. "
-        + _year_ahead_skill(forecast),
-    )
-
-
-def _year_ahead_skill(forecast: xr.DataTree) -> str:
-    table = tables.scores(forecast["skill"])
-    ours, theirs = table.loc[OURS, 12], table.loc[OPERATIONAL, 12]
-    return (
-        f"In forecasts from {ours['first'][:4]} to {ours['last'][:4]}, the error a year ahead was "
-        f"{ours['rmse']:.1f} (RMSE), against {theirs['rmse']:.1f} for the operational "
-        f"{OPERATIONAL} method, and the 90% band held {ours['coverage']:.0%} of outcomes."
+        + tables.describe_skill(forecast),
     )
 
 

@@ -4,17 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.bayes import describe_bayes_factor
 from maunder.cycle.predictor import WINDOWS
 from maunder.plots import cycle_fit as plots
-from maunder.report.blocks import Figure, Section, Table
-
-FITS = {
-    "first": ("The first cycle", "the first cycle", 1),
-    "direct": ("The second cycle, fitted directly", "the direct fit", 2),
-    "predictor": ("The second cycle, through the predictor", "the predictor", 2),
-}
-SAMPLERS = {"nuts": "NUTS", "slice": "Ensemble slice", "nested": "Nested"}
+from maunder.report import cycle_tables as tables
+from maunder.report.blocks import Figure, Section
 
 
 def section(study: xr.DataTree) -> Section:
@@ -28,16 +21,16 @@ def section(study: xr.DataTree) -> Section:
             "maps one such curve to the next.",
             _record(study),
             _fit(study, "first"),
-            Section("Samplers side by side", _samplers(study)),
+            Section("Samplers side by side", [_samplers(study), tables.samplers(study)]),
             _fit(study, "direct"),
             _fit(study, "predictor"),
-            Section("Evidence", [_evidence(study)]),
-            Section("The chained forecast", _forecast(study, errors)),
+            Section("Evidence", [tables.evidence(study)]),
+            Section("The chained forecast", [_forecast(study), tables.forecast(study)]),
             "The windows and priors of this study were chosen by eye, on regular cycles, and its "
             "Poisson likelihood is wider than the residuals and ignores their autocorrelation. "
             "The command maunder cycle fit has none of these limits.",
         ],
-        f"{_verdict(study)} Chained forward, the predictor's error in the square root of the "
+        f"{tables.verdict(study)} Chained forward, the predictor's error in the square root of the "
         f"sunspot number goes from {errors['rmse'].iloc[0]:.1f} in the cycle it was fitted to, "
         f"to {errors['rmse'].iloc[-1]:.1f} two cycles later.",
     )
@@ -57,11 +50,8 @@ def _record(study: xr.DataTree) -> Figure:
 
 
 def _fit(study: xr.DataTree, fit: str) -> Section:
-    title, name, window = FITS[fit]
-    result = (
-        study.children[fit] if window == 2 else study["samplers"].children[study.attrs["sampler"]]
-    )
-    summary = result["summary"].to_dataset().to_dataframe()
+    title, name, window = tables.FITS[fit]
+    result = tables.fitted(study, fit)
     names = result.attrs["parameters"].split()
     correlation = result["posterior"].to_dataset()[names].to_dataframe().corr()
     pairs = correlation.where(np.tri(len(names), k=-1, dtype=bool)).stack().dropna()
@@ -69,20 +59,10 @@ def _fit(study: xr.DataTree, fit: str) -> Section:
     bands = study[f"bands/{fit}"].to_dataset().to_dataframe()
     inside = bands["observed"].between(bands["predictive_q05"], bands["predictive_q95"]).mean()
     residual = bands["observed"] - bands["mean"]
-    c, tmax = summary.loc["c"], summary.loc["tmax"]
     return Section(
         title,
         [
-            Table(
-                f"Posterior of {name}",
-                ["Parameter", "Mean", "SD", "5%", "95%"],
-                [
-                    [plots.label(str(parameter)), *(f"{value:.3f}" for value in row)]
-                    for parameter, row in summary[["mean", "sd", "q05", "q95"]].iterrows()
-                ],
-                f"The curve peaks in {tmax['mean']:.1f} ± {tmax['sd']:.1f} at a height of "
-                f"{c['mean']:.1f} ± {c['sd']:.1f}, a sunspot number of about {c['mean'] ** 2:.0f}.",
-            ),
+            tables.posterior(study, fit),
             Figure(
                 f"Joint posterior of {name}",
                 plots.corner(result),
@@ -105,102 +85,32 @@ def _fit(study: xr.DataTree, fit: str) -> Section:
     )
 
 
-def _samplers(study: xr.DataTree) -> list[Figure | Table]:
+def _samplers(study: xr.DataTree) -> Figure:
     runs = study["samplers"].children
     means = pd.DataFrame({name: run["summary"]["mean"].to_series() for name, run in runs.items()})
     apart = (means.max(axis=1) - means.min(axis=1)) / study["summary"]["sd"].to_series()
-    rates = {name: run.attrs["min_ess"] / run.attrs["seconds"] for name, run in runs.items()}
-    rows = [
-        [
-            SAMPLERS[name],
-            f"{run.attrs['seconds']:.1f}",
-            f"{run.attrs['min_ess']:,.0f}",
-            f"{rates[name]:,.0f}",
-            f"{run.attrs['max_rhat']:.3f}" if "max_rhat" in run.attrs else "n/a",
-        ]
-        for name, run in runs.items()
-    ]
     agreement = (
         f"The samplers' means differ by at most {apart.max():.2f} posterior standard deviations, "
         f"for {apart.idxmax()}."
     )
-    return [
-        Figure(
-            "The first cycle by each sampler",
-            plots.samplers(study),
-            "The posterior density of each of the six parameters, with one line for each sampler.",
-            agreement if len(runs) > 1 else "Only one sampler was run.",
-        ),
-        Table(
-            "Time and effective draws",
-            ["Sampler", "Seconds", "Effective draws", "A second", "R-hat"],
-            rows,
-            f"{SAMPLERS[max(rates, key=rates.__getitem__)]} sampling gave the most effective draws "
-            "a second. Times include compiling, which is most of them on a first run. Draws and "
-            "R-hat are those of the worst parameter; nested sampling has no chains, so its "
-            "effective draws come from its weights.",
-        ),
-    ]
-
-
-def _evidence(study: xr.DataTree) -> Table:
-    rows = [
-        [
-            fit,
-            f"{study[fit].attrs['log_evidence']:.2f}",
-            f"{study[fit].attrs['log_evidence_se']:.2f}",
-        ]
-        for fit in ("direct", "predictor")
-    ]
-    header = ["Model of window 2", "Log evidence", "Standard error"]
-    return Table("Log evidence by nested sampling", header, rows, _verdict(study))
-
-
-def _verdict(study: xr.DataTree) -> str:
-    factor, error = study.attrs["bayes_factor"], study.attrs["log_bayes_factor_se"]
-    reading = describe_bayes_factor(np.log(factor), error, "the predictor", "the direct fit")
-    return (
-        "The Bayes factor of the predictor over a direct fit of the next cycle is "
-        f"{factor:.2f} ± {factor * error:.2f}: {reading}."
+    return Figure(
+        "The first cycle by each sampler",
+        plots.samplers(study),
+        "The posterior density of each of the six parameters, with one line for each sampler.",
+        agreement if len(runs) > 1 else "Only one sampler was run.",
     )
 
 
-def _forecast(study: xr.DataTree, errors: pd.DataFrame) -> list[Figure | Table]:
+def _forecast(study: xr.DataTree) -> Figure:
     bands = study["forecast/bands"].to_dataset().to_dataframe()
     miss = bands["observed"] - bands["mean"]
     worst = miss.abs().idxmax()
-    ours, repeated = (
-        " and ".join(f"{value:.1f}" for value in errors[name].iloc[1:])
-        for name in ("rmse", "repeated_rmse")
+    return Figure(
+        "Forecast of windows 2 to 4",
+        plots.chained_forecast(study),
+        "The square root of the sunspot number from 1934 to 1964 with the chained forecast and "
+        "its 90% bands, and below it each month's error.",
+        "Each draw of the first cycle is carried forward by a draw of the predictor, so the "
+        f"bands hold the uncertainty of both. The largest error is {miss[worst]:+.1f}, in "
+        f"{worst:%B %Y}.",
     )
-    rows = [
-        [
-            f"{window}: {' to '.join(WINDOWS[window - 1])}",
-            f"{row['rmse']:.2f}",
-            f"{row['repeated_rmse']:.2f}",
-            f"{row['coverage']:.0%}",
-            f"{row['tmax_mean']:.1f} ± {row['tmax_sd']:.1f}",
-            f"{row['ordered']:.0%}",
-        ]
-        for window, row in errors.to_dict("index").items()
-    ]
-    return [
-        Figure(
-            "Forecast of windows 2 to 4",
-            plots.chained_forecast(study),
-            "The square root of the sunspot number from 1934 to 1964 with the chained forecast and "
-            "its 90% bands, and below it each month's error.",
-            "Each draw of the first cycle is carried forward by a draw of the predictor, so the "
-            f"bands hold the uncertainty of both. The largest error is {miss[worst]:+.1f}, in "
-            f"{worst:%B %Y}.",
-        ),
-        Table(
-            "Errors of the chained forecast",
-            ["Window", "RMSE (√SN)", "First cycle repeated", "In 90% band", "tmax", "Draws used"],
-            rows,
-            f"The predictor was fitted on window 2. In the later windows its errors are {ours}, "
-            f"against {repeated} for the first cycle repeated every 11 years. By the last, "
-            f"{1 - errors['ordered'].iloc[-1]:.0%} of draws put a maximum outside its own cycle "
-            "and are left out.",
-        ),
-    ]

@@ -41,8 +41,8 @@ def test_later_data_change_no_forecast_and_the_hindcast_repeats_it(monthly, fore
     altered.loc[later, "sunspots"] = 1.5 * altered["sunspots"].to_numpy()[later][::-1]
     hindcast = cycle.hindcast(altered, start="1932-07", end=ORIGIN, seed=3)
     columns = ["month", "mean", "q05", "q50", "q95"]
-    repeated = tables.forecasts(hindcast).query("origin == @ORIGIN")[columns]
-    expected = tables.months(forecast)[columns].iloc[:60]
+    repeated = tables.hindcast_table(hindcast).query("origin == @ORIGIN")[columns]
+    expected = tables.forecast_table(forecast)[columns].iloc[:60]
     pd.testing.assert_frame_equal(repeated.reset_index(drop=True), expected, rtol=1e-9)
 
 
@@ -59,7 +59,7 @@ def test_the_fit_finds_the_known_cycles_and_passes_its_checks(monthly, forecast)
 
 
 def test_the_forecast_holds_what_followed(monthly, forecast):
-    months = tables.months(forecast)
+    months = tables.forecast_table(forecast)
     assert months["month"].iloc[[0, -1]].tolist() == ["1933-02", "1939-01"]
     observed = smooth(monthly["sunspots"])["1933-02":"1934-01"].to_numpy()
     assert (months["q05"][:12] < observed).all()
@@ -102,6 +102,7 @@ def test_the_forecast_command_writes_what_it_prints(maunder_json, tmp_path):
     pd.testing.assert_frame_equal(written, pd.DataFrame(printed["months"]), atol=1e-3)
     assert written["month"].tolist() == [f"1933-0{month}" for month in range(2, 7)]
     assert printed["next_maximum"]["cycle"] == 17
+    assert "not out of sample" in printed["caution"]
     assert plot.stat().st_size > 10_000
 
 
@@ -129,6 +130,7 @@ def test_the_hindcast_command_scores_the_file_it_writes(maunder_json, monthly, t
     [
         (["forecast", "--months", "0"], "between 1 and 240"),
         (["forecast", "--as-of", "1790-01"], "needs 5 finished cycles"),
+        (["forecast", "--as-of", "2019-12-15"], "not yet known on 2019-12-15"),
         (["forecast", "--as-of", "2400-01"], "after the last date"),
         (["hindcast", "--start", "1990-02", "--end", "1990-06"], "no January or July"),
         (["hindcast", "--out", "."], "directory"),

@@ -86,6 +86,15 @@ def test_known_months_keep_their_values_and_unknown_ones_are_simulated(learned, 
     assert spread[paths.BACK - 3] > 0.5 * spread[paths.BACK]
 
 
+def test_months_in_a_gap_are_as_uncertain_as_the_future(learned, record):
+    known = record[:"2006-12"].copy()
+    known.iloc[-12:-6] = np.nan
+    spread = np.sqrt(paths.simulate(0, learned, known, 24).monthly + 1).std(axis=0)
+    # The root's innovations have sd 1, and the months after the gap are known again.
+    assert (spread[paths.BACK - 12 : paths.BACK - 6] > 0.9).all()
+    np.testing.assert_allclose(spread[paths.BACK - 6 : paths.BACK], 0, atol=1e-9)
+
+
 def test_a_long_gap_before_the_origin_is_refused(learned, record):
     with pytest.raises(InputError, match="no sunspot number"):
         paths.simulate(0, learned, record[:"2016-12"].mask(lambda s: s.index.year > 2006), 24)

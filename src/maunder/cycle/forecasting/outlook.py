@@ -1,5 +1,6 @@
 """The forecast from one origin."""
 
+from datetime import date
 from importlib.resources import files
 
 import numpy as np
@@ -7,13 +8,15 @@ import pandas as pd
 import xarray as xr
 
 from maunder import data
-from maunder.cycle._bands import provenance
+from maunder.cycle._record import every_month, provenance
 from maunder.cycle.dates import smooth
 from maunder.cycle.forecasting import paths
 from maunder.cycle.forecasting.learning import finished_cycles, learn
 from maunder.errors import InputError
 
 MAX_MONTHS = 240
+# The model's form and priors were chosen on the months before this one.
+FIRST_FAIR_ORIGIN = "1934-01"
 QUANTILES = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95}
 # Kind and cycle, counted from the last finished one, of the turning points that could come next.
 _TURNS = (("maximum", 1), ("minimum", 2), ("maximum", 2), ("minimum", 3))
@@ -22,7 +25,7 @@ _TURNS = (("maximum", 1), ("minimum", 2), ("maximum", 2), ("minimum", 3))
 def forecast(
     monthly: pd.DataFrame,
     *,
-    as_of: str | None = None,
+    as_of: str | date | None = None,
     months: int = 132,
     seed: int = 0,
     progress: bool = False,
@@ -40,7 +43,7 @@ def forecast(
     """
     if not 1 <= months <= MAX_MONTHS:
         raise InputError(f"months must lie between 1 and {MAX_MONTHS}, not {months}")
-    known = data.window(monthly, None, as_of)
+    known = _known_by(every_month(monthly), as_of)
     sunspots = known["sunspots"]
     finished = finished_cycles(sunspots)
     label = f"Learning from {len(finished)} cycles" if progress else None
@@ -66,14 +69,24 @@ def forecast(
     )
     result["turning_points"] = _turning_points(futures, finished[-1].number)
     result["observed_data"] = observed.tz_localize(None).rename_axis("month").to_xarray()
-    result["skill"] = shipped_skill()
+    result["skill"] = verified_skill()
     result.attrs |= provenance(monthly, known, seed) | {
         "as_of": f"{sunspots.index[-1]:%Y-%m}",
+        "caution": caution(sunspots.index[-1]),
         "mean_maximum": np.mean([cycle.maximum_height for cycle in finished]),
         "importance_ess": futures.ess,
         "learned_ess": futures.learned_ess,
     }
     return result
+
+
+def caution(origin: pd.Timestamp) -> str:
+    if f"{origin:%Y-%m}" >= FIRST_FAIR_ORIGIN:
+        return ""
+    return (
+        f"The model's form and priors were chosen on the months before {FIRST_FAIR_ORIGIN}, "
+        "so a forecast from an earlier origin is not out of sample."
+    )
 
 
 def describe(draws: np.ndarray) -> dict[str, np.ndarray]:
@@ -82,12 +95,23 @@ def describe(draws: np.ndarray) -> dict[str, np.ndarray]:
     return {"mean": draws.mean(axis=0), **dict(zip(QUANTILES, quantiles, strict=True))}
 
 
-def shipped_skill() -> xr.Dataset:
-    """What `maunder cycle hindcast --scores` wrote, in the form of a hindcast's `scores` group."""
+def verified_skill() -> xr.Dataset:
+    """The `scores` of the hindcast from 1934 to 2019, which ship with the package."""
     with files(__package__).joinpath("skill.csv").open() as file:
         table = pd.read_csv(file, index_col=["model", "lead"], dtype={"first": str, "last": str})
     period = table[["first", "last"]].iloc[0].to_dict()
     return table.drop(columns=list(period)).to_xarray().assign_coords(period)
+
+
+def _known_by(monthly: pd.DataFrame, as_of: str | date | None) -> pd.DataFrame:
+    """The months up to `as_of`. A month may be named by its first or its last day."""
+    known = data.window(monthly, None, as_of)
+    if as_of is not None and 1 < (day := pd.Timestamp(as_of)).day < day.days_in_month:
+        raise InputError(
+            f"the mean of {day:%Y-%m} was not yet known on {day.date()}; give the last month that "
+            f"may be used, such as {day - pd.DateOffset(months=1):%Y-%m}"
+        )
+    return known
 
 
 def _turning_points(futures: paths.Paths, last_finished: int) -> xr.Dataset:

@@ -41,19 +41,15 @@ def simulate(seed: int, learned: Learned, sunspots: pd.Series, ahead: int = HORI
     last = sunspots.last_valid_index()
     if last <= origin - pd.DateOffset(months=BACK // 2):
         raise InputError(f"the data have no sunspot number from {last:%Y-%m} to {origin:%Y-%m}")
-    # Unknown months at the end are simulated, like the future.
-    known = sunspots[first:last]
+    known = sunspots.reindex(months).to_numpy(float)
+    unknown = np.isnan(known)  # gaps are simulated, like the future
     with jax.enable_x64(True):
         posterior = condition(rng, learned, sunspots, DRAWS)
+        shocks = rng.normal(size=(LATER_CYCLES, DRAWS, len(hierarchy.PARAMETERS)))
+        noise = np.zeros((len(months), DRAWS))
+        noise[unknown] = rng.normal(size=(unknown.sum(), DRAWS))
         monthly, cycles = jax.device_get(
-            _simulate(
-                posterior.shared,
-                posterior.cycles,
-                rng.normal(size=(LATER_CYCLES, DRAWS, len(hierarchy.PARAMETERS))),
-                rng.normal(size=(len(months) - len(known), DRAWS)),
-                years(months),
-                known.to_numpy(float),
-            )
+            _simulate(posterior.shared, posterior.cycles, shocks, noise, years(months), known)
         )
     windows = np.lib.stride_tricks.sliding_window_view(monthly, len(SMOOTHING_WEIGHTS), axis=1)
     inner = slice(HALF_WINDOW, -HALF_WINDOW)
@@ -75,17 +71,18 @@ def _simulate(
     def follow(cycle: jax.Array, shock: jax.Array) -> tuple[jax.Array, jax.Array]:
         return (hierarchy.successor(shared, cycle, shock),) * 2
 
-    def carry_on(recent: jax.Array, shock: jax.Array) -> tuple[jax.Array, jax.Array]:
-        new = jnp.sum(lag_weights * recent, axis=1) + shared.noise * shock
+    def carry_on(recent: jax.Array, month: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+        unknown, observed, shock = month
+        drawn = jnp.sum(lag_weights * recent, axis=1) + shared.noise * shock
+        new = jnp.where(unknown, drawn, observed)
         return jnp.column_stack([recent[:, 1:], new]), new
 
     cycles = [*fitted.swapaxes(0, 1), *jax.lax.scan(follow, fitted[:, -1], shocks)[1]]
     level = hierarchy.overlay(time, (cycle[:, None] for cycle in cycles))
     lag_weights = shared.persistence @ hierarchy.AVERAGING[:, :12, 0]
-    past = hierarchy.residuals(known, level[:, : len(known)])
-    future = jax.lax.scan(carry_on, past[:, -12:], noise)[1].T
-    roots = hierarchy.to_root(level) + jnp.hstack([past, future])
-    return hierarchy.from_root(roots), jnp.stack(cycles, axis=1)
+    by_month = jnp.isnan(known), hierarchy.residuals(known, level).T, noise
+    residuals = jax.lax.scan(carry_on, jnp.zeros_like(lag_weights), by_month)[1].T
+    return hierarchy.from_root(hierarchy.to_root(level) + residuals), jnp.stack(cycles, axis=1)
 
 
 def maximum(paths: Paths, index: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from maunder.cycle.forecasting.outlook import QUANTILES, describe
-from maunder.cycle.forecasting.verification import MODELS, OURS
+from maunder.cycle.forecasting.verification import MODELS, OPERATIONAL, OURS
 
 SHOWN_LEADS = (6, 12, 24, 36, 60)
 
@@ -19,7 +19,7 @@ class Text(NamedTuple):
     rows: list[list[str]]
 
 
-def months(forecast: xr.DataTree) -> pd.DataFrame:
+def forecast_table(forecast: xr.DataTree) -> pd.DataFrame:
     """One row for each month ahead."""
     frame = forecast["months"].to_dataset().to_dataframe()
     return frame.set_axis(frame.index.strftime("%Y-%m").rename("month")).reset_index()
@@ -44,7 +44,7 @@ def turning_points(forecast: xr.DataTree) -> list[dict[str, Any]]:
     return summaries
 
 
-def forecasts(hindcast: xr.DataTree) -> pd.DataFrame:
+def hindcast_table(hindcast: xr.DataTree) -> pd.DataFrame:
     """One row for each of the model's origins and leads."""
     frame = hindcast["forecasts"].to_dataset().sel(model=OURS).to_dataframe(["origin", "lead"])
     frame = frame.reset_index()[["origin", "lead", "month", "mean", "q05", "q50", "q95"]]
@@ -58,10 +58,10 @@ def scores(group: Group) -> pd.DataFrame:
 
 def months_text(forecast: xr.DataTree, most: int) -> Text:
     """At most `most` evenly spaced months."""
-    frame = months(forecast)
+    frame = forecast_table(forecast)
     step = next(step for step in (1, 3, 6, 12, 24, 60) if len(frame) // step <= most)
     return Text(
-        ["month", "smoothed", "90% band", "monthly 90% band"],
+        ["Month", "Smoothed", "90% band", "Monthly 90% band"],
         [
             [
                 row.month,
@@ -76,7 +76,7 @@ def months_text(forecast: xr.DataTree, most: int) -> Text:
 
 def turning_points_text(forecast: xr.DataTree) -> Text:
     return Text(
-        ["turning point", "date", "90% range", "height", "90% range", "passed"],
+        ["Turning point", "Date", "90% range", "Height", "90% range", "Passed"],
         [
             [
                 turn_name(turn["kind"], turn["cycle"]),
@@ -93,24 +93,41 @@ def turning_points_text(forecast: xr.DataTree) -> Text:
 
 def turn_name(kind: str, cycle: int) -> str:
     """A minimum belongs to the cycle that it starts."""
-    return f"{kind} {'of' if kind == 'maximum' else 'before'} cycle {cycle}"
+    return f"{kind.capitalize()} {'of' if kind == 'maximum' else 'before'} cycle {cycle}"
+
+
+def describe_skill(forecast: xr.DataTree) -> str:
+    table = scores(forecast["skill"])
+    ours, theirs = table.loc[OURS, 12], table.loc[OPERATIONAL, 12]
+    return (
+        f"In forecasts from {ours['first'][:4]} to {ours['last'][:4]}, the error a year ahead was "
+        f"{ours['rmse']:.1f} (RMSE), against {theirs['rmse']:.1f} for the operational "
+        f"{OPERATIONAL} method, and the 90% band held {ours['coverage']:.0%} of outcomes."
+    )
+
+
+def describe_checks(forecast: xr.DataTree) -> str:
+    return (
+        "Checks passed: R-hat at most {max_rhat:.3f}, {divergences} divergences, "
+        "{importance_ess:.0f} effective importance draws."
+    ).format_map(forecast.attrs)
 
 
 def scores_text(group: Group) -> Text:
     """The leads that could be scored, one to a column."""
     table = scores(group)
     leads = [lead for lead in SHOWN_LEADS if table.loc[(OURS, lead), "count"]]
-    lines = [("origins", OURS, "{count:.0f}")] + [
+    lines = [("Origins", OURS, "{count:.0f}")] + [
         (f"{name}, {model}", model, form)
         for name, form in (
             ("RMSE", "{rmse:.1f}"),
             ("CRPS", "{crps:.1f}"),
-            ("in 90% band", "{coverage:.0%}"),
+            ("In 90% band", "{coverage:.0%}"),
         )
         for model in MODELS
     ]
     return Text(
-        ["months ahead", *map(str, leads)],
+        ["Months ahead", *map(str, leads)],
         [
             [name, *(form.format_map(table.loc[model, lead]) for lead in leads)]
             for name, model, form in lines
@@ -121,7 +138,7 @@ def scores_text(group: Group) -> Text:
 def maxima_text(hindcast: xr.DataTree) -> Text:
     """Medians beside the outcome, the average of the maxima known by then, and the panel's."""
     return Text(
-        ["cycle", "from", "height", "90% range", "date", "observed", "in", "average", "panel"],
+        ["Cycle", "From", "Height", "90% range", "Date", "Observed", "In", "Average", "Panel"],
         [
             [
                 str(row.Index),

@@ -1,18 +1,19 @@
 """Forecasts from past origins, scored against what followed and against the baselines."""
 
 from collections.abc import Sequence
+from datetime import date
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from maunder import data, scores
-from maunder.cycle._bands import provenance
+from maunder.cycle._record import completed, every_month, provenance
 from maunder.cycle.dates import Cycle, find_cycles, smooth
 from maunder.cycle.forecasting import baselines, paths
 from maunder.cycle.forecasting.baselines import Prediction
 from maunder.cycle.forecasting.learning import Learned, finished_cycles, learn
-from maunder.cycle.forecasting.outlook import describe
+from maunder.cycle.forecasting.outlook import FIRST_FAIR_ORIGIN, caution, describe
 from maunder.errors import InputError
 from maunder.progress import bar
 
@@ -27,8 +28,8 @@ _BLOCK = 22
 def hindcast(
     monthly: pd.DataFrame,
     *,
-    start: str = "1934-01",
-    end: str = "2019-12",
+    start: str | date = FIRST_FAIR_ORIGIN,
+    end: str | date = "2019-12",
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
@@ -41,12 +42,14 @@ def hindcast(
     - `maxima`: the maximum of each cycle that began within the origins' half-years, as forecast
       from its minimum
     """
+    monthly = every_month(monthly)
     span = data.window(monthly, start, end)
     origins = span.index[span.index.month.isin([1, 7])]
     if origins.empty:
         raise InputError(f"there is no January or July from {start} to {end} to forecast from")
     sunspots = monthly["sunspots"]
-    cycles = find_cycles(sunspots)
+    # Hindsight, for the baselines and the outcomes alone.
+    cycles = find_cycles(completed(monthly)["sunspots"].reindex(monthly.index))
     began = [c for c in cycles if origins[0] <= c.minimum < origins[-1] + pd.DateOffset(months=6)]
     fits: dict[int, Learned] = {}
 
@@ -81,6 +84,7 @@ def hindcast(
         {"forecasts": forecasts, "scores": _scores(forecasts), "maxima": _by_cycle(maxima)}
     )
     result.attrs = provenance(monthly, span.loc[origins], seed) | {
+        "caution": caution(origins[0]),
         "max_rhat": max(learned.fit.attrs["max_rhat"] for learned in fits.values()),
         "divergences": sum(learned.fit.attrs["divergences"] for learned in fits.values()),
         "reruns": sum(learned.fit.attrs["attempts"] - 1 for learned in fits.values()),
@@ -118,6 +122,7 @@ def _scores(forecasts: xr.Dataset) -> xr.Dataset:
             return 1 - np.sqrt(total / total[MODELS.index(OPERATIONAL)])
 
     low, high = scores.block_bootstrap(gain, squares.fillna(0).values, block=_BLOCK)
+    first, last = forecasts["origin"].dt.strftime("%Y-%m").values[[0, -1]]
     return xr.Dataset(
         {
             "count": squares.count("origin"),
@@ -128,13 +133,7 @@ def _scores(forecasts: xr.Dataset) -> xr.Dataset:
             "gain_low": rmse.copy(data=low),
             "gain_high": rmse.copy(data=high),
         },
-        dict(
-            zip(
-                ("first", "last"),
-                forecasts["origin"].dt.strftime("%Y-%m").values[[0, -1]],
-                strict=True,
-            )
-        ),
+        {"first": first, "last": last},
     )
 
 
