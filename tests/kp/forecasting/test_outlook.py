@@ -165,7 +165,7 @@ def test_tilting_a_binomial_gives_the_binomial_of_that_mean():
         (dict(as_of="1957-12-31"), "at least 180 days, but the data hold 92"),
         (dict(as_of="2225-01-01"), "over 100 years after"),
         (dict(official=noaa("1959-12-01", 3.0, "1959-11-30")), "out of date"),
-        (dict(official=noaa("1960-01-05", 3.0, "1960-01-04")), "issued on 1960-01-04"),
+        (dict(official=noaa("1960-01-01", 3.0, "1960-01-01 12:30")), "issued on 1960-01-01"),
     ],
 )
 def test_mistakes_are_named(record, options, message):

@@ -20,13 +20,12 @@ from maunder.kp.forecasting.history import DAY, KP, Array, Days
 OWN_LEADS = (1, 2, 3, 28)
 
 
-def daily_maxima(official: pd.Series, dates: pd.DatetimeIndex) -> pd.DataFrame:
+def daily_maxima(official: pd.Series, dates: pd.DatetimeIndex, now: pd.Timestamp) -> pd.DataFrame:
     """NOAA's `kp` for those of `dates` that it covers, and which `day` of its three each is."""
-    issued = official.attrs["issued"].floor("D")
-    if issued > dates[0]:
+    if (issued := official.attrs["issued"]) >= now:
         raise InputError(
-            f"the official forecast was issued on {issued.date()}, so a forecast that starts on "
-            f"{dates[0].date()} cannot know it"
+            f"the official forecast was issued on {issued:%Y-%m-%d at %H:%M} UTC, so a forecast "
+            f"made at {now:%Y-%m-%d %H:%M} cannot know it"
         )
     maxima = official.resample("D").max()
     table = pd.DataFrame(dict(kp=maxima, day=np.arange(1, len(maxima) + 1))).dropna()

@@ -47,7 +47,8 @@ def forecast(
     moves only its `p_storm_by`. `posterior_predictive` holds `draws` joint paths of Kp, at the
     start of each three hours. `observed_data` holds the maxima of the last rotation in the data.
     """
-    origin = pd.Timestamp.now("UTC").floor("D") - DAY if as_of is None else last_day(as_of)
+    now = pd.Timestamp.now("UTC") if as_of is None else last_day(as_of) + DAY
+    origin = now.floor("D") - DAY
     for name, value, most in (("days", days, MAX_DAYS), ("draws", draws, MAX_DRAWS)):
         if not 1 <= value <= most:
             raise InputError(f"{name} must be from 1 to {most}, not {value}")
@@ -58,7 +59,7 @@ def forecast(
     if age > 365 * MAX_GAP_YEARS:
         raise InputError(f"{origin.date()} is over {MAX_GAP_YEARS} years after the data's end")
     dates = pd.date_range(origin + DAY, periods=days)
-    noaa = None if official is None else daily_maxima(official, dates)
+    noaa = None if official is None else daily_maxima(official, dates, now)
 
     training = _training_days(history)
     model = fitted(training, progress=progress)
