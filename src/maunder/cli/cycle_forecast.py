@@ -38,8 +38,11 @@ def forecast(
     start_jax()
     from maunder import cycle
     from maunder.cycle.forecasting import tables
+    from maunder.data import last_day
 
-    result = cycle.forecast(data.monthly(), as_of=as_of, months=months, seed=seed, progress=True)
+    # The readers judge a file's scale by its rows, so they too must stop at the origin's month.
+    monthly = data.monthly(as_of and f"{last_day(as_of):%Y-%m}")
+    result = cycle.forecast(monthly, as_of=as_of, months=months, seed=seed, progress=True)
     if result.attrs["caution"]:
         note(result.attrs["caution"])
     if as_of is None and not data.files:

@@ -106,7 +106,7 @@ def verified_skill() -> xr.Dataset:
 def _known_by(monthly: pd.DataFrame, as_of: str | date | None) -> pd.DataFrame:
     """The months up to `as_of`. A month may be named by its first or its last day."""
     known = data.window(monthly, None, as_of)
-    if as_of is not None and 1 < (day := pd.Timestamp(as_of)).day < day.days_in_month:
+    if as_of is not None and 1 < (day := data.last_day(as_of)).day < day.days_in_month:
         raise InputError(
             f"the mean of {day:%Y-%m} was not yet known on {day.date()}; give the last month that "
             f"may be used, such as {day - pd.DateOffset(months=1):%Y-%m}"
