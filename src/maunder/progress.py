@@ -13,5 +13,7 @@ def bar(label: str | None, total: int | None, *, done: int = 0) -> Any:
         initial=done,
         disable=label is None,
         mininterval=1.0,
-        bar_format="{l_bar}{bar:24}| {elapsed}, {remaining} left" if total else None,
+        bar_format="{l_bar}{bar:24}| {elapsed}, {remaining} left"
+        if total
+        else "{desc}: {n} steps, {elapsed}",
     )

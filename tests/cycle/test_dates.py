@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from maunder.cycle.dates import find_cycles, smooth
+from maunder.cycle.dates import find_cycles
+from maunder.data.smoothing import smooth
 
 
 def read_silso(path):

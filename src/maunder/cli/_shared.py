@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import fill
 from typing import Annotated, Any
 
 from cyclopts import Parameter, validators
@@ -54,6 +55,13 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     console.print(title, style="bold")
     console.print(table)
     console.print()
+
+
+def print_captioned(tables: Iterable[Any]) -> None:
+    """Print tables of the report, each with the sentence that says what it shows."""
+    for table in tables:
+        print_table(table.title, table.header, table.rows)
+        print(fill(table.caption, 88), end="\n\n")
 
 
 def _plain(value: Any) -> Any:

@@ -1,7 +1,6 @@
 """`maunder cycle fit`, `compare` and `study`."""
 
 from pathlib import Path
-from textwrap import fill
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -9,7 +8,15 @@ from cyclopts import Parameter
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._outputs import Folder, write_figure
 from maunder.cli._priors import parse_priors
-from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
+from maunder.cli._shared import (
+    Json,
+    Seed,
+    note,
+    print_captioned,
+    print_json,
+    print_table,
+    start_jax,
+)
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -194,14 +201,10 @@ def study(
         return
     from maunder.report import cycle_tables as tables
 
-    for table in (
-        *(tables.posterior(result, fit) for fit in tables.FITS),
-        tables.samplers(result),
-        tables.forecast(result),
-        tables.evidence(result),
-    ):
-        print_table(table.title, table.header, table.rows)
-        print(fill(table.caption, 88), end="\n\n")
+    posteriors = (tables.posterior(result, fit) for fit in tables.FITS)
+    print_captioned(
+        [*posteriors, tables.samplers(result), tables.forecast(result), tables.evidence(result)]
+    )
 
 
 def _study_json(result: "xr.DataTree") -> dict[str, Any]:

@@ -8,7 +8,7 @@ from cyclopts import Parameter, validators
 
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._outputs import Folder
-from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
+from maunder.cli._shared import Json, Seed, note, print_captioned, print_json, start_jax
 from maunder.errors import InputError
 from maunder.files import replacing
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from maunder.report.blocks import Section, Table
+    from maunder.report.blocks import Section
 
 START, END = "2004-07-01", "2004-12-30"
 
@@ -125,10 +125,12 @@ def fit(
     else:
         for one in fits.values():
             print(f"{_heading(one.attrs)}\n")
-            _print(
+            print_captioned(
                 table(one) for table in (kp_tables.searches, kp_tables.estimates, kp_tables.check)
             )
-        _print([*([kp_tables.posterior(result)] if bayes else []), kp_tables.comparison(result)])
+        print_captioned(
+            [*([kp_tables.posterior(result)] if bayes else []), kp_tables.comparison(result)]
+        )
     if out:
         _save(out / "kp_fit", result, kp_section.sections(result))
 
@@ -155,7 +157,7 @@ def years(
         rows = kp_tables.frame_of(result, "years").reset_index().to_dict("records")
         print_json(result.attrs | {"years": rows})
     else:
-        _print([kp_tables.years(result)])
+        print_captioned([kp_tables.years(result)])
         print(section.summary)
     if out:
         _save(out / "kp_years", result, [section])
@@ -211,14 +213,6 @@ def _heading(facts: dict[Any, Any]) -> str:
         "The {model} model on {days:,} days, {start} to {end}, with sunspot numbers of version "
         "{sunspot_scale}".format_map(facts)
     )
-
-
-def _print(tables: Iterable["Table"]) -> None:
-    from textwrap import fill
-
-    for table in tables:
-        print_table(table.title, table.header, table.rows)
-        print(fill(table.caption, 88), end="\n\n")
 
 
 def _prepare(folder: Path | None) -> None:

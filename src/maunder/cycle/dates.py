@@ -1,4 +1,4 @@
-"""The smoothed sunspot number, and the dates of cycles found from it.
+"""The dates of cycles, found from the smoothed sunspot number.
 
 Nothing is looked up in a table: a record cut short gives the cycles that were known by then.
 """
@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-SMOOTHING_WEIGHTS = np.array([0.5, *[1.0] * 11, 0.5]) / 12
-HALF_WINDOW = len(SMOOTHING_WEIGHTS) // 2
+from maunder.data.smoothing import smooth
 
 # A minimum counts once the root of the smoothed number has risen this far from it. No wiggle
 # since 1749 reaches 0.9.
@@ -31,12 +30,6 @@ class Cycle:
     maximum: pd.Timestamp
     maximum_height: float
     end: pd.Timestamp | None
-
-
-def smooth(sunspots: pd.Series) -> pd.Series:
-    """The 13-month mean with half weight at both ends; NaN unless all 13 months are known."""
-    padded = np.pad(sunspots.to_numpy(float), HALF_WINDOW, constant_values=np.nan)
-    return pd.Series(np.convolve(padded, SMOOTHING_WEIGHTS, "valid"), sunspots.index)
 
 
 def find_cycles(sunspots: pd.Series) -> list[Cycle]:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from maunder.data._bundled import bundled
-from maunder.data._source import KP, Kind, smooth
+from maunder.data._source import KP, Kind
+from maunder.data.smoothing import smooth
 from maunder.errors import InputError
 
 # Version 1 is from 0.5 to 0.8 of version 2, by era; single days scatter a little more.

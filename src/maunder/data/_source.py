@@ -85,8 +85,3 @@ def whole_months(sunspots: pd.Series) -> pd.Series:
     months = sunspots.resample("MS")
     means = months.mean()
     return means.where(months.count() == means.index.days_in_month)
-
-
-def smooth(monthly: pd.Series) -> pd.Series:
-    """The 13-month mean with half weight at both ends; NaN unless all 13 months are known."""
-    return monthly.rolling(12).mean().rolling(2).mean().shift(-6)

@@ -43,9 +43,9 @@ def last_day(when: str | date) -> pd.Timestamp:
 
 def _period(when: str | date) -> pd.Period:
     try:
-        if not isinstance(when, str):
+        if not isinstance(when, str | int):
             return pd.Period(pd.to_datetime(when, utc=True).date(), "D")
-        if iso := re.fullmatch(r"([12]\d{3})(?:-(\d\d?)(?:-(\d\d?))?)?", when.strip()):
+        if iso := re.fullmatch(r"([12]\d{3})(?:-(\d\d?)(?:-(\d\d?))?)?", str(when).strip()):
             parts = [int(part) for part in iso.groups() if part]
             return pd.Period(date(*[*parts, 1, 1][:3]), "YMD"[len(parts) - 1])
     except ValueError:

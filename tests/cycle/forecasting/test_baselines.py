@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 
 from maunder import data, scores
-from maunder.cycle.dates import find_cycles, smooth
+from maunder.cycle.dates import find_cycles
 from maunder.cycle.forecasting.baselines import mcnish_lincoln, mean_cycle
+from maunder.data.smoothing import smooth
 
 
 @pytest.fixture(scope="module")

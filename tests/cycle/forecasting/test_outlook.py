@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from maunder import cycle, data, results
-from maunder.cycle.dates import smooth
 from maunder.cycle.forecasting import outlook, tables, verification
 from maunder.cycle.forecasting.learning import Learned, finished_cycles
+from maunder.data.smoothing import smooth
 from maunder.errors import InputError
 from maunder.report import cycle_outlook
 

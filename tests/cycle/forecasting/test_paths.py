@@ -6,9 +6,9 @@ import pytest
 from arviz_base import from_dict
 from scipy import signal, stats
 
-from maunder.cycle.dates import smooth
 from maunder.cycle.forecasting import hierarchy, paths
 from maunder.cycle.forecasting.learning import Learned, years
+from maunder.data.smoothing import smooth
 from maunder.errors import FitError, InputError
 
 MONTHS = pd.date_range("1980-01", "2045-12", freq="MS", tz="UTC")

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from maunder.cycle.dates import Cycle, smooth
+from maunder.cycle.dates import Cycle
 from maunder.cycle.forecasting.learning import FEWEST_CYCLES
+from maunder.data.smoothing import smooth
 
 # Earlier cycles rest on few observers, and the operational method leaves them out.
 FIRST_RELIABLE_CYCLE = 8

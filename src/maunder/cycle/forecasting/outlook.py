@@ -9,9 +9,9 @@ import xarray as xr
 
 from maunder import data
 from maunder.cycle._record import every_month, provenance
-from maunder.cycle.dates import smooth
 from maunder.cycle.forecasting import paths
 from maunder.cycle.forecasting.learning import finished_cycles, learn
+from maunder.data.smoothing import smooth
 from maunder.errors import InputError
 
 MAX_MONTHS = 240

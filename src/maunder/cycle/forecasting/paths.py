@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from maunder.cycle.dates import HALF_WINDOW, SMOOTHING_WEIGHTS
 from maunder.cycle.forecasting import hierarchy
 from maunder.cycle.forecasting.conditioning import condition
 from maunder.cycle.forecasting.hierarchy import Shared
 from maunder.cycle.forecasting.learning import Learned, years
+from maunder.data.smoothing import HALF_WINDOW, SMOOTHING_WEIGHTS
 from maunder.errors import InputError
 
 DRAWS = 4000

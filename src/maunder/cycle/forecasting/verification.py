@@ -9,11 +9,12 @@ import xarray as xr
 
 from maunder import data, scores
 from maunder.cycle._record import completed, every_month, provenance
-from maunder.cycle.dates import Cycle, find_cycles, smooth
+from maunder.cycle.dates import Cycle, find_cycles
 from maunder.cycle.forecasting import baselines, paths
 from maunder.cycle.forecasting.baselines import Prediction
 from maunder.cycle.forecasting.learning import Learned, finished_cycles, learn
 from maunder.cycle.forecasting.outlook import FIRST_FAIR_ORIGIN, caution, describe
+from maunder.data.smoothing import smooth
 from maunder.errors import InputError
 from maunder.progress import bar
 
