@@ -9,14 +9,15 @@ import numpy as np
 
 
 def measure(case, run, score, repeats):
-    """Time `run(seed)` once and then `repeats` times more, and print one JSON line.
+    """Time `run(seed)` once and then at least `repeats` times more, and print one JSON line.
 
     `score(results, cpu)` gives the answer and the `cost` to compare, from those further calls.
     """
     results, seconds = [], []
-    for seed in range(1 + repeats):
+    # A quick job is repeated for some seconds, so that one disturbance cannot decide its median.
+    while len(results) <= repeats or (repeats > 1 and sum(wall for _, wall in seconds[1:]) < 4):
         cpu, wall = time.process_time(), time.perf_counter()
-        results.append(run(seed))
+        results.append(run(len(results)))
         seconds.append((time.process_time() - cpu, time.perf_counter() - wall))
     cpu, wall = np.median(seconds[1:], axis=0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -100,6 +100,7 @@ def test_wrong_settings_are_refused(settings, message):
         pomp.if2(KEY, Linear.model, **given)
 
 
+@pytest.mark.filterwarnings("ignore:the interval reaches")  # so does the exact one
 def test_a_profile_gives_the_exact_likelihood_ratio_interval():
     values = np.linspace(-0.6, 0.98, 24)
     method = pomp.If2(Linear.model, Linear.data, 500, rw_sd=dict(a=0.05, r=0.05))

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-_FOLD = 16
+_FOLD = 64
 _RADIX = 4
 
 
@@ -36,7 +36,7 @@ def across_vmap(function: Callable[..., Array], *, reduces: bool = False) -> Cal
     return whole
 
 
-def fold(x: Array, parts: int = _FOLD) -> Array:
+def fold(x: Array, parts: int) -> Array:
     """The elementwise maximum of equal slices that cover the vector `x`."""
     width = -(-len(x) // parts)
     starts = (min(start, len(x) - width) for start in range(0, len(x), width))
@@ -47,7 +47,7 @@ def fold(x: Array, parts: int = _FOLD) -> Array:
 
 
 def maximum(x: Array) -> Array:
-    return fold(lax.optimization_barrier(x.ravel())).max()
+    return fold(lax.optimization_barrier(x.ravel()), _FOLD).max()
 
 
 swarm_maximum = across_vmap(maximum, reduces=True)

@@ -181,6 +181,7 @@ def sweep(
 
 def _normalise(log_weights: Array) -> tuple[Array, Array]:
     """Weights that sum to one, and the log of their mean. Equal weights if there are none."""
+    log_weights = lax.optimization_barrier(log_weights)  # or each use would compute them again
     top = maximum(log_weights)
     weights = jnp.exp(log_weights - jnp.where(top == -jnp.inf, 0, top))
     total = jnp.sum(weights)
