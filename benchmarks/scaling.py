@@ -58,20 +58,20 @@ def random_bits(key, particles):
 
 def many_filters():
     model = compartment.model
-    return fastest(lambda: pomp.loglik(KEY, model, GUESS, WINDOW, 2000, 100), time.perf_counter)
+    print(fastest(lambda: pomp.loglik(KEY, model, GUESS, WINDOW, 2000, 100), time.perf_counter))
 
 
-def on_cores(cores):
-    """`many_filters` in a process that is held to some of the cores."""
+def on_cores(cores, function):
+    """What `function` prints in a process that is held to some of the cores."""
     code = (
         f"import os; os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[:cores]})\n"
         "from maunder import pomp; pomp.use_all_cores()\n"
-        "from benchmarks import scaling; print(scaling.many_filters())"
+        f"from benchmarks import scaling; scaling.{function.__name__}()"
     )
-    return float(subprocess.check_output([sys.executable, "-c", code]))
+    return subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-def main():
+def one_filter():
     print(
         "| Particles | Days | CPU ns a particle and day | Working memory, MB |\n|--:|--:|--:|--:|"
     )
@@ -81,7 +81,12 @@ def main():
         filter_row(compartment.data(RECORD.iloc[-length:]), 2000)
     floor = fastest(lambda: random_bits(KEY, 2000)) / len(WINDOW) / 2000 * 1e9
     print(f"\nRandom bits alone, at 2,000 particles: {floor:.1f} ns a particle and day.")
-    one, two = on_cores(1), on_cores(2)
+
+
+def main():
+    # On one core: given two, a lone filter leaves XLA's spare thread spinning, which counts as CPU.
+    print(on_cores(1, one_filter))
+    one, two = (float(on_cores(cores, many_filters)) for cores in (1, 2))
     print(f"100 filters: {one:.2f} s on one core and {two:.2f} s on two: {one / two:.2f} times.")
 
 
