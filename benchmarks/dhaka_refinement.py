@@ -39,7 +39,7 @@ def timed(key, method, starts, iterations):
     return pomp.run(key, method, starts, iterations).params, time.process_time() - began
 
 
-def main(folder, searches=8, passes=100):
+def main(folder, searches=6, passes=80):
     pomp.use_all_cores()
     p, data = problem(folder)
     rng, keys = np.random.default_rng(0), iter(jax.random.split(jax.random.key(0), 12))
