@@ -62,6 +62,6 @@ def _split(options: DataOptions) -> tuple[DataOptions, DataOptions]:
     }
     daily = tuple(file for file in kinds if kinds[file] == "daily")
     other = tuple(file for file in kinds if kinds[file] != "daily")
-    return replace(options, files=daily) if daily else RECORD, replace(
-        options, files=other
-    ) if other else RECORD
+    by_day = replace(options, files=daily) if daily else RECORD
+    by_month = replace(options, files=other) if other else RECORD
+    return by_day, by_month

@@ -17,7 +17,6 @@ PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 
 INK = "#1a1a1a"  # data
 GREY = "#767676"  # baselines and reference lines
-COLORMAP = "viridis"
 
 WIDTH = 7.0  # inches: 10-point text matches the report's own on a laptop
 

@@ -26,7 +26,7 @@ from maunder.pomp._resampling import descend, systematic
 from maunder.pomp._stream import Stream
 from maunder.pomp._trees import pick
 
-MAX_PARTICLES = 10**7
+MAX_COUNT = 10**7  # of particles, paths, replicates or iterations
 
 
 class Snapshot(NamedTuple):
@@ -81,9 +81,9 @@ class Sweep(NamedTuple):
     failure: Failure
 
 
-def check_count(value: Any, name: str, most: int = MAX_PARTICLES) -> int:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value}")
+def check_count(value: Any, name: str) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= MAX_COUNT:
+        raise InputError(f"{name} must be a whole number from 1 to {MAX_COUNT:,}, not {value}")
     return int(value)
 
 
