@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from maunder import pomp
-from maunder.pomp import _inversion
+from maunder.pomp import _branchless, _inversion
 from maunder.pomp._normal import upper_normal_score
 from maunder.pomp._stream import threefry
 
@@ -15,7 +15,7 @@ LEVEL = 1e-5
 SIZES = (0, 1, 2, 7, 12, 13, 40, 1000, 10**5, 10**7)
 CHANCES = (0, 1e-9, 1e-6, 0.003, 0.1, 0.49, 0.5, 0.51, 0.9, 0.9999, 1)
 # Either side of each change of method.
-MEANS = (0, 1e-4, 0.3, 1.999, 2.001, 5.999, 6.001, 10, 57.3, 1e3, 1e5, 1e7)
+MEANS = (0, 1e-4, 0.3, 1.999, 2.001, 5.999, 6.001, 10, 15.999, 16.001, 57.3, 1e3, 1e5, 1e7)
 
 sample = jax.jit(lambda law, seed: law.sample(jax.random.key(seed), (DRAWS,)))
 
@@ -63,9 +63,14 @@ def test_poisson_fits():
         assert_fits(sample(pomp.Poisson(mean), seed), stats.poisson(float(mean)))
 
 
+def branching_quantile(u, mean, p, n):
+    return _inversion.upper_quantile(u, mean, p, n, mean.max())
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("poisson", [False, True])
-def test_each_draw_is_the_exact_quantile_of_its_uniform(dtype, poisson):
+@pytest.mark.parametrize("quantile", [branching_quantile, _branchless.upper_quantile])
+def test_each_draw_is_the_exact_quantile_of_its_uniform(dtype, poisson, quantile):
     """Far stronger than a test of fit: every method, mixed in one swarm, far into the tails."""
     rng = np.random.default_rng(1)
     mean = np.exp(np.append(rng.uniform(-3, 5, 50_000), rng.uniform(-12, 15.4, 20_000)))
@@ -76,7 +81,7 @@ def test_each_draw_is_the_exact_quantile_of_its_uniform(dtype, poisson):
     u = np.where(rng.random(len(mean)) < 0.5, tail, 1 - tail.clip(1e-7)).astype(dtype)
     with jax.enable_x64(dtype == "float64"):
         trials = None if poisson else n.astype(dtype)
-        k = np.asarray(jax.jit(_inversion.upper_quantile)(u, mean, p, trials, mean.max()), float)
+        k = np.asarray(jax.jit(quantile)(u, mean, p, trials), float)
     # SciPy's Poisson tail is off by 1e-8 at a mean of millions; its binomial one is not.
     n = np.full_like(n, 1e15) if poisson else n
     exact = stats.binom(n, mean / n)

@@ -17,9 +17,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from maunder.pomp import _densities as densities
-from maunder.pomp._lanes import across_vmap, fold, swarm_maximum
+from maunder.pomp._lanes import across_vmap, fold
 from maunder.pomp._normal import upper_normal_score
-from maunder.pomp._stream import Stream
 
 
 class _Table(NamedTuple):
@@ -39,16 +38,6 @@ _LANES_PER_SLOT = 32
 _TERMS_PER_BLOCK = 16
 
 
-def sample(stream: Stream, mean: Array, p: Array, n: Array | None) -> Array:
-    """A count with this `mean`: binomial with `p` at most a half, or Poisson if `n` is None."""
-    largest = swarm_maximum(mean)
-    return lax.cond(
-        largest > 0,
-        lambda: upper_quantile(stream.uniform(mean.dtype), mean, p, n, largest),
-        lambda: jnp.zeros(stream.lane.shape, mean.dtype),
-    )
-
-
 def upper_quantile(u: Array, mean: Array, p: Array, n: Array | None, largest: Array) -> Array:
     """The greatest k with P(X >= k) > u, given the `largest` mean of any lane."""
 
@@ -64,7 +53,7 @@ def upper_quantile(u: Array, mean: Array, p: Array, n: Array | None, largest: Ar
     return _settle(k, u, mean, p, *(() if n is None else (n,)))
 
 
-def _recurrence(mean: Array, p: Array) -> tuple[Array, Array]:
+def recurrence(mean: Array, p: Array) -> tuple[Array, Array]:
     """(a, b) such that pmf(k) / pmf(k - 1) = a / k - b."""
     inverse = 1 / (1 - p)
     return (mean + p) * inverse, p * inverse
@@ -73,7 +62,7 @@ def _recurrence(mean: Array, p: Array) -> tuple[Array, Array]:
 def _by_table(u: Array, mean: Array, p: Array, n: Array | None, table: _Table) -> Array:
     """The quantile, or -1 where it lies beyond the table."""
     # Weights relative to that of zero need no exp or log, and keep a rare event's digits.
-    a, b = _recurrence(mean, p)
+    a, b = recurrence(mean, p)
     ratios = [a * (1 / k) - b for k in range(1, table.terms[u.dtype.name])]
     beyond_zero = ratios[-1]
     for ratio in reversed(ratios[:-1]):
@@ -120,7 +109,7 @@ def _by_summing(u: Array, mean: Array, p: Array, n: Array | None = None) -> Arra
     start = jnp.where(down, top if n is None else jnp.minimum(top, n), jnp.floor(mean - width))
     start = jnp.maximum(start, 0)
     log_pmf = densities.poisson(start, mean) if n is None else densities.binomial(start, n, p)
-    a, b = _recurrence(mean, p)
+    a, b = recurrence(mean, p)
     direction = jnp.where(down, -1, 1).astype(u.dtype)
 
     def walking(k: Array, left: Array) -> Array:

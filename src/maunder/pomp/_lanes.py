@@ -11,6 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from maunder.pomp import _backend as backend
+
 _FOLD = 64
 _RADIX = 4
 
@@ -47,6 +49,8 @@ def fold(x: Array, parts: int) -> Array:
 
 
 def maximum(x: Array) -> Array:
+    if backend.on_accelerator():
+        return x.max()
     return fold(lax.optimization_barrier(x.ravel()), _FOLD).max()
 
 
@@ -55,7 +59,7 @@ swarm_maximum = across_vmap(maximum, reduces=True)
 
 def running_sum(x: Array) -> Array:
     """The cumulative sum of a vector of integers."""
-    return lax.platform_dependent(x, cpu=_by_shifting, default=lax.cumsum)
+    return lax.cumsum(x) if backend.on_accelerator() else _by_shifting(x)
 
 
 def _by_shifting(x: Any) -> Array:

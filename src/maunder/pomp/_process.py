@@ -9,6 +9,7 @@ from equinox.internal import unvmap_any
 from jax import Array, lax
 
 from maunder.pomp import _observe
+from maunder.pomp._backend import update_if
 from maunder.pomp._check import dry_run
 from maunder.pomp._data import Data
 from maunder.pomp._draw import Draw, tangent_only
@@ -110,7 +111,7 @@ def _repeat(
     def run_block(index: Array, carry: Any) -> Any:
         i = offset + index * block
         if block == 1:
-            return lax.cond(i < count, lambda: step(i, carry), lambda: carry)
+            return update_if(i < count, lambda: step(i, carry), carry)
         needed = unvmap_any(i < count)
         return lax.cond(needed, lambda: _repeat(step, carry, block, count, i), lambda: carry)
 

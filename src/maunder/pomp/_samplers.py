@@ -1,8 +1,9 @@
 """Exact samplers, written for one lane and fast for a swarm.
 
-Each branch and loop asks whether any lane under `vmap` needs it, so the swarm takes one path and
-skips the work that nobody needs. A lane's value never depends on its neighbours. An invalid
-parameter, or a count too large for the dtype to hold exactly, gives NaN.
+On a CPU, each branch and loop asks whether any lane under `vmap` needs it, so the swarm takes one
+path and skips the work that nobody needs. On an accelerator nothing branches. A lane's value never
+depends on its neighbours. An invalid parameter, or a count too large for the dtype to hold exactly,
+gives NaN.
 """
 
 from collections.abc import Callable
@@ -13,9 +14,16 @@ from equinox.internal import unvmap_any
 from jax import Array, lax
 from jax.typing import DTypeLike
 
+from maunder.pomp import _backend as backend
+from maunder.pomp import _branchless as branchless
 from maunder.pomp import _densities as densities
 from maunder.pomp import _inversion as inversion
+from maunder.pomp._lanes import swarm_maximum
 from maunder.pomp._stream import Stream
+
+# A gamma proposal is refused one time in 20 at most. That so many are all refused is rarer than
+# the dtype's smallest uniform.
+_ENOUGH_ATTEMPTS = {"float32": 8, "float64": 15}
 
 
 def largest_count(dtype: DTypeLike) -> float:
@@ -28,7 +36,7 @@ def binomial(stream: Stream, n: Array, p: Array) -> Array:
     n, p = lax.stop_gradient((n, p))
     valid = densities.is_count(n) & (n <= largest_count(n.dtype)) & densities.is_probability(p)
     rarer = jnp.minimum(p, 1 - p)
-    k = inversion.sample(stream, jnp.where(valid, n * rarer, 0), rarer, n)
+    k = _count(stream, jnp.where(valid, n * rarer, 0), rarer, n)
     return jnp.where(valid, jnp.where(p > 0.5, n - k, k), jnp.nan)
 
 
@@ -36,8 +44,21 @@ def binomial(stream: Stream, n: Array, p: Array) -> Array:
 def poisson(stream: Stream, mean: Array) -> Array:
     mean = lax.stop_gradient(mean)
     valid = (mean >= 0) & (mean <= largest_count(mean.dtype))
-    k = inversion.sample(stream, jnp.where(valid, mean, 0), jnp.zeros((), mean.dtype), None)
+    k = _count(stream, jnp.where(valid, mean, 0), jnp.zeros((), mean.dtype), None)
     return jnp.where(valid & (k < largest_count(mean.dtype)), k, jnp.nan)
+
+
+def _count(stream: Stream, mean: Array, p: Array, n: Array | None) -> Array:
+    """A count with this `mean`: binomial with `p` at most a half, or Poisson if `n` is None."""
+    if backend.on_accelerator():
+        k = branchless.upper_quantile(stream.uniform(mean.dtype), mean, p, n)
+        return lax.optimization_barrier(k)  # or each use would compute it again
+    largest = swarm_maximum(mean)
+    return lax.cond(
+        largest > 0,
+        lambda: inversion.upper_quantile(stream.uniform(mean.dtype), mean, p, n, largest),
+        lambda: jnp.zeros(stream.lane.shape, mean.dtype),
+    )
 
 
 @jax.jit
@@ -63,7 +84,7 @@ def log_gamma(stream: Stream, shape: Array) -> Array:
         accept = (w > -1) & (jnp.log(u) < 3 * d * log1p_rest)
         return jnp.where(accept, d + d * w * (3 + w * (3 + w)), -1)
 
-    raised = _until_accepted(propose, jnp.full(stream.lane.shape, -1, d.dtype))
+    raised = _first_accepted(propose, jnp.broadcast_to(d, stream.lane.shape))
     u = stream.uniform(d.dtype)
     value = jnp.log(_follows_shape(raised, shape + 1)) + jnp.log(u) / shape
     return jnp.where(valid, value, jnp.nan)
@@ -88,13 +109,18 @@ def _follows_shape_jvp(
     return value, jnp.where(large, expansion, series) * tangents[1]
 
 
-def _until_accepted(propose: Callable[[Array], Array], values: Array) -> Array:
-    """Replace negative values by fresh proposals, which are themselves negative if refused."""
+def _first_accepted(propose: Callable[[Array], Array], typical: Array) -> Array:
+    """Each lane's first proposal that is not negative, or `typical` if none of enough is."""
+    if backend.on_accelerator():
+        attempts = jnp.arange(_ENOUGH_ATTEMPTS[typical.dtype.name], 0, -1, dtype=jnp.uint32)
+        first = typical
+        for proposal in jax.vmap(propose)(attempts):
+            first = jnp.where(proposal < 0, first, proposal)
+        return first
 
     def retry(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         attempt, values = carry
         return attempt + 1, jnp.where(values < 0, propose(attempt), values)
 
-    return lax.while_loop(
-        lambda carry: unvmap_any(jnp.any(carry[1] < 0)), retry, (jnp.uint32(1), values)
-    )[1]
+    unserved = (jnp.uint32(1), jnp.full_like(typical, -1))
+    return lax.while_loop(lambda carry: unvmap_any(jnp.any(carry[1] < 0)), retry, unserved)[1]

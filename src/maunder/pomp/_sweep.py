@@ -18,6 +18,7 @@ from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 
 from maunder.errors import InputError
+from maunder.pomp._backend import update_if
 from maunder.pomp._draw import tangent_only
 from maunder.pomp._failure import Failure
 from maunder.pomp._lanes import maximum
@@ -164,7 +165,7 @@ def sweep(
             return jnp.where(fails_first, flat, witness)
 
         fails_first = jnp.isnan(cond_loglik) & jnp.isnan(witness[0])
-        witness = lax.cond(unvmap_any(fails_first), culprit, lambda: witness)
+        witness = update_if(unvmap_any(fails_first), culprit, witness)
         ess = jnp.where(jnp.isfinite(cond_loglik), 1 / jnp.sum(swarm.weights**2), 0)
         saved = save and save(
             Snapshot(in_full(swarm.states), prior, swarm.weights, previous.ancestors)
