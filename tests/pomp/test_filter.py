@@ -97,6 +97,16 @@ def test_arithmetic_follows_the_parameters(x64):
     assert abs(estimate.loglik - Counts.loglik(Counts.p)) < 4.5 * estimate.se < 0.1
 
 
+def test_the_same_data_serve_both_precisions_in_turn():
+    data = pomp.Data(Linear.y.copy(), np.arange(1, 31), t0=0)
+    loglik = jax.jit(lambda key: pomp.pfilter(key, Linear.model, Linear.p, data, 10).loglik)
+    single = loglik(KEY)
+    with jax.enable_x64(True):
+        double = loglik(KEY)
+    assert (single.dtype, double.dtype) == (np.float32, np.float64)
+    assert float(single) == pytest.approx(float(double), rel=1e-5)
+
+
 def test_a_collapse_is_minus_infinity_and_names_its_time():
     data = pomp.Data([14, 11, 9, 500, 4, 3], Counts.times, t0=0, dt=0.5)
     run = pomp.pfilter(KEY, Counts.model, Counts.p, data, 100)
@@ -180,5 +190,6 @@ def test_dhaka_cholera(samples):
     )
     p = dhaka.parameters(params.set_index("name")["value"].to_dict())
     data = dhaka.data(deaths["time"], deaths["deaths"], table)
-    estimate = pomp.loglik(KEY, dhaka.model, p, data, 5000, 16)
-    assert abs(estimate.loglik + 3748.5) < 4 * np.hypot(estimate.se, 0.05) < 1.5
+    logliks = pomp.replicate(lambda k: pomp.pfilter(k, dhaka.model, p, data, 5000).loglik, KEY, 16)
+    # 140 filters of this size, written apart in NumPy float64, have this mean and an sd of 0.8.
+    assert abs(logliks.mean() + 3748.39) < 4 * 0.8 * np.sqrt(1 / 16 + 1 / 140)

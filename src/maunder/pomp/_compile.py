@@ -6,6 +6,7 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import numpy as np
 from jax.extend.core import get_opaque_trace_state
 
 # XLA stops at 256-bit vectors unless told. The engine's kernels are long chains of arithmetic,
@@ -24,7 +25,14 @@ def jit[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return (nested if is_tracing() else outermost)(*args, **kwargs)
+        if not is_tracing():
+            return outermost(*args, **kwargs)
+        # JAX remembers a captured array's precision by its identity, and would then fail on the
+        # same data once float64 was switched on or off.
+        args, kwargs = jax.tree.map(
+            lambda leaf: leaf.view() if isinstance(leaf, np.ndarray) else leaf, (args, kwargs)
+        )
+        return nested(*args, **kwargs)
 
     call.lower = outermost.lower  # type: ignore[attr-defined]
     return call
