@@ -1,10 +1,12 @@
 """Options that name files to write, and the writing of them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
+from maunder.errors import InputError
 from maunder.files import replacing
 
 if TYPE_CHECKING:
@@ -16,6 +18,19 @@ PictureFile = Annotated[
     Path | None, Parameter(validator=validators.Path(dir_okay=False, ext=("png", "svg", "pdf")))
 ]
 Folder = Annotated[Path | None, Parameter(validator=validators.Path(file_okay=False))]
+
+
+def check_outputs(inputs: Iterable[Path | None], **outputs: Path | None) -> None:
+    """Refuse an output, named by its option, that would replace an input or another output."""
+    taken = {path.expanduser().resolve(): "an input" for path in inputs if path}
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        if path.resolve() in taken:
+            raise InputError(
+                f"--{option} {path} would overwrite {taken[path.resolve()]}; give another name"
+            )
+        taken[path.resolve()] = f"--{option}"
 
 
 def write_csv(table: "pd.DataFrame", path: Path, float_format: str = "%.8g") -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
-from maunder.cli._outputs import CsvFile, PictureFile, write_csv, write_figure
+from maunder.cli._outputs import CsvFile, PictureFile, check_outputs, write_csv, write_figure
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
 
 _DECIMALS = "%.3f"
@@ -35,6 +35,7 @@ def forecast(
     plot
         Draw the forecast and its turning points to this .png, .svg or .pdf file.
     """
+    check_outputs(data.files, out=out, plot=plot)
     start_jax()
     from maunder import cycle
     from maunder.cycle.forecasting import tables
@@ -93,6 +94,7 @@ def hindcast(
     plot
         Draw the error and coverage by lead to this .png, .svg or .pdf file.
     """
+    check_outputs(data.files, out=out, scores=scores, plot=plot)
     start_jax()
     from maunder import cycle
     from maunder.cycle.forecasting import tables

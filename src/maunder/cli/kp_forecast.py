@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
-from maunder.cli._outputs import CsvFile, Folder, PictureFile, write_csv, write_figure
+from maunder.cli._outputs import (
+    CsvFile,
+    Folder,
+    PictureFile,
+    check_outputs,
+    write_csv,
+    write_figure,
+)
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
 
 if TYPE_CHECKING:
@@ -45,6 +52,7 @@ def forecast(
     plot
         Draw a fan chart to this .png, .svg or .pdf file.
     """
+    check_outputs([*data.files, official], out=out, plot=plot)
     start_jax()
     from maunder.kp.forecasting.tables import forecast_table, percent
 
@@ -100,6 +108,7 @@ def hindcast(
     plots
         Draw skill.png and reliability.png in this folder.
     """
+    check_outputs(data.files, out=out)
     start_jax()
     from maunder import kp
     from maunder.kp.forecasting.tables import hindcast_table
