@@ -345,3 +345,12 @@ def test_rival_columns_are_not_chosen_between(read, table):
 def test_what_read_returns_can_be_saved_and_read_again(read, days, months):
     for frame in (days["2025-05":], months["2020":].drop(columns="decimal_year")):
         pd.testing.assert_frame_equal(read(frame.to_csv()), frame, check_freq=False)
+
+
+def test_kp_rounded_to_whole_numbers_keeps_its_meaning(write, days):
+    spring = days.loc["2024-04":"2024-06"]
+    means = write((spring["kp_sum"] / 8).round().rename("Kp").to_csv())
+    with pytest.raises(InputError, match="daily mean of Kp"):
+        data.daily(means)
+    maxima = spring["kp_max"].round()
+    np.testing.assert_allclose(data.daily(write(maxima.rename("Kp").to_csv()))["kp_max"], maxima)

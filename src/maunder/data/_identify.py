@@ -26,7 +26,10 @@ def daily_kp_meaning(values: pd.Series) -> str | None:
     """Whether a daily column that is only called Kp is the record's maximum, sum or mean."""
     record = bundled("daily").frame
     sums = record["kp_sum"]
-    return closest(values, {"max": record["kp_max"], "sum": sums, "mean": sums / 8}, 0.2)
+    candidates = {"max": record["kp_max"], "sum": sums, "mean": sums / 8}
+    if (values % 1 == 0).all():  # a spreadsheet saves only the decimals that it shows
+        candidates = {name: candidate.round() for name, candidate in candidates.items()}
+    return closest(values, candidates, 0.2)
 
 
 def flux_column(values: pd.Series) -> str:
