@@ -26,3 +26,10 @@ def test_an_output_never_replaces_another(maunder_error, tmp_path):
     path = tmp_path / "past.csv"
     message = maunder_error("cycle", "hindcast", "--out", path, "--scores", path)
     assert "would overwrite --out" in message
+
+
+def test_data_takes_the_files_of_a_shell_pattern(maunder_error, tmp_path):
+    (one := tmp_path / "one.csv").write_text(TABLE)
+    (two := tmp_path / "two.csv").write_text(TABLE.replace("5-", "6"))
+    assert "conflict" in maunder_error("kp", "loglik", "--data", one, two)
+    assert "--data" in maunder_error("kp", "loglik", "--data", "--exact")

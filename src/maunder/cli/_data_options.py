@@ -42,9 +42,10 @@ class ColumnOptions:
 @dataclass(frozen=True, kw_only=True)
 class DataOptions(ColumnOptions):
     files: Annotated[
-        tuple[Path, ...], Parameter(name="--data", negative="", show_default=False)
+        tuple[Path, ...],
+        Parameter(name="--data", negative="", show_default=False, consume_multiple=1),
     ] = ()
-    """A file to use in place of the downloaded and bundled records. May be repeated."""
+    """Files to use in place of the downloaded and bundled records. May be repeated."""
 
     def daily(
         self, need: Sequence[str], sunspot_scale: Literal[2] | None = None, as_of: str | None = None
