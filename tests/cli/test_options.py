@@ -33,3 +33,9 @@ def test_data_takes_the_files_of_a_shell_pattern(maunder_error, tmp_path):
     (two := tmp_path / "two.csv").write_text(TABLE.replace("5-", "6"))
     assert "conflict" in maunder_error("kp", "loglik", "--data", one, two)
     assert "--data" in maunder_error("kp", "loglik", "--data", "--exact")
+
+
+def test_a_default_date_outside_the_data_names_its_option(maunder_error, tmp_path):
+    (own := tmp_path / "own.csv").write_text(TABLE)
+    assert "--start and --end" in maunder_error("kp", "loglik", "--data", own)
+    assert "--start and --end" in maunder_error("kp", "loglik", "--start", "2024")

@@ -166,7 +166,14 @@ def years(
 def read_window(options: DataOptions, start: str | None, end: str | None) -> "pd.DataFrame":
     from maunder import data
 
-    return data.window(options.daily(need=("kp_max", "sunspots")), start, end)
+    frame = options.daily(need=("kp_max", "sunspots"))
+    try:
+        return data.window(frame, start, end)
+    except InputError as error:
+        if start != START and end != END:
+            raise
+        # The date at fault may be one that the user never typed.
+        raise InputError(f"{error}; --start and --end are {START} and {END} unless given") from None
 
 
 def _parse_params(pairs: Iterable[str]) -> dict[str, float]:
