@@ -354,3 +354,10 @@ def test_kp_rounded_to_whole_numbers_keeps_its_meaning(write, days):
         data.daily(means)
     maxima = spring["kp_max"].round()
     np.testing.assert_allclose(data.daily(write(maxima.rename("Kp").to_csv()))["kp_max"], maxima)
+
+
+def test_a_date_in_unnamed_parts_asks_for_a_header(read):
+    rows = "2004,1,60.6\n2004,2,74.6\n2004,3,74.8\n"
+    with pytest.raises(InputError, match="year, month and day in a header"):
+        read(rows)
+    assert list(read("year,month,sunspots\n" + rows)["sunspots"]) == [60.6, 74.6, 74.8]

@@ -61,7 +61,10 @@ def time_columns(grid: Grid, roles: dict[str, list[int]], date_chosen: bool) -> 
     for role in ("decimal_year", "time", "year", "month", "day"):
         if role in parts:
             return {"date": parts[role]}
-    raise InputError(f"no column holds dates; name one with --date-column; {listing(grid)}")
+    raise InputError(
+        "no column holds dates; name one with --date-column, or if a date takes several, "
+        f"call them year, month and day in a header line; {listing(grid)}"
+    )
 
 
 def read_times(
