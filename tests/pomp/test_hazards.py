@@ -8,7 +8,7 @@ from numpyro import distributions as dist
 from scipy import stats
 
 from maunder import pomp
-from maunder.errors import FitError
+from maunder.errors import FitError, InputError
 from tests.pomp.models import KEY, within_error
 
 ONE = pomp.Data([1], [1], t0=0)
@@ -35,6 +35,42 @@ def model(init=lambda draw, p: 1.0, step=lambda draw, x, p: x, observe=lambda x,
 def test_numpyro_arguments_out_of_range_are_errors(parts):
     with pytest.raises(FitError, match=r"parameters \(a=1.5\)"):
         pomp.pfilter(KEY, model(**parts), dict(a=1.5), ONE, 2)
+
+
+@pytest.mark.parametrize(
+    ("law", "expected"),
+    [
+        (lambda x: dist.Uniform(x, 2), -np.inf),
+        (lambda x: dist.TruncatedNormal(2, low=x).expand([1]), -np.inf),
+        (lambda x: dist.Exponential(2 * x), np.log(2)),
+    ],
+)
+def test_a_datum_outside_the_support_is_impossible(law, expected):
+    zero = pomp.Data([[0]], [1], t0=0)
+    run = pomp.pfilter(KEY, model(observe=lambda x, p: law(x)), {}, zero, 2)
+    assert run.loglik == pytest.approx(expected)
+
+
+def test_assignments_to_the_state_and_parameters_stay_in_their_function():
+    def init(draw, p):
+        p["a"] *= 2
+        return dict(x=p["a"])
+
+    def observe(x, p):
+        x["x"] *= p["a"]
+        return dist.Normal(x["x"])
+
+    data = pomp.Data([18, 18], [1, 2], t0=0)
+    run = pomp.pfilter(KEY, model(init=init, observe=observe), dict(a=3), data, 2)
+    assert run.loglik == pytest.approx(2 * stats.norm.logpdf(0))
+
+
+def test_a_chain_refuses_settings_that_it_cannot_use():
+    shares = pomp.Model(*[None] * 3, support=dict(a=dist.constraints.simplex))
+    with pytest.raises(InputError, match="such as a Dirichlet"):
+        pomp.pmmh(KEY, shares, dict(a=[0.3, 0.7]), ONE, 2, 2, prior=dict(a=dist.Uniform()))
+    with pytest.raises(InputError, match="one positive number"):
+        pomp.Pmmh(model(), ONE, 2, prior=dict(a=dist.Normal()), rw_sd=dict(a=0.1))
 
 
 def test_numpyros_count_distributions_take_float_states_and_a_mean_of_zero():

@@ -36,6 +36,7 @@ def looping(draw, x, p, u, dt):
             dict(step=lambda draw, x, p, u, dt: x | dict(S=jnp.ones(2))),
             r"S has shape \(\) from init",
         ),
+        (dict(step=lambda draw, x, p, u, dt: x.update(R=1) or x), "returns the state R, but init"),
         (dict(step=lambda draw, x, p, u, dt: None), "must return the state"),
         (dict(step=lambda draw, x, p, u, dt: x | dict(S=p["betta"])), "'betta'.*mean 'beta'"),
         (dict(step=lambda draw, x, p, u, dt: x | dict(S=draw(3.0))), "takes a distribution"),

@@ -18,7 +18,7 @@ from maunder.pomp._draw import Draw
 from maunder.pomp._model import Model, Observation
 from maunder.pomp._parameters import dtype_of, supports
 from maunder.pomp._stream import Stream
-from maunder.pomp._trees import covers, named_leaves, not_among, pick, select
+from maunder.pomp._trees import copies, covers, named_leaves, not_among, pick, select
 
 
 class Layout(NamedTuple):
@@ -39,10 +39,11 @@ def dry_run(model: Model, p: Any, data: Data) -> Layout:
     made_counts = []
 
     def init(draw: Draw, x: None, p: Any, data: Data) -> Any:
-        return _as_state(model.init(draw, p, data.at_start), dtype)
+        return _as_state(model.init(draw, *copies(p, data.at_start)), dtype)
 
     def step(draw: Draw, x: Any, p: Any, data: Data) -> Any:
-        moved = _as_state(model.step(draw, x, p, data.at_start, data.step_size[0]), dtype)
+        moved = model.step(draw, *copies(x, p, data.at_start), data.step_size[0])
+        moved = _as_state(moved, dtype)
         _require_same_state(x, moved)
         made_counts.append(draw.made_counts)
         return jax.tree.map(lambda old, new: new.astype(jnp.result_type(old, new)), x, moved)

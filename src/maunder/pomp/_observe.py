@@ -12,7 +12,7 @@ from maunder.errors import InputError
 from maunder.pomp._distributions import StreamDistribution
 from maunder.pomp._draw import Draw
 from maunder.pomp._model import Observation
-from maunder.pomp._numpyro import has_valid_arguments, native
+from maunder.pomp._numpyro import confine_to_support, has_valid_arguments, native
 
 
 def log_density(law: Any, y: Any, name: str = "y") -> Array:
@@ -68,6 +68,7 @@ def _seen_density(law: Distribution, y: Array, seen: Array) -> Array:
 
     filled = jnp.where(seen, y, law.support.feasible_like(jnp.zeros_like(y)))
     law = jax.tree.map(guarded, law)
+    confine_to_support(law)
     if law.support.is_discrete and not isinstance(law, StreamDistribution):
         # Some of NumPyro's discrete laws index by the datum.
         whole = filled.astype(int)

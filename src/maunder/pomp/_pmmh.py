@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.flatten_util import ravel_pytree
-from numpyro.distributions import Distribution, biject_to
+from numpyro.distributions import Distribution, biject_to, constraints
 
 from maunder.errors import InputError
 from maunder.pomp._data import Data
@@ -82,8 +82,8 @@ class Pmmh(Method):
         # Plain numbers inside a distribution would be static.
         self.prior = jax.tree.map(lambda a: a if is_traced(a) else np.asarray(a), self.prior)
         self.warmup = check_count(warmup, "warmup")
-        if not is_traced(rw_sd) and not np.asarray(rw_sd) > 0:
-            raise InputError(f"rw_sd must be positive, not {rw_sd}")
+        if isinstance(rw_sd, Mapping) or np.ndim(rw_sd) or not (is_traced(rw_sd) or rw_sd > 0):
+            raise InputError(f"rw_sd must be one positive number, which adapts, not {rw_sd}")
         self.rw_sd = rw_sd if is_traced(rw_sd) else np.asarray(rw_sd, float)
 
     def free(self, p: Any) -> tuple[str, ...]:
@@ -91,8 +91,11 @@ class Pmmh(Method):
 
     def checked_start(self, p: Any) -> Any:
         p = super().checked_start(p)
-        leaves = named_leaves(p)
+        leaves, support = named_leaves(p), supports(self.model, p)
         for name, law in self._laws(p).items():
+            # No proposal off the simplex could ever be accepted.
+            if support[name] is constraints.simplex and not law.event_shape:
+                raise InputError(f"{name} is a simplex, so it needs a prior such as a Dirichlet")
             if law.shape() not in ((), shape := leaves[name].shape):
                 raise InputError(f"the prior of {name} has shape {law.shape()}, not {shape}")
         check_values(self._supports(p), p, self.free(p))

@@ -17,7 +17,7 @@ from maunder.pomp._model import Model
 from maunder.pomp._parameters import dtype_of
 from maunder.pomp._samplers import largest_count
 from maunder.pomp._stream import Stream
-from maunder.pomp._trees import named_leaves, pick, select, with_leaves
+from maunder.pomp._trees import copies, named_leaves, pick, select, with_leaves
 
 _LOOP_BLOCK = 32
 
@@ -41,7 +41,7 @@ class Process:
 
     def start(self, lane: Array, p: Any) -> tuple[Any, Drawn]:
         draw = Draw(self._starts.for_particle(lane), self.dtype)
-        x = self.model.init(draw, p, self.data.at_start)
+        x = self.model.init(draw, *copies(p, self.data.at_start))
         return self.conform(x), Drawn(draw.score, draw.valid)
 
     def advance(self, n: Array, lane: Array, x: Any, p: Any) -> tuple[Any, Drawn]:
@@ -52,7 +52,7 @@ class Process:
         def step(i: Array, carry: tuple[Any, Drawn]) -> tuple[Any, Drawn]:
             x, (score, valid) = carry
             draw = Draw(self._steps.at_step(first + i).for_particle(lane), self.dtype)
-            x = self.model.step(draw, x, p, pick(data.at_steps, first + i), dt)
+            x = self.model.step(draw, *copies(x, p), pick(data.at_steps, first + i), dt)
             return self.conform(x), Drawn(tangent_only(score + draw.score), valid & draw.valid)
 
         leaves = named_leaves(x)
@@ -67,7 +67,7 @@ class Process:
         y = pick(self.data.y, n)
 
         def log_density(x: Any, p: Any) -> Array:
-            law = self.model.observe(x, p, pick(self.data.at_times, n))
+            law = self.model.observe(*copies(x, p), pick(self.data.at_times, n))
             return _observe.log_density(law, y).astype(self.dtype)
 
         value = lax.stop_gradient(log_density(x, p))
@@ -79,7 +79,7 @@ class Process:
     def observe(self, n: Array, lane: Array, x: Any, p: Any) -> tuple[Any, Array]:
         """A simulated observation `n`, and whether its law was valid."""
         draw = Draw(self._observations.at_step(n).for_particle(lane), self.dtype)
-        law = self.model.observe(x, p, pick(self.data.at_times, n))
+        law = self.model.observe(*copies(x, p), pick(self.data.at_times, n))
         return _observe.sample(law, draw, pick(self.data.y, n)), draw.valid
 
     def loses_counts(self, x: Any) -> Array:

@@ -24,6 +24,11 @@ def with_leaves(tree: Any, replacements: dict[str, Any]) -> Any:
     return jax.tree.unflatten(jax.tree.structure(tree), leaves)
 
 
+def copies[*Trees](*trees: *Trees) -> tuple[*Trees]:
+    """The same leaves in new containers, so that a function's assignments stay its own."""
+    return jax.tree.map(lambda leaf: leaf, trees)
+
+
 def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
