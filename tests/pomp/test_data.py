@@ -76,6 +76,8 @@ def test_dated_frames():
         (dict(times=[1, 1, 2]), "must increase"),
         (dict(times=[1, np.nan, 2]), "must not be missing"),
         (dict(times=["1", "2", "3"]), "numbers or ISO dates"),
+        (dict(times=["01-02-20", "02-02-20", "03-02-20"]), "numbers or ISO dates"),
+        (dict(covariates=np.ones(3)), "covariates need names"),
         (dict(times=None), "needs the times"),
         (dict(y=[1, 2]), "but there are 3 times"),
         (dict(y=["a", "b", "c"]), "must be numbers"),

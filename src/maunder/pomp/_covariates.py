@@ -1,5 +1,6 @@
 """Tables of known inputs, read at the times that the model needs."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import jax
@@ -21,6 +22,9 @@ class Covariates:
     ) -> None:
         if interpolation not in ("linear", "constant"):
             raise InputError(f"interpolation must be 'linear' or 'constant', not {interpolation!r}")
+        if not isinstance(values, Mapping) and not hasattr(values, "columns"):
+            kind = type(values).__name__
+            raise InputError(f"covariates need names: give a dict or a DataFrame, not a {kind}")
         self.interpolation = interpolation
         self.times, self.dated = as_increasing_times(times, "the covariates' times")
         self._rounding = rounding(times, self.times)

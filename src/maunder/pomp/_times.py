@@ -1,5 +1,6 @@
 """Times at the edge of the engine: numbers or dates in, float64 on the host within."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ def as_times(values: Any, what: str) -> tuple[np.ndarray, bool]:
     array = array / _DAY if array.dtype.kind == "m" else array
     dated = array.dtype.kind in "MOUS"
     try:
-        # NumPy would read the text "12" as a year.
-        if array.dtype.kind in "OUS" and not all("-" in str(value)[1:] for value in array.flat):
+        # NumPy would read the text "12" as a year, and so the day of "01-02-20".
+        if array.dtype.kind in "OUS" and not all(re.search(r"\d{4}-", str(v)) for v in array.flat):
             raise ValueError("some are other text")
         times = (np.asarray(values, "datetime64[us]") - _EPOCH) / _DAY if dated else array
     except (TypeError, ValueError) as error:
