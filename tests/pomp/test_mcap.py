@@ -28,5 +28,9 @@ def test_it_says_when_it_cannot_be_trusted():
         assert pomp.mcap(X[:24], PARABOLA[:24]).caution
     with pytest.warns(UserWarning, match="does not curve down"):
         assert np.isnan(pomp.mcap(X, -PARABOLA).lower)
+    with pytest.warns(UserWarning, match="above every point"):
+        assert pomp.mcap(
+            range(10), [-199, -129, -125, -123, -126, -129, -132, -137, -141, -146]
+        ).caution
     with pytest.raises(InputError, match="too few"):
         pomp.mcap(X[:5], PARABOLA[:5])

@@ -60,6 +60,9 @@ def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float 
         lower, upper = grid[smooth.max() - smooth < drop][[0, -1]]
         edges = {"lower": lower == grid[0], "upper": upper == grid[-1]}
         cautions = [f"the interval reaches the profile's {end} edge" for end in edges if edges[end]]
+        # One point far down a steep side makes the smooth overshoot, and the interval too narrow.
+        if smooth.max() - y.max() > drop:
+            cautions.append("the smooth peaks well above every point; profile a narrower range")
     else:
         se_statistical = se_monte_carlo = drop = lower = upper = np.nan
         cautions = ["the profile does not curve down near its maximum, so there is no interval"]
