@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 from numpyro import distributions as dist
 from scipy import stats
@@ -138,3 +139,42 @@ def test_the_algorithms_trace_inside_the_users_jit_and_vmap():
 
     shapes = jax.eval_shape(jax.vmap(everything), jax.random.split(KEY, 5))
     assert [part.shape for part in shapes] == [(5, 2, 1), (5, 3), (5, 7)]
+
+
+def test_a_forecast_cannot_forget_the_step_size():
+    counter = model(step=lambda draw, x, p: x + 1)
+    run = pomp.pfilter(KEY, counter, {}, pomp.Data([5], [1], t0=0, dt=0.25), 2)
+    with pytest.raises(InputError, match=r"dt = 0\.25"):
+        pomp.forecast(KEY, counter, {}, run, pomp.Data(None, [2], t0=1))
+    ahead = pomp.forecast(KEY, counter, {}, run, pomp.Data(None, [2], t0=1, dt=0.25))
+    assert (ahead.states == 9).all()
+
+
+def test_a_covariate_with_times_of_its_own_is_not_read_by_position():
+    y, z = pd.Series([1, 2, 3], [1, 2, 3]), pd.Series([0.0, 2, 4], [0, 2, 4])
+    with pytest.raises(InputError, match="another index"):
+        pomp.Data(y, t0=1, covariates=dict(z=z))
+    assert list(pomp.Data(y, t0=1, covariates=z.to_frame("z")).at_times["z"]) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("noise", [np.random.normal, stats.norm.rvs])
+def test_numpys_random_numbers_do_not_become_a_constant(noise):
+    with pytest.raises(InputError, match=r"step draws from np\.random"):
+        pomp.pfilter(KEY, model(step=lambda draw, x, p: x + noise()), {}, ONE, 2)
+
+
+def test_gradient_steps_do_not_move_what_if2_held():
+    located = model(observe=lambda x, p: dist.Normal(p["a"].sum()))
+    with pytest.raises(InputError, match="part of an array"):
+        pomp.ifad(KEY, located, dict(a=[0.0, 1.0]), ONE, 2, 1, 1, rw_sd=dict(a=[0.02, 0]))
+
+
+def test_swapped_parameters_and_data_are_named():
+    with pytest.raises(InputError, match="before the data"):
+        pomp.pfilter(KEY, model(), ONE, {}, 2)
+
+
+def test_a_law_that_opts_out_of_its_support_keeps_its_density():
+    wrapped = model(observe=lambda x, p: dist.VonMises(x, 2.0, validate_args=False))
+    run = pomp.pfilter(KEY, wrapped, {}, pomp.Data([5.0], [1], t0=0), 2)
+    assert run.loglik == pytest.approx(stats.vonmises(2.0, loc=1).logpdf(5.0), rel=1e-5)

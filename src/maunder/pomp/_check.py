@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.errors import ConcretizationTypeError, TracerArrayConversionError
 from jax.extend.core import Jaxpr, Var
 
@@ -139,6 +140,7 @@ def _require_same_state(before: Any, after: Any) -> None:
 
 @contextmanager
 def _in_users_terms(function: str, *arguments: Any) -> Iterator[None]:
+    before = _numpy_generator()
     try:
         yield
     except KeyError as error:
@@ -152,3 +154,13 @@ def _in_users_terms(function: str, *arguments: Any) -> Iterator[None]:
             f"{function} branches on a value, or gives it to math or NumPy, which compiled code "
             "cannot do; use jnp.where and the functions of jax.numpy"
         ) from error
+    if _numpy_generator() != before:
+        raise InputError(
+            f"{function} draws from np.random or scipy.stats, which compiled code would turn into "
+            "one constant; use draw"
+        )
+
+
+def _numpy_generator() -> dict[str, bytes]:
+    state = named_leaves(np.random.get_state(legacy=False))
+    return {name: np.asarray(part).tobytes() for name, part in state.items()}

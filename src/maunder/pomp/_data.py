@@ -42,6 +42,7 @@ class Data(eqx.Module):
     y: Any
     times: Any
     t0: Any
+    dt: Any  # infinite if none was given
     step_size: Any
     step_count: Any
     first_step: Any
@@ -59,6 +60,8 @@ class Data(eqx.Module):
             raise InputError("Data needs the times of the observations")
         if hasattr(covariates, "columns"):
             covariates = _from_frame(covariates, y, times)
+        elif isinstance(covariates, Mapping):
+            _require_same_rows(covariates, y, times)
         times = y.index if times is None else times
         self.times, self.dated = as_increasing_times(times, "times")
         self.t0 = self._start(t0)
@@ -67,6 +70,7 @@ class Data(eqx.Module):
         starts = np.append(self.t0, self.times[:-1])
         slack = max(rounding(given, np.append(self.t0, self.times)) for given in (times, t0, dt))
         counts = _step_counts(self.times - starts, dt, slack)
+        self.dt = np.asarray(np.inf if dt is None else as_duration(dt), float)
         self.step_count = counts.astype(np.int32)
         self.step_size = (self.times - starts) / np.maximum(counts, 1)
         self.first_step = (np.cumsum(counts) - counts).astype(np.int32)
@@ -134,6 +138,17 @@ def _from_frame(frame: Any, y: Any, times: Any) -> Any:
             "use pomp.Covariates(times, frame), or a dict of arrays on the observations' times"
         )
     return Covariates(frame.index, frame)
+
+
+def _require_same_rows(covariates: Mapping[str, Any], y: Any, times: Any) -> None:
+    """A dict's columns go row by row, which would misplace a Series with other times."""
+    rows = [part.index for part in (y, times) if hasattr(part, "iloc")]
+    for name, column in covariates.items():
+        if rows and hasattr(column, "iloc") and not any(map(column.index.equals, rows)):
+            raise InputError(
+                f"covariate {name!r} has another index than the observations; give a DataFrame "
+                "indexed by time, or an array with a value for each observation"
+            )
 
 
 def _power_of_two(least: float) -> int:

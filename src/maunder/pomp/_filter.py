@@ -31,6 +31,7 @@ class FilterResult(eqx.Module):
         collapse_time: The first time at which every weight was zero, which makes `loglik` -inf.
             NaN if there was none.
         states, weights, time: The weighted swarm at the last observation.
+        dt: The data's longest step, which a forecast must not forget.
         saved: What `save` returned at each observation, stacked.
         failure: Where a density was first NaN, which makes `loglik` NaN.
     """
@@ -42,6 +43,7 @@ class FilterResult(eqx.Module):
     states: Any
     weights: Array
     time: Array
+    dt: Array
     saved: Any
     failure: Failure
 
@@ -131,6 +133,7 @@ def _pfilter(
         states=run.states,
         weights=run.swarm.weights,
         time=times[-1],
+        dt=process.data.dt,
         saved=run.saved,
         failure=run.failure,
     )

@@ -155,6 +155,9 @@ def ifad(
     """
     search_key, ascent_key = jax.random.split(key)
     search = If2(model, data, particles, rw_sd=rw_sd, cooling=cooling, initial=initial, fixed=fixed)
+    for sd in jax.tree.leaves(search.rw_sd):
+        if not is_traced(sd) and np.any(sd) and not np.all(sd):
+            raise InputError("gradient steps cannot fix part of an array; split that parameter")
     near = iterate(search_key, search, p, iterations)
     free = search.free(near.params)
     held = [name for name in named_leaves(near.params) if name not in free]

@@ -11,6 +11,7 @@ from numpyro.distributions import biject_to, constraints
 from numpyro.distributions.constraints import Constraint
 
 from maunder.errors import InputError
+from maunder.pomp._data import Data
 from maunder.pomp._model import Model
 from maunder.pomp._numpyro import bounds
 from maunder.pomp._trees import covers, is_traced, named_leaves, select, stack, with_leaves
@@ -18,6 +19,8 @@ from maunder.pomp._trees import covers, is_traced, named_leaves, select, stack, 
 
 def as_parameters(p: Any) -> Any:
     """`p` as arrays of one float dtype, which the whole computation then follows."""
+    if isinstance(p, Data):
+        raise InputError("the parameters come before the data")
     if hasattr(p, "to_dict"):
         p = p.to_dict()
     p = jax.tree.map(

@@ -43,9 +43,13 @@ def forecast(
 ) -> Simulation:
     """Simulate onward from a filter's last swarm; by default, as many paths as it has particles.
 
-    `future` is `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation.
+    `future` is `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation,
+    and its own `dt` and covariates.
     """
     if not is_traced((run, future.t0)):
+        dt = np.asarray(run.dt)
+        if np.isinf(np.asarray(future.dt)) and np.max(np.asarray(future.step_size)) > dt * 1.001:
+            raise InputError(f"the filter's data have dt = {dt:g}; give the forecast's a dt too")
         end = np.asarray(run.time)
         if np.asarray(future.t0, end.dtype) != end:
             start, stop = (describe(time, future.dated) for time in (future.t0, end))
