@@ -18,10 +18,13 @@ def cache_folder() -> Path:
 @contextmanager
 def replacing(path: str | PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` if the block ends without an error."""
-    target = Path(path)
+    given = Path(path)
+    if given.exists() and not given.is_file():
+        raise FileExistsError(f"{given} exists and is not an ordinary file, so it is not replaced")
+    target = given.resolve()  # or a link would be replaced, and not the file that it names
     target.parent.mkdir(parents=True, exist_ok=True)
     # Beside the target, because a rename is atomic only within one file system.
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
-        scratch = Path(folder) / target.name
+        scratch = Path(folder) / given.name
         yield scratch
         scratch.replace(target)
