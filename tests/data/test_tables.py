@@ -24,6 +24,7 @@ def assert_same(frame, table):
 SAVINGS = {
     "semicolons and decimal commas": lambda t: t.to_csv(sep=";", decimal=","),
     "quoted decimal commas": lambda t: t.to_csv(decimal=","),
+    "whole rows in quotes": lambda t: "".join(f'"{line}"\n' for line in t.to_csv().split()),
     "tabs": lambda t: t.to_csv(sep="\t"),
     "spaces and decimal commas": lambda t: t.to_csv(sep=" ", decimal=","),
     "aligned": lambda t: (
@@ -361,3 +362,11 @@ def test_a_date_in_unnamed_parts_asks_for_a_header(read):
     with pytest.raises(InputError, match="year, month and day in a header"):
         read(rows)
     assert list(read("year,month,sunspots\n" + rows)["sunspots"]) == [60.6, 74.6, 74.8]
+
+
+@pytest.mark.parametrize("latest", [0, 1])
+def test_a_column_headed_provisional_marks_the_latest_months_either_way(tmp_path, latest):
+    months = data.monthly().loc["2000":"2001", ["sunspots"]].tz_localize(None)
+    recent = np.arange(24) >= 20
+    months.assign(provisional=np.where(recent, latest, 1 - latest)).to_csv(tmp_path / "own.csv")
+    assert list(data.read(tmp_path / "own.csv")["sunspots_provisional"]) == list(recent)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from maunder.data._grid import SPACES, Grid, cut
+from maunder.data._grid import SPACES, Grid, cut, is_content, split
 from maunder.data._names import BY_NAME, Columns, find_header, guess_table
 from maunder.data._official import is_official, official
 from maunder.data._providers import Provider, from_json, headerless, provider_of
@@ -28,6 +28,7 @@ TOO_LARGE = f"it is larger than the limit of {MAX_BYTES // 2**20} MiB"
 
 _JSON = re.compile(r'\s*[\[{]\s*([\[\]{}"]|$)')
 _AROUND_JSON = re.compile(r"^(//|```).*", re.MULTILINE)
+_ONE_CELL = re.compile(r'"([^"]|"")*"')
 _DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
@@ -57,7 +58,14 @@ def parse(
     lines = _lines(text)
     if is_official(lines):
         return _forecast(name, official(lines))
-    return interpret(name, *_table(lines, columns), columns, as_of)
+    return interpret(name, *_table(_unquoted(lines), columns), columns, as_of)
+
+
+def _unquoted(lines: list[str]) -> list[str]:
+    """A spreadsheet that opened a table into one column may save each whole row in quotes."""
+    if all(_ONE_CELL.fullmatch(line) for line in lines if is_content(line)):
+        return ["".join(split(line, ",")) if _ONE_CELL.fullmatch(line) else line for line in lines]
+    return lines
 
 
 def _table(lines: list[str], columns: Columns) -> tuple[Grid, Provider]:

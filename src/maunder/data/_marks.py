@@ -18,7 +18,7 @@ _PROVISIONAL_WORDS = {"now", "nowcast", "provisional", "preliminary", "estimated
 
 
 def provisional_rows(
-    grid: Grid, roles: dict[str, list[int]], provider: Provider
+    grid: Grid, roles: dict[str, list[int]], provider: Provider, starts: np.ndarray
 ) -> dict[str, np.ndarray]:
     names = list(map(squash, grid.names))
     if provider in (GFZ, GFZ_3H) and "d" in names:
@@ -28,12 +28,18 @@ def provisional_rows(
     both = _rows_saying(grid, provider, _PROVISIONAL_WORDS) | (provider is SWPC_KP)
     for role, says in (("provisional", 1), ("definitive", 0)):
         if (place := only(grid, roles, role)) is not None:
-            both |= grid.parse(place, truth) == says
+            marked = grid.parse(place, truth) == says
+            both |= ~marked if role == "provisional" and _is_silsos(marked, starts) else marked
     own = {flag: only(grid, roles, flag) for flag in FLAGS}
     return {
         flag: both if place is None else grid.parse(place, truth) == 1
         for flag, place in own.items()
     }
+
+
+def _is_silsos(marked: np.ndarray, starts: np.ndarray) -> bool:
+    """SILSO's mark is often headed "provisional", but is 1 on all rows except the latest."""
+    return 0.5 < marked.mean() < 1 and starts[marked].max() < starts[~marked].min()
 
 
 def forecast_rows(grid: Grid, roles: dict[str, list[int]], provider: Provider) -> np.ndarray:

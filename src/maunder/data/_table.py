@@ -177,7 +177,7 @@ class _Table:
                     parts.append(wide.set_axis(eight, axis=1))
             starts = days
         parts += [self.merge(starts, name, column) for name, column in values.items()]
-        provisional = provisional_rows(self.grid, self.roles, self.provider)
+        provisional = provisional_rows(self.grid, self.roles, self.provider, starts)
         flags = pd.DataFrame(provisional, _index(starts)).groupby(level=0).any()
         return pd.concat([flags, *parts], axis=1, sort=True)
 
