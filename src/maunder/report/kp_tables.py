@@ -6,6 +6,7 @@ import xarray as xr
 
 from maunder.kp.checks import CALM, STORM
 from maunder.kp.compartment import INITIAL, activated_share
+from maunder.kp.fitting import CHECKED_FITS
 from maunder.kp.variants import VARIANTS
 from maunder.report.blocks import Table
 
@@ -56,7 +57,7 @@ def estimates(fit: xr.DataTree) -> Table:
 
 def initial_values(fit: xr.DataTree) -> Table:
     table, ends = frame_of(fit, "estimates").loc[list(INITIAL)], frame_of(fit, "searches/params")
-    leaders = ends[frame_of(fit, "searches/likelihood")["rank"] <= 5][list(INITIAL)]
+    leaders = ends[frame_of(fit, "searches/likelihood")["rank"] <= CHECKED_FITS][list(INITIAL)]
     columns = {"IF2": table["if2"], "Exact maximum": table.get("maximum")}
     columns |= {"Lowest of best five": leaders.min(), "Highest": leaders.max()}
     shown = pd.DataFrame(columns).dropna(axis=1, how="all")

@@ -62,7 +62,8 @@ def finished_cycles(sunspots: pd.Series) -> list[Cycle]:
     if len(run) < FEWEST_CYCLES:
         raise InputError(
             f"a forecast needs {FEWEST_CYCLES} finished cycles in a row to learn from; the months "
-            f"from {sunspots.index[0]:%Y-%m} to {sunspots.index[-1]:%Y-%m} end with {len(run)}"
+            f"from {sunspots.index[0]:%Y-%m} to {sunspots.index[-1]:%Y-%m} end with {len(run)}, "
+            "so give a longer series, or no --data to use the whole record"
         )
     return run[::-1]
 
