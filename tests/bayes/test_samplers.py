@@ -181,3 +181,15 @@ def test_importing_after_arviz_leaves_numpyro_whole_and_the_number_of_devices_op
 )
 def test_a_bayes_factor_is_read_with_its_error(log_factor, se, words):
     assert words in bayes.describe_bayes_factor(log_factor, se, "a", "b")
+
+
+def test_a_distribution_given_as_an_argument_keeps_its_support():
+    def shifted(y, prior, noise):
+        numpyro.sample("y", noise, obs=y - numpyro.sample("floor", prior))
+
+    y = np.arange(1.0, 6.0)
+    result = bayes.nested(KEY, shifted, y, dist.Exponential(1.0), noise=dist.Exponential(1.0))
+    # The integral of exp(-floor) exp(5 floor - 15) from 0 to the least datum.
+    exact = np.log(np.expm1(4) / 4) - 15
+    assert abs(result.attrs["log_evidence"] - exact) < 4 * result.attrs["log_evidence_se"]
+    assert result["posterior"]["floor"].max() <= 1

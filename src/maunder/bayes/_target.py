@@ -17,6 +17,7 @@ from numpyro.distributions import Distribution, biject_to
 from numpyro.infer import init_to_sample
 
 from maunder.errors import FitError, InputError
+from maunder.supports import confine_to_support
 
 # Draws are made and transformed this many at a time, so that one compilation serves any number.
 BATCH = 256
@@ -95,6 +96,7 @@ class Target(eqx.Module):
         structure, constants = self.static
         leaves = [self.arrays.get(path, constant) for path, constant in constants]
         arguments, keywords = structure.unflatten(leaves)
+        confine_to_support((arguments, keywords))
         return handlers.trace(model).get_trace(*arguments, **keywords)
 
 

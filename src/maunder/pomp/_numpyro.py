@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 from numpyro import distributions as dist
@@ -45,18 +44,6 @@ def has_valid_arguments(law: dist.Distribution) -> Array:
             low, high = bounds(law.arg_constraints[name])
             valid &= jnp.all((value >= low) & (value <= high))
     return valid
-
-
-def confine_to_support(copied: dist.Distribution) -> None:
-    """Make the density zero outside the support, which NumPyro stops doing in a pytree's copy."""
-    if copied._validate_args is None:
-        copied._validate_args = True
-    if type(copied).support is dist.constraints.positive:
-        # An exponential, say, has a density at zero, and rounded data do land there.
-        vars(copied)["support"] = dist.constraints.nonnegative
-    for part in jax.tree.leaves(vars(copied), lambda part: isinstance(part, dist.Distribution)):
-        if isinstance(part, dist.Distribution):
-            confine_to_support(part)
 
 
 def bounds(constraint: Any) -> tuple[Any, Any]:

@@ -12,7 +12,8 @@ from maunder.errors import InputError
 from maunder.pomp._distributions import StreamDistribution
 from maunder.pomp._draw import Draw
 from maunder.pomp._model import Observation
-from maunder.pomp._numpyro import confine_to_support, has_valid_arguments, native
+from maunder.pomp._numpyro import has_valid_arguments, native
+from maunder.supports import confine_to_support
 
 
 def log_density(law: Any, y: Any, name: str = "y") -> Array:
