@@ -1,5 +1,6 @@
 """A NumPyro model as functions of one unconstrained vector, with its data as traced arguments."""
 
+import copy
 import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 from numpyro import handlers
-from numpyro.distributions import Distribution, biject_to
+from numpyro.distributions import Distribution, biject_to, constraints
 from numpyro.infer import init_to_sample
 
 from maunder.errors import FitError, InputError
@@ -231,11 +232,22 @@ def _is_latent(site: dict[str, Any]) -> bool:
 
 def _log_prob(sites: dict[str, Any], *, observed: bool) -> jax.Array:
     terms = (
-        site["fn"].log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
+        _law(site).log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
         for site in sites.values()
         if site["type"] == "sample" and site["is_observed"] == observed
     )
     return sum(map(jnp.sum, terms), jnp.zeros(()))
+
+
+def _law(site: dict[str, Any]) -> Distribution:
+    """A latent value is placed inside its interval, so checking that it is would only cost time."""
+    law = site["fn"]
+    if _is_latent(site) and (
+        law.support is constraints.real or isinstance(law.support, constraints.interval)
+    ):
+        law = copy.copy(law)
+        law._validate_args = False
+    return law
 
 
 def _no_nan(value: jax.Array) -> jax.Array:

@@ -69,7 +69,8 @@ def _seen_density(law: Distribution, y: Array, seen: Array) -> Array:
 
     filled = jnp.where(seen, y, law.support.feasible_like(jnp.zeros_like(y)))
     law = jax.tree.map(guarded, law)
-    confine_to_support(law)
+    # An exponential, say, has a density at zero, and rounded data do land there.
+    confine_to_support(law, allow_zero=True)
     if law.support.is_discrete and not isinstance(law, StreamDistribution):
         # Some of NumPyro's discrete laws index by the datum.
         whole = filled.astype(int)
