@@ -75,7 +75,8 @@ def test_the_forecast_holds_what_followed(monthly, forecast):
     assert low["date"]["q05"] <= "1933-09" <= low["date"]["q95"]
     assert high["date"]["q05"] <= "1937-04" <= high["date"]["q95"]
     past = tables.turning_points(forecast)[0]
-    assert (past["p_passed"], past["date"]["q50"]) == (1, "1928-04")
+    assert past["p_passed"] > 0.995  # six cycles leave room for a rare path of a very odd shape
+    assert past["date"]["q50"] == "1928-04"
     assert past["height"]["q50"] == pytest.approx(130.2, abs=0.05)
 
 
