@@ -142,6 +142,23 @@ def test_rows_after_as_of_have_no_say_in_the_scale_or_in_what_a_column_is(write,
     assert data.daily(**options).index[-1] == expected.index[-1]
 
 
+def test_rows_after_judged_by_are_kept_but_change_nothing_before_them(write, days):
+    table = days.loc["2002":"2005", [*BOTH, "flux"]]
+    changed = table.copy()
+    changed.loc["2002-04":, "sunspots"] *= 0.6
+    changed.loc["2002-04":, "flux"] = days["flux_adjusted"]
+    options = dict(need=(*BOTH, "flux"), sunspot_scale=2, judged_by="2002-03")
+    frame = data.daily(write(changed.to_csv()), **options)
+    np.testing.assert_allclose(frame[table.columns][:"2002-04-20"], changed[:"2002-04-20"])
+    np.testing.assert_allclose(frame["flux"], changed["flux"])
+    assert frame["sunspots"]["2002-05":].isna().all()
+
+    # Version 1 at first, and so replaced, however many other numbers follow.
+    changed["sunspots"] = (0.6 * table["sunspots"]).where(table.index < "2002-04", 300)
+    frame = data.daily(write(changed.to_csv()), **options)
+    np.testing.assert_array_equal(frame["sunspots"], table["sunspots"])
+
+
 def test_months_after_as_of_have_no_say_in_the_scale(write, silso, months):
     later = months["1931":"1990"].assign(sunspots=months["sunspots"] * 0.6)
     frame = data.monthly(write(silso(months["1900":"1930"]) + silso(later)), as_of="1930-12")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -48,7 +49,11 @@ class DataOptions(ColumnOptions):
     """Files to use in place of the downloaded and bundled records. May be repeated."""
 
     def daily(
-        self, need: Sequence[str], sunspot_scale: Literal[2] | None = None, as_of: str | None = None
+        self,
+        need: Sequence[str],
+        sunspot_scale: Literal[2] | None = None,
+        as_of: str | None = None,
+        judged_by: date | None = None,
     ) -> "pd.DataFrame":
         from maunder import data
 
@@ -58,6 +63,7 @@ class DataOptions(ColumnOptions):
                 need=need,
                 sunspot_scale=sunspot_scale,
                 as_of=as_of,
+                judged_by=judged_by,
                 columns=self.columns(),
             )
         )

@@ -33,9 +33,14 @@ _DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
-def read_file(file: File, columns: Columns = BY_NAME, as_of: pd.Timestamp | None = None) -> Source:
+def read_file(
+    file: File,
+    columns: Columns = BY_NAME,
+    as_of: pd.Timestamp | None = None,
+    judged_by: pd.Timestamp | None = None,
+) -> Source:
     with _blaming(file):
-        return parse(str(file), _contents(file), columns, as_of)
+        return parse(str(file), _contents(file), columns, as_of, judged_by)
 
 
 def read_official(file: File) -> pd.Series:
@@ -49,16 +54,20 @@ def read_official(file: File) -> pd.Series:
 
 
 def parse(
-    name: str, contents: bytes, columns: Columns = BY_NAME, as_of: pd.Timestamp | None = None
+    name: str,
+    contents: bytes,
+    columns: Columns = BY_NAME,
+    as_of: pd.Timestamp | None = None,
+    judged_by: pd.Timestamp | None = None,
 ) -> Source:
     text = _text(contents)
     if _JSON.match(unfenced := _AROUND_JSON.sub("", text)):
         grid = from_json(unfenced)
-        return interpret(name, grid, provider_of(grid.names), columns, as_of)
+        return interpret(name, grid, provider_of(grid.names), columns, as_of, judged_by)
     lines = _lines(text)
     if is_official(lines):
         return _forecast(name, official(lines))
-    return interpret(name, *_table(_unquoted(lines), columns), columns, as_of)
+    return interpret(name, *_table(_unquoted(lines), columns), columns, as_of, judged_by)
 
 
 def _unquoted(lines: list[str]) -> list[str]:

@@ -76,22 +76,31 @@ def refuse_shifted(frame: pd.DataFrame, kind: Kind) -> None:
 
 def sunspot_scale(sunspots: pd.Series, kind: Kind) -> int | None:
     """1 or 2 if the numbers follow the record on that scale, and None if they do not show."""
-    ratios, record = _ratios(sunspots.dropna(), kind)
+    shown = scales_shown(sunspots, kind)
+    if len(shown) > 1:
+        raise InputError(
+            f"the sunspot numbers are version 1 around {shown[1].date()} but version 2 "
+            f"around {shown[2].date()}, and the two scales cannot be joined"
+        )
+    ratios, _ = _ratios(sunspots.dropna(), kind)
     low, high = _VERSION_1_RATIOS
-    old = ratios.between(low, high)
-    if len(same := ratios.index[((ratios - 1).abs() < 0.03).rolling(6).sum() == 6]):
-        # Other numbers may stray into version 1's range, but do not rise and fall with the record.
-        length, scatter = (30, 0.08) if kind == "daily" else (8, 0.04)
-        run, swings = ratios.rolling(length), record.rolling(length)
-        steady = run.std() / run.mean() < np.minimum(scatter, swings.std() / swings.mean() / 4)
-        if len(spliced := ratios.index[steady & run.mean().between(0.51, high)]):
-            raise InputError(
-                f"the sunspot numbers are version 1 around {spliced[0].date()} but version 2 "
-                f"around {same[0].date()}, and the two scales cannot be joined"
-            )
-    if old.mean() >= 0.7:
+    if ratios.between(low, high).mean() >= 0.7:
         return 1
-    return 2 if len(same) or ratios.between(high, 1.2).mean() >= 0.7 else None
+    return 2 if 2 in shown or ratios.between(high, 1.2).mean() >= 0.7 else None
+
+
+def scales_shown(sunspots: pd.Series, kind: Kind) -> dict[int, pd.Timestamp]:
+    """For each scale that a run of the numbers follows, the date that ends the first such run."""
+    ratios, record = _ratios(sunspots.dropna(), kind)
+    # Other numbers may stray into version 1's range, but do not rise and fall with the record.
+    length, scatter = (30, 0.08) if kind == "daily" else (8, 0.04)
+    run, swings = ratios.rolling(length), record.rolling(length)
+    steady = run.std() / run.mean() < np.minimum(scatter, swings.std() / swings.mean() / 4)
+    ends = {
+        1: steady & run.mean().between(0.51, _VERSION_1_RATIOS[1]),
+        2: ((ratios - 1).abs() < 0.03).rolling(6).sum() == 6,
+    }
+    return {scale: end.idxmax() for scale, end in ends.items() if end.any()}
 
 
 def _ratios(sunspots: pd.Series, kind: Kind) -> tuple[pd.Series, pd.Series]:

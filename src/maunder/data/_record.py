@@ -72,17 +72,19 @@ def daily(
     need: Sequence[str] = ("kp_max",),
     sunspot_scale: Literal[2] | None = None,
     as_of: str | date | None = None,
+    judged_by: str | date | None = None,
     columns: Columns = BY_NAME,
 ) -> pd.DataFrame:
     """Every UTC day from the first known value of `need[0]` to the last, with NaN in the gaps.
 
     A needed column that the files lack comes from the record. With `sunspot_scale=2`, so do
     sunspot numbers that the files have only on the old scale. `attrs["notes"]` says so.
-    With `as_of`, the files and the record are read as if they ended on that day.
+    With `as_of`, the files and the record are read as if they ended on that day. With `judged_by`,
+    later rows are kept, but have no say in the sunspot scale or in what a column is.
     """
     if not need or not set(need) <= set(VALUES):
         raise InputError(f"need must name some of {', '.join(VALUES)}")
-    sources = _read_all(files, columns, as_of)
+    sources = _read_all(files, columns, as_of, judged_by)
     if not sources:
         return _observed_span(_record("daily", as_of), need[0])
     notes = _notes(sources)
@@ -132,12 +134,17 @@ def monthly(
     return frame
 
 
-def _read_all(files: Files, columns: Columns, as_of: str | date | None = None) -> list[Source]:
+def _read_all(
+    files: Files,
+    columns: Columns,
+    as_of: str | date | None = None,
+    judged_by: str | date | None = None,
+) -> list[Source]:
     listed = [files] if isinstance(files, str | PathLike) else files
     if not listed and columns != BY_NAME:
         raise InputError("the column options describe a file, but no --data is given")
-    last = None if as_of is None else last_day(as_of)
-    sources = [read_file(file, columns, last) for file in listed]
+    last, judged = (None if day is None else last_day(day) for day in (as_of, judged_by))
+    sources = [read_file(file, columns, last, judged) for file in listed]
     for role, name in columns.chosen().items():
         if not any(role in source.chosen for source in sources):
             where = " or ".join(source.name for source in sources)

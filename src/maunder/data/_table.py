@@ -19,7 +19,12 @@ _NAME_THEM = "name them with --kp-column or --sunspot-column"
 
 
 def interpret(
-    name: str, grid: Grid, provider: Provider, columns: Columns, as_of: pd.Timestamp | None
+    name: str,
+    grid: Grid,
+    provider: Provider,
+    columns: Columns,
+    as_of: pd.Timestamp | None,
+    judged_by: pd.Timestamp | None,
 ) -> Source:
     chosen = locate(grid, columns, by_number=provider is OWN)
     roles = assign_roles(grid, chosen)
@@ -41,7 +46,7 @@ def interpret(
     # Before any value is read, so that later rows have no say in a column's scale or meaning.
     if as_of is not None and (known := _index(times.starts).normalize() <= as_of).any():
         grid, times = grid.rows(known), replace(times, starts=times.starts[known])
-    table = _Table(grid, roles, times, provider, frozenset(chosen))
+    table = _Table(grid, roles, times, provider, frozenset(chosen), judged_by)
     if provider is OWN and forecast.any():
         table.notes.append(f"{forecast.sum()} row(s) marked as forecasts are left out.")
     table.read_geomagnetic()
@@ -58,6 +63,7 @@ class _Table:
     times: Times
     provider: Provider
     chosen: frozenset[str]
+    judged_by: pd.Timestamp | None  # later rows have no say in what a column is
     values: dict[str, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     smoothed: bool = False
@@ -67,7 +73,8 @@ class _Table:
         return only(self.grid, self.roles, role)
 
     def series(self, values: np.ndarray) -> pd.Series:
-        return pd.Series(values, _index(self.times.starts)).dropna()
+        series = pd.Series(values, _index(self.times.starts)).dropna()
+        return series[series.index <= self.judged_by] if self.judged_by else series
 
     def read_geomagnetic(self) -> None:
         named = [role for role in self.roles if role.startswith("kp") and role not in FLAGS]
@@ -216,13 +223,15 @@ class _Table:
         if self.provider is OWN:
             identify.refuse_shifted(frame, kind)
         scale = self.scale(frame["sunspots"], kind) if "sunspots" in frame else None
+        if scale and self.judged_by:
+            self.keep_to_scale(frame, kind, scale)
         cadence = "smoothed monthly" if kind == "smoothed" else step
         label = f"{cadence} table" if self.provider is OWN else f"{self.provider.name} {cadence}"
         notes = tuple(f"{name}: {note}" for note in self.notes)
         return Source(name, label, kind, self.provider.standing, frame, scale, notes, self.chosen)
 
     def scale(self, sunspots: pd.Series, kind: Kind) -> int:
-        scale = identify.sunspot_scale(sunspots, kind)
+        scale = identify.sunspot_scale(sunspots.loc[: self.judged_by], kind)
         if scale is None and self.unnamed:
             raise InputError(
                 f"the names do not tell what the values are; {_NAME_THEM}; {listing(self.grid)}"
@@ -235,6 +244,16 @@ class _Table:
         elif scale == 1:
             self.notes.append("the sunspot numbers are on the old version 1 scale.")
         return scale or 2
+
+    def keep_to_scale(self, frame: pd.DataFrame, kind: Kind, scale: int) -> None:
+        """Leave out the sunspot numbers from the day on which they show another scale."""
+        for other, day in identify.scales_shown(frame["sunspots"], kind).items():
+            if other != scale:
+                frame.loc[day:, "sunspots"] = np.nan
+                self.notes.append(
+                    f"the sunspot numbers have turned to version {other} by {day.date()}, "
+                    "and count as missing from then on."
+                )
 
 
 def _index(starts: np.ndarray) -> pd.DatetimeIndex:
