@@ -1,12 +1,14 @@
 """Saving, resuming and publishing, with cheap parts in place of the analyses."""
 
 import html
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event
 
 import pandas as pd
 import pytest
 import xarray as xr
 
-from maunder import report, results
+from maunder import data, report, results
 from maunder.errors import InputError
 from maunder.report import _build
 
@@ -62,7 +64,7 @@ def test_the_page_opens_with_the_outlook_and_has_its_results_beside_it(parts, tm
     assert page.index("<h2>outlook") < page.index("<h2>first") < page.index("WDC-SILSO")
     assert "with seed 7" in page
     names = {path.name for path in tmp_path.iterdir()}
-    assert names == {"index.html", "outlook.nc", "first.nc", "second.nc"}
+    assert names == {"index.html", "outlook.nc", "first.nc", "second.nc", ".maunder-lock"}
 
 
 def test_an_interrupted_run_leaves_the_earlier_report_whole_and_resumes(parts, tmp_path):
@@ -88,14 +90,56 @@ def test_only_parts_from_the_same_data_and_settings_are_reused(parts, tmp_path, 
     assert len(parts.computed) == 3 + again
 
 
-def test_parts_that_are_damaged_or_from_another_version_are_made_anew(parts, tmp_path, monkeypatch):
+def test_parts_that_are_damaged_or_from_other_code_are_made_anew(parts, tmp_path, monkeypatch):
     build(tmp_path)
     (tmp_path / "first.nc").write_bytes(b"cut short")
     build(tmp_path)
     assert parts.computed[3:] == ["first"]
-    monkeypatch.setattr("maunder.report._store.__version__", "99")
+    monkeypatch.setattr("maunder.cache._SOFTWARE", "after a git pull")
     build(tmp_path)
     assert len(parts.computed) == 7
+
+
+def test_a_part_is_made_anew_when_the_record_that_completes_its_data_changes(monkeypatch, tmp_path):
+    def compute(frame, **settings):
+        computed.append(frame.attrs["sources"][0])
+        return xr.DataTree(xr.Dataset(attrs=dict(name="part", seed=0)))
+
+    for name in ("kp.forecast", "kp.fit", "cycle.forecast", "cycle.study"):
+        monkeypatch.setattr(f"maunder.{name}", compute)
+    for name in ("kp_outlook", "kp_section", "cycle_outlook", "cycle_section"):
+        monkeypatch.setattr(f"maunder.report.{name}.section", section)
+    monkeypatch.setattr(_build, "_release_memory", lambda: None)
+    frames = [frame(source=name) for name in ("window", "daily", "monthly")]
+    computed = []
+    report.build(tmp_path, *frames)
+    for kind, again in (("daily", ["daily"]), ("monthly", ["monthly"] * 2)):
+        computed.clear()
+        monkeypatch.setattr(data, kind, frame)
+        report.build(tmp_path, *frames)
+        assert computed == again
+
+
+def test_a_second_report_into_one_folder_waits_for_the_first(parts, tmp_path, monkeypatch):
+    drawing, go_on, render = Event(), Event(), _build.render
+
+    def slow_at_first(*arguments):
+        if not drawing.is_set():
+            drawing.set()
+            go_on.wait(60)
+        return render(*arguments)
+
+    monkeypatch.setattr(_build, "render", slow_at_first)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(build, tmp_path, seed=1)
+        drawing.wait(60)
+        second = pool.submit(build, tmp_path, seed=2)
+        overtook = wait([second], timeout=1).done
+        go_on.set()
+    assert not overtook
+    assert first.result() == second.result()
+    assert "with seed 2" in second.result().read_text(encoding="utf-8")
+    assert {results.load(file).attrs["seed"] for file in tmp_path.glob("*.nc")} == {2}
 
 
 def test_an_outlook_that_the_data_cannot_support_is_left_out_with_the_reason(parts, tmp_path):
@@ -112,13 +156,13 @@ def test_users_text_stays_text(parts, tmp_path):
     assert page.count(html.escape(name)) == 2
 
 
-def test_daily_and_monthly_files_each_go_to_their_analysis(
-    samples, monkeypatch, maunder_json, tmp_path
-):
+def test_daily_and_monthly_files_each_go_to_their_analysis(monkeypatch, maunder_json, tmp_path):
     given = []
     monkeypatch.setattr(report, "build", lambda *args, **settings: given.extend(args) or tmp_path)
-    files = samples / "SN_m_tot_V2.0_2020-06.csv", samples / "kp_2004.csv"
-    maunder_json("report", "--data", files[0], "--data", files[1])
+    data.monthly().loc[:"2020-06", "sunspots"].to_csv(months := tmp_path / "months.csv")
+    old_scale = data.daily().loc["2004", ["kp_max", "sunspots"]] * [1, 0.6]
+    old_scale.to_csv(days := tmp_path / "days.csv")
+    maunder_json("report", "--data", months, "--data", days)
     _, window, daily, monthly = given
     assert (len(window), window.attrs["sunspot_scale"], daily.attrs["sunspot_scale"]) == (183, 1, 2)
     assert monthly.index[-1].year == 2020
@@ -126,7 +170,7 @@ def test_daily_and_monthly_files_each_go_to_their_analysis(
 
 def test_mistakes_are_refused_before_any_work(maunder_error, tmp_path):
     (file := tmp_path / "file").touch()
-    assert "file" in maunder_error("report", "--out", file)
+    assert "Only directory is allowed" in maunder_error("report", "--out", file)
     assert "1957-10-01" in maunder_error(
         "report", "--out", tmp_path / "new", "--start", "1900-01-01"
     )

@@ -11,8 +11,6 @@ from cyclopts import Parameter, validators
 from rich.console import Console
 from rich.table import Column, Table
 
-from maunder.files import cache_folder
-
 Json = Annotated[bool, Parameter(negative="", help="Print one JSON object on standard output.")]
 Seed = Annotated[
     int,
@@ -22,14 +20,10 @@ Seed = Annotated[
 
 def start_jax() -> None:
     """Use every core, and keep compiled code between runs. Call before anything computes."""
-    import jax
-
-    from maunder import pomp
+    from maunder import cache, pomp
 
     pomp.use_all_cores()
-    if jax.config.jax_compilation_cache_dir is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "jax"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    cache.keep_compiled_code()
 
 
 def note(message: str) -> None:

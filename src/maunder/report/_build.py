@@ -6,6 +6,7 @@ import platform
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ import jax
 import pandas as pd
 import xarray as xr
 
-from maunder import cycle, kp
+from maunder import cache, cycle, data, kp
 from maunder.errors import InputError
 from maunder.kp.search import effort_named
 from maunder.progress import bar
 from maunder.report import _about, cycle_outlook, cycle_section, kp_outlook, kp_section
-from maunder.report._store import Store, fingerprint
+from maunder.report._store import Store, opened
 from maunder.report.blocks import Section
 from maunder.report.page import render
 
@@ -29,6 +30,7 @@ class Part:
     """A result, `compute(frame, **settings)`, saved as `name`.nc, and the section it gives.
 
     An outlook that the data cannot support is left out with the reason; an analysis is an error.
+    `record` reads what else `compute` may draw on, where the frame is short or has gaps.
     """
 
     name: str
@@ -38,6 +40,7 @@ class Part:
     settings: dict[str, Any]
     section: Callable[[xr.DataTree], Section]
     outlook: bool = False
+    record: Callable[[], pd.DataFrame] = pd.DataFrame
 
 
 def build(
@@ -54,33 +57,35 @@ def build(
 
     `window` holds the days that the compartment model is fitted to, `daily` those that Kp is
     forecast from, and `monthly` the sunspot record. A part that an earlier run finished from the
-    same data, settings and versions is not computed again.
+    same data, settings and software is not computed again.
     """
     effort_named(effort)
     today = pd.Timestamp.now("UTC").date()
     parts = _parts(window, daily, monthly, effort, seed, today)
-    store = Store(Path(folder))
-    # The analyses first: their refusal of the data should not wait for the forecasts.
-    outcomes = {part.name: _outcome(part, store, progress) for part in reversed(parts)}
-    saved = {part.name: part.title for part in parts if not isinstance(outcomes[part.name], str)}
     frames = {"Kp fit": window, "Kp outlook": daily, "Sunspot cycles": monthly}
-    with bar("Drawing the figures" if progress else None, len(parts) + 1) as shown:
+    lead = f"The outlook and two analyses, made on {today} (UTC)."
+    with opened(Path(folder), progress=progress) as store:
+        # The analyses first: their refusal of the data should not wait for the forecasts.
+        outcomes = {part.name: _outcome(part, store, progress) for part in reversed(parts)}
+        saved = {p.name: p.title for p in parts if not isinstance(outcomes[p.name], str)}
+        about = _about.section(frames, saved, effort, seed)
+        sections = chain(_sections(parts, outcomes, progress), [about])
+        page = render("Sunspots and geomagnetic activity", lead, sections)
+        return store.publish(page, saved, outcomes.keys() - saved.keys())
 
-        def sections() -> Iterator[Section]:
-            for part in parts:
-                outcome = outcomes[part.name]
-                yield (
-                    Section(part.title, [], outcome)
-                    if isinstance(outcome, str)
-                    else part.section(outcome)
-                )
-                shown.update(1)
-            yield _about.section(frames, saved, effort, seed)
+
+def _sections(
+    parts: list[Part], outcomes: dict[str, xr.DataTree | str], progress: bool
+) -> Iterator[Section]:
+    with bar("Drawing the figures" if progress else None, len(parts)) as shown:
+        for part in parts:
+            outcome = outcomes[part.name]
+            yield (
+                Section(part.title, [], outcome)
+                if isinstance(outcome, str)
+                else part.section(outcome)
+            )
             shown.update(1)
-
-        lead = f"The outlook and two analyses, made on {today} (UTC)."
-        page = render("Sunspots and geomagnetic activity", lead, sections())
-    return store.publish(page, saved, outcomes.keys() - saved.keys())
 
 
 def _parts(
@@ -103,6 +108,7 @@ def _parts(
             coming_days,
             kp_outlook.section,
             outlook=True,
+            record=data.daily,
         ),
         Part(
             "cycle_outlook",
@@ -112,6 +118,7 @@ def _parts(
             dict(seed=seed),
             cycle_outlook.section,
             outlook=True,
+            record=data.monthly,
         ),
         Part("kp_fit", "Compartment model of Kp", kp.fit, window, analysis, kp_section.section),
         Part(
@@ -121,14 +128,15 @@ def _parts(
             monthly,
             analysis,
             cycle_section.section,
+            record=data.monthly,
         ),
     ]
 
 
 def _outcome(part: Part, store: Store, progress: bool) -> xr.DataTree | str:
     """The part's result, or the reason why an outlook has none."""
-    made_from = fingerprint(part.frame, part.settings)
-    result = store.find(part.name, made_from)
+    key = cache.key(part.frame, part.record(), **part.settings)
+    result = store.find(part.name, key)
     if result is not None:
         bar(f"{part.title}, from an earlier run" if progress else None, 1, done=1).close()
     else:
@@ -139,7 +147,7 @@ def _outcome(part: Part, store: Store, progress: bool) -> xr.DataTree | str:
                 raise
             return f"Left out, because {error}."
         _release_memory()
-    store.keep(part.name, made_from, result)
+    store.keep(part.name, key, result)
     return result
 
 

@@ -1,18 +1,16 @@
 """The report's folder: parts saved as they finish, and published together at the end."""
 
-import hashlib
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import jax
-import pandas as pd
 import xarray as xr
+from filelock import FileLock, Timeout
 
-from maunder import __version__, results
-from maunder.errors import InputError
+from maunder import cache
 from maunder.files import replacing
+from maunder.progress import bar
 
 PAGE = "index.html"
 
@@ -23,20 +21,16 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._unfinished = folder / ".unfinished"
-        self._unfinished.mkdir(parents=True, exist_ok=True)
 
-    def find(self, name: str, made_from: str) -> xr.DataTree | None:
+    def find(self, name: str, key: str) -> xr.DataTree | None:
         """The part that an interrupted or earlier run made from the same inputs, if any did."""
         for folder in (self._unfinished, self.folder):
-            with suppress(InputError):  # absent or unreadable, so it is made anew
-                result = results.load(folder / f"{name}.nc")
-                if result.attrs.get("made_from") == made_from:
-                    return result
+            if (result := cache.find(folder / f"{name}.nc", key)) is not None:
+                return result
         return None
 
-    def keep(self, name: str, made_from: str, result: xr.DataTree) -> None:
-        result.attrs["made_from"] = made_from
-        results.save(result, self._unfinished / f"{name}.nc")
+    def keep(self, name: str, key: str, result: xr.DataTree) -> None:
+        cache.keep(self._unfinished / f"{name}.nc", key, result)
 
     def publish(self, page: str, names: Iterable[str], absent: Iterable[str]) -> Path:
         """Put the page and the named parts in place, and remove earlier copies of `absent` ones."""
@@ -50,8 +44,15 @@ class Store:
         return self.folder / PAGE
 
 
-def fingerprint(frame: pd.DataFrame, settings: dict[str, object]) -> str:
-    """A digest of all that a part depends on: the data, the settings and the software."""
-    digest = hashlib.sha256(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
-    digest.update(repr((frame.attrs, settings, __version__, jax.__version__)).encode())
-    return digest.hexdigest()
+@contextmanager
+def opened(folder: Path, *, progress: bool) -> Iterator[Store]:
+    """The folder for this run alone, once any other run has finished with it."""
+    lock = FileLock(folder / ".maunder-lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        with bar(f"Waiting for another report in {folder}" if progress else None, 1) as shown:
+            held = lock.acquire()
+            shown.update(1)
+    with held:
+        yield Store(folder)

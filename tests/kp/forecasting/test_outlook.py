@@ -9,7 +9,7 @@ from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp.forecasting import forecaster, history, official
 from maunder.kp.forecasting import outlook as outlook_module
-from maunder.kp.forecasting.history import KP, SLOTS, known_by, lengthened
+from maunder.kp.forecasting.history import KP, SLOTS, lengthened
 from maunder.report import kp_outlook
 
 AS_OF = "1959-12-31"
@@ -39,23 +39,22 @@ def test_data_after_as_of_change_nothing(record, outlook, tmp_path, monkeypatch)
     assert len(list(tmp_path.glob("kp-forecast/*.nc"))) == 1
 
 
-def test_a_fit_serves_only_its_own_data_and_a_damaged_one_is_made_again(
-    record, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("MAUNDER_CACHE_DIR", str(tmp_path))
-    days = known_by(record, last_day(AS_OF))
-    variants = [days, days[1:], days.shift(freq="D")]
-    for column in VALUES:
-        variants.append(days.copy())
-        variants[-1].loc["1958-03-01", column] += 1
-    assert len(set(map(forecaster._fingerprint, variants))) == len(variants)
-
-    first = forecaster.fitted(days)
-    (path,) = tmp_path.glob("kp-forecast/*.nc")
-    path.write_bytes(path.read_bytes()[:500])
-    np.testing.assert_equal(forecaster.fitted(days), first)
+def test_one_fit_serves_the_same_days_whatever_is_noted_of_later_ones(record, outlook, monkeypatch):
     monkeypatch.delattr(forecaster.state_space, "fit")
-    np.testing.assert_equal(forecaster.fitted(days), first)
+    noted = record.copy()
+    noted.attrs["notes"] = ["Kp for 1960-07-21 is not complete."]
+    xr.testing.assert_identical(forecast(noted)["days"], outlook["days"])
+    noted.loc["1958-03-01", "flux"] += 1
+    with pytest.raises(AttributeError, match="fit"):
+        forecast(noted)
+
+
+def test_a_cache_that_cannot_be_written_does_not_stop_a_forecast(
+    record, outlook, tmp_path, monkeypatch
+):
+    (file := tmp_path / "file").touch()  # nothing can be written below it, not even by root
+    monkeypatch.setenv("MAUNDER_CACHE_DIR", str(file / "cache"))
+    xr.testing.assert_identical(forecast(record), outlook)
 
 
 @pytest.mark.parametrize(("last", "fitted_to"), [("1990-12-30", 1989), ("1990-12-31", 1990)])

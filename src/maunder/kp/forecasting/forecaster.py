@@ -1,7 +1,5 @@
 """Fitting the state-space model and the daily maximum together, and keeping the fit."""
 
-import hashlib
-import inspect
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder import results
+from maunder import cache
 from maunder.errors import InputError
 from maunder.files import cache_folder
 from maunder.kp.forecasting import daily_maximum, state_space
@@ -56,9 +54,10 @@ def fitted(history: pd.DataFrame, *, progress: bool = False) -> Forecaster:
             f"a Kp forecast is fitted on at least {LEAST_DAYS} days, "
             f"but the data hold {days} by {history.index[-1].date()}"
         )
-    path = cache_folder() / "kp-forecast" / f"{_fingerprint(history)}.nc"
-    with suppress(InputError):  # not there, or damaged
-        return _from_tree(results.load(path))
+    key = cache.key(history)
+    path = cache_folder() / "kp-forecast" / f"{key}.nc"
+    if (kept := cache.find(path, key)) is not None:
+        return _from_tree(kept)
     with bar(f"Fitting Kp up to {history.index[-1].date()}" if progress else None, 2) as steps:
         model = state_space.fit(history)
         steps.update(1)
@@ -66,7 +65,7 @@ def fitted(history: pd.DataFrame, *, progress: bool = False) -> Forecaster:
         steps.update(1)
     forecaster = Forecaster(model, maximum)
     with suppress(OSError):  # a cache that cannot be written costs only time
-        results.save(_to_tree(forecaster), path)
+        cache.keep(path, key, _to_tree(forecaster))
     return forecaster
 
 
@@ -81,14 +80,6 @@ def fit_maximum(predictors: Predictors) -> DailyMaximum:
     outcomes = np.append(outcomes, np.full(MEMORY, np.nan))[origins + leads]
     seen = ~np.isnan(outcomes)
     return daily_maximum.fit(predictors.at(origins[seen], leads[seen]), outcomes[seen].astype(int))
-
-
-def _fingerprint(history: pd.DataFrame) -> str:
-    """A digest of all that a fit depends on: every value, its date, and the code."""
-    digest = hashlib.sha256(pd.util.hash_pandas_object(history).to_numpy().tobytes())
-    for part in (fitted, recent, StateSpace, Predictors, DailyMaximum):
-        digest.update(inspect.getsource(inspect.getmodule(part)).encode())  # type: ignore[arg-type]
-    return digest.hexdigest()
 
 
 def _to_tree(forecaster: Forecaster) -> xr.DataTree:

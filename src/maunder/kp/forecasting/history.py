@@ -26,7 +26,9 @@ def known_by(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
     if day < whole[0]:
         raise InputError(f"{day.date()} is before the data, which start on {whole[0].date()}")
     days = pd.date_range(whole[0], whole[whole <= day][-1])
-    return frame.reindex(index=days, columns=["kp_max", *SLOTS, "sunspots", "flux"]).astype(float)
+    known = frame.reindex(index=days, columns=["kp_max", *SLOTS, "sunspots", "flux"]).astype(float)
+    known.attrs = {}  # the notes speak of later days too
+    return known
 
 
 def lengthened(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
