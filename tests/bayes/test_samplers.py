@@ -8,6 +8,7 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
+from numpyro.contrib.control_flow import cond, scan
 from scipy import stats
 
 from maunder import bayes, results
@@ -22,9 +23,17 @@ traces = []
 
 
 def conjugate(x, y, count, scale):
+    """Its parameters are drawn inside `cond` and `scan`, which every sampler must see into."""
+
+    def exponential(rate):
+        return lambda _: numpyro.sample("rate", dist.Exponential(rate))
+
+    def coefficient(*_):
+        return None, numpyro.sample("beta", dist.Normal(0, scale))
+
     traces.append(x.dtype)
-    rate = numpyro.sample("rate", dist.Exponential(1.0))
-    beta = numpyro.sample("beta", dist.Normal(0, scale).expand([2]))
+    rate = cond(count > 0, exponential(1.0), exponential(9.0), None)
+    _, beta = scan(coefficient, None, None, length=2)
     numpyro.deterministic("fitted", x @ beta)
     numpyro.sample("y", dist.Normal(x @ beta, 0.5), obs=y)
     numpyro.sample("count", dist.Poisson(rate), obs=count)

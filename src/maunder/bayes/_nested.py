@@ -65,6 +65,11 @@ def nested(
     started = time.perf_counter()
     with jax.enable_x64(True):
         target = bind(model, arguments, keywords)
+        if target.improper:
+            raise InputError(
+                "the evidence needs proper priors that NumPyro can draw from, with no mask or "
+                f"scale, and {target.improper[0]!r} has none"
+            )
         least = 16 * RUNS * target.size
         if not least <= live <= MAX_LIVE:
             raise InputError(f"this model needs from {least} to {MAX_LIVE} live points, not {live}")
@@ -95,7 +100,7 @@ def nested(
 
 def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> Points:
     """Every point of every run, the last live ones included."""
-    drawn = prior_points(jax.random.fold_in(key, 0), target, RUNS * live, exact=True)
+    drawn = prior_points(jax.random.fold_in(key, 0), target, RUNS * live)
     points = Points(*drawn, np.full(RUNS * live, np.nan))
     points = jax.tree.map(lambda field: field.reshape(RUNS, live, *field.shape[1:]), points)
     if (np.isfinite(points.loglikelihood).sum(axis=1) < 2 * target.size + 2).any():

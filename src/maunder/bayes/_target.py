@@ -1,6 +1,5 @@
 """A NumPyro model as functions of one unconstrained vector, with its data as traced arguments."""
 
-import copy
 import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,9 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 from numpyro import handlers
-from numpyro.distributions import Distribution, biject_to, constraints
-from numpyro.infer import init_to_sample
+from numpyro.distributions import Distribution
 
+from maunder.bayes import _sites
 from maunder.errors import FitError, InputError
 from maunder.supports import confine_to_support
 
@@ -31,6 +30,8 @@ class Target(eqx.Module):
     model: Callable[..., Any] = eqx.field(static=True)
     static: Any = eqx.field(static=True)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = eqx.field(static=True, default=())
+    # The latent sites whose prior cannot be drawn from, or is masked or scaled.
+    improper: tuple[str, ...] = eqx.field(static=True, default=())
     # A centre and a factor that stretch the prior about it, on the unconstrained scale.
     widening: tuple[Any, Any] | None = None
 
@@ -40,37 +41,31 @@ class Target(eqx.Module):
 
     def log_parts(self, position: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The log prior, with its Jacobian, and the log likelihood. NaN becomes -inf."""
-        sites, log_jacobian = self._place(position)
-        log_prior = log_jacobian + _log_prob(sites, observed=False)
+        sites = self._place(position)
+        log_prior = _sites.log_prior(sites)
         if self.widening is not None:
-            sites, _ = self._place(self._widened(position))
-        return _no_nan(log_prior), _no_nan(_log_prob(sites, observed=True))
+            sites = self._place(self._widened(position))
+        return _no_nan(log_prior), _no_nan(_sites.log_likelihood(sites))
 
     def log_density(self, position: jax.Array) -> jax.Array:
         return jnp.add(*self.log_parts(position))
 
     def values(self, position: jax.Array) -> dict[str, jax.Array]:
         """The latent and deterministic sites on their own scales."""
-        sites, _ = self._place(self._widened(position))
+        sites = self._place(self._widened(position))
         # JAX would sort a plain dict by name, out of the model's order.
         return OrderedDict(
             (name, site["value"])
             for name, site in sites.items()
-            if _is_latent(site) or site["type"] == "deterministic"
+            if _sites.is_latent(site) or site["type"] == "deterministic"
         )
 
-    def draw_prior(self, key: jax.Array, exact: bool) -> dict[str, jax.Array]:
-        """One unconstrained draw. Unless `exact`, an improper prior gives a point near zero."""
-        model = handlers.seed(self.model, key)
-        if not exact:
-            model = handlers.substitute(model, substitute_fn=init_to_sample)
-        latent = {name: site for name, site in self._trace(model).items() if _is_latent(site)}
-        for name, site in latent.items():
-            if site["fn"].support.is_discrete:
-                raise InputError(f"{name!r} is discrete and not observed; sum it out of the model")
-        return {
-            name: biject_to(site["fn"].support).inv(site["value"]) for name, site in latent.items()
-        }
+    def draw_prior(self, key: jax.Array) -> jax.Array:
+        """A position drawn from the prior, in which an undrawable site lies near zero."""
+        drawn = _sites.unconstrained(self._trace(_sites.drawing, key))
+        # A scan in reverse reads its sites' values in one order and reports them in the other.
+        # Passing them through it once more undoes that.
+        return ravel_pytree(_sites.unconstrained(self._trace(_sites.placing, drawn)))[0]
 
     def _widened(self, position: jax.Array) -> jax.Array:
         if self.widening is None:
@@ -78,27 +73,18 @@ class Target(eqx.Module):
         centre, factor = self.widening
         return centre + factor * (position - centre)
 
-    def _place(self, position: jax.Array) -> tuple[dict[str, Any], jax.Array]:
+    def _place(self, position: jax.Array) -> dict[str, Any]:
         free = ravel_pytree({name: np.zeros(shape) for name, shape in self.shapes})[1](position)
-        log_jacobians = []
+        return self._trace(_sites.placing, free)
 
-        def constrain(site: dict[str, Any]) -> jax.Array | None:
-            if not _is_latent(site):
-                return None
-            transform = biject_to(site["fn"].support)
-            value = transform(free[site["name"]])
-            log_jacobians.append(jnp.sum(transform.log_abs_det_jacobian(free[site["name"]], value)))
-            return value
-
-        sites = self._trace(handlers.substitute(self.model, substitute_fn=constrain))
-        return sites, sum(log_jacobians, jnp.zeros(()))
-
-    def _trace(self, model: Callable[..., Any]) -> dict[str, Any]:
+    def _trace(self, handler: Callable[..., Any], setting: Any) -> dict[str, Any]:
         structure, constants = self.static
         leaves = [self.arrays.get(path, constant) for path, constant in constants]
         arguments, keywords = structure.unflatten(leaves)
         confine_to_support((arguments, keywords))
-        return handlers.trace(model).get_trace(*arguments, **keywords)
+        # As in NumPyro's samplers, a model that asks for a key always gets the same one.
+        model = handlers.seed(self.model, 0, hide_types=["sample", "plate", "control_flow"])
+        return handlers.trace(handler(model, setting)).get_trace(*arguments, **keywords)
 
 
 def bind(
@@ -107,7 +93,7 @@ def bind(
     """Join a model to its arguments and find its parameters, without computing anything."""
     if not callable(model):
         raise InputError("a sampler takes a key, then the model function, then its arguments")
-    given = arguments, keywords
+    given = _in_order((arguments, keywords))
     # A NumPy integer, such as `groups.max() + 1`, is as likely as Python's to be a plate's size.
     leaves = {
         path: leaf.item() if isinstance(leaf, np.integer | np.bool_) else leaf
@@ -120,21 +106,19 @@ def bind(
     }
     constants = tuple((path, None if path in arrays else leaf) for path, leaf in leaves.items())
     unsized = Target(arrays, model, (jax.tree.structure(given), constants))
-    latent = _draw_one.eval_shape(unsized)
+    latent, improper = _survey.eval_shape(unsized)
     if not latent:
         raise InputError("the model has no parameter to sample")
     shapes = tuple((name, value.shape) for name, value in latent.items())
-    return replace(unsized, shapes=shapes)
+    return replace(unsized, shapes=shapes, improper=tuple(improper))
 
 
 def prior_points(
-    key: jax.Array, target: Target, count: int, *, exact: bool
+    key: jax.Array, target: Target, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`count` prior draws: their positions, log priors and log likelihoods."""
-    try:
-        batches = [_prior_batch(key, index, target, exact) for index in range(-(-count // BATCH))]
-    except NotImplementedError:
-        raise InputError("the evidence needs proper priors that NumPyro can draw from") from None
+    plain = replace(target, widening=None)  # so that every sampler shares one compilation
+    batches = [_prior_batch(key, index, plain) for index in range(-(-count // BATCH))]
     position = np.concatenate(batches)[:count]
     log_prior, log_likelihood = log_parts(target, position)
     if not np.isfinite(log_prior + log_likelihood).any():
@@ -151,15 +135,13 @@ def widened(target: Target, factor: float) -> Target:
     if factor == 1:
         return plain
     # A fixed key, so that every seed finds the evidence under the same prior.
-    centre = np.median(prior_points(jax.random.key(0), plain, 64 * BATCH, exact=True)[0], axis=0)
+    centre = np.median(prior_points(jax.random.key(0), plain, 64 * BATCH)[0], axis=0)
     return replace(target, widening=(centre, np.float64(factor)))
 
 
 def starting_points(key: jax.Array, target: Target, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest `count` of many prior draws, and the prior's spread along each axis."""
-    position, log_prior, log_likelihood = prior_points(
-        key, target, max(BATCH, 32 * count), exact=False
-    )
+    position, log_prior, log_likelihood = prior_points(key, target, max(BATCH, 32 * count))
     log_density = log_prior + log_likelihood
     best = np.argsort(-log_density)[:count]
     if not np.isfinite(log_density[best]).all():
@@ -194,14 +176,28 @@ def _batch(method: Callable[..., Any], target: Target, positions: jax.Array) -> 
 
 
 @jax.jit
-def _draw_one(target: Target) -> dict[str, jax.Array]:
-    return target.draw_prior(jax.random.key(0), exact=False)
+def _survey(target: Target) -> tuple[dict[str, jax.Array], dict[str, None]]:
+    """The latent sites' unconstrained values, and the names of the improper ones as keys."""
+    sites = target._trace(_sites.drawing, jax.random.key(0))
+    free = _sites.unconstrained(sites)
+    return free, dict.fromkeys(name for name in free if _sites.is_improper(sites[name]))
 
 
-@partial(jax.jit, static_argnames="exact")
-def _prior_batch(key: jax.Array, index: int, target: Target, exact: bool) -> jax.Array:
-    keys = jax.random.split(jax.random.fold_in(key, index), BATCH)
-    return jax.vmap(lambda key: ravel_pytree(target.draw_prior(key, exact))[0])(keys)
+# It runs for milliseconds, and optimising its random number generators would take seconds.
+@partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+def _prior_batch(key: jax.Array, index: int, target: Target) -> jax.Array:
+    return jax.vmap(target.draw_prior)(jax.random.split(jax.random.fold_in(key, index), BATCH))
+
+
+def _in_order(tree: Any) -> Any:
+    """`tree` with ordered dictionaries for plain ones, which JAX would hand back sorted by key."""
+
+    def ordered(node: Any) -> Any:
+        return _in_order(OrderedDict(node)) if type(node) is dict else node
+
+    return jax.tree.map(
+        ordered, tree, is_leaf=lambda node: type(node) is dict or isinstance(node, Distribution)
+    )
 
 
 def _named_leaves(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -222,32 +218,10 @@ def _named_leaves(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _as_array(leaf: Any) -> np.ndarray:
+    if np.ma.is_masked(leaf):
+        raise InputError("a model cannot see a NumPy array's mask; pass the mask as an argument")
     array = np.asarray(leaf)
     return array.astype(np.float64) if array.dtype.kind == "f" else array
-
-
-def _is_latent(site: dict[str, Any]) -> bool:
-    return site["type"] == "sample" and not site["is_observed"]
-
-
-def _log_prob(sites: dict[str, Any], *, observed: bool) -> jax.Array:
-    terms = (
-        _law(site).log_prob(site["value"]) * (1 if site["scale"] is None else site["scale"])
-        for site in sites.values()
-        if site["type"] == "sample" and site["is_observed"] == observed
-    )
-    return sum(map(jnp.sum, terms), jnp.zeros(()))
-
-
-def _law(site: dict[str, Any]) -> Distribution:
-    """A latent value is placed inside its interval, so checking that it is would only cost time."""
-    law = site["fn"]
-    if _is_latent(site) and (
-        law.support is constraints.real or isinstance(law.support, constraints.interval)
-    ):
-        law = copy.copy(law)
-        law._validate_args = False
-    return law
 
 
 def _no_nan(value: jax.Array) -> jax.Array:

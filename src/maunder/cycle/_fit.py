@@ -1,6 +1,5 @@
 """Fit one cycle, or compare models of it by their evidence."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from typing import Any
@@ -148,7 +147,7 @@ def _arguments(span: Span, shape: Shape, likelihood: str, priors: Priors) -> tup
 
 def _override(defaults: Priors, priors: Priors) -> Priors:
     """`defaults` with `priors` in their places. A normal one is cut to its parameter's range."""
-    chosen = OrderedDict(defaults)  # JAX would sort a plain dict
+    chosen = dict(defaults)
     for name, prior in priors.items():
         if name not in defaults:
             raise InputError(f"{name!r} has no prior to replace; these have: {', '.join(defaults)}")

@@ -1,7 +1,5 @@
 """The models of the 1924 to 1964 study: two-piece cycles, and a map from one to the next."""
 
-from collections import OrderedDict
-
 import jax
 import numpyro
 from jax.typing import ArrayLike
@@ -49,7 +47,7 @@ def study_priors(fit: str) -> Priors:
     """The priors of the fit "first", "direct" or "predictor"."""
     height = {"c": Normal(_HEIGHTS[fit], 1.0)} if fit in _HEIGHTS else {}
     uniform = {name: Uniform(*map(float, ends)) for name, ends in _RANGES[fit].items()}
-    return OrderedDict(height | uniform)  # JAX would sort a plain dict
+    return height | uniform
 
 
 def next_cycle(cycle: Parameters, link: Parameters, first_tmax: ArrayLike) -> Parameters:
