@@ -9,6 +9,7 @@ import pytest
 from maunder import data, kp, pomp
 from maunder.kp import compartment
 from maunder.kp.variants import ROTATION, VARIANTS
+from tests.pomp.models import with_precision, within_error
 
 POINT = dict(Beta_6=0.1, Beta_7=0.13, Beta_8=0.08, gamma=0.5, rho=0.15, base=0.33)
 POINT |= dict.fromkeys(compartment.INITIAL, 0.05)
@@ -75,3 +76,15 @@ def test_initial_counts_round_halves_up(share, spots, count):
     state = compartment.init(None, dict.fromkeys(compartment.INITIAL, share), dict(sunspots=spots))
     assert state["I"] == count
     assert state["R"] == max(spots - 9 * count, 0)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_single_precision_gives_what_double_does(frame, name):
+    """With the same key, they part only where rounding moves a draw, so this is sharp."""
+    single, p = VARIANTS[name].model, VARIANTS[name].guess | POINT
+    found = [
+        pomp.evaluate(KEY, model, [p] * 30, compartment.data(frame), 500, 1).loglik
+        for model in (single, with_precision(single, "double"))
+    ]
+    assert np.median(np.abs(found[0] - found[1])) < 1e-3 < found[1].std() / 10
+    within_error(found[0] - found[1], 0, slack=1e-3)

@@ -14,7 +14,9 @@ DATA = pomp.Data(dict(cases=RNG.poisson(5, 8), deaths=[np.nan, *range(7)]), TIME
 
 
 def no_failure(*shape):
-    return pomp.Failure(np.full(shape, np.nan), {}, {}, False)
+    return pomp.Failure(
+        np.zeros((*shape, 1)), np.zeros(shape), np.full(shape, np.nan), {}, {}, False
+    )
 
 
 def params(*shape):
@@ -27,7 +29,9 @@ def params(*shape):
 def fit():
     trace = pomp.Trace(params(4, 20), RNG.normal(size=(4, 20)))
     series = -RNG.random((4, 8)), RNG.uniform(1, 100, (4, 8))
-    return results.to_datatree(pomp.Fit(params(4), params(4), trace, no_failure(4), *series), DATA)
+    return results.to_datatree(
+        pomp.Fit(params(4), params(4), np.zeros(4, bool), trace, no_failure(4), *series), DATA
+    )
 
 
 def visible(figure):

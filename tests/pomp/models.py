@@ -18,6 +18,11 @@ def within_error(samples, expected, slack=0.0):
     np.testing.assert_array_less(np.abs(samples.mean(axis=0) - expected), 4.5 * se + slack + 1e-6)
 
 
+def with_precision(model, precision):
+    settings = dict(reset=model.reset, support=model.support, precision=precision)
+    return pomp.Model(model.init, model.step, model.observe, **settings)
+
+
 class Linear:
     """Two coupled autoregressions, each seen with noise, and with gaps."""
 

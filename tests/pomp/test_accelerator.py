@@ -9,8 +9,8 @@ import pytest
 from numpyro import distributions as dist
 
 from maunder import pomp
+from maunder._jax import platforms
 from maunder.errors import FitError
-from maunder.pomp import _backend
 from tests.pomp.models import KEY, Counts, within_error
 
 LAWS = {
@@ -23,7 +23,7 @@ LAWS = {
 @pytest.fixture
 def write_for(monkeypatch):
     def write_for(accelerator):
-        monkeypatch.setattr(_backend, "on_accelerator", lambda: accelerator)
+        monkeypatch.setattr(platforms, "CPU", "tpu" if accelerator else "cpu")
         jax.clear_caches()
 
     yield write_for
@@ -43,22 +43,32 @@ def test_draws_are_those_of_a_cpu(write_for):
         assert np.mean(counts != cpu[name]) < 1e-3
 
 
-def test_a_search_has_no_branch_and_no_loop_of_unknown_length(write_for):
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_a_filter_lowered_for_a_gpu_from_here_does_not_branch_on_its_particles(precision):
     def step(draw, x, p, u, dt):
         rate = p["death"] * draw(pomp.GammaNoise(0.1, dt)) / dt
         deaths = draw(pomp.EulerMultinomial(x["n"], jnp.stack([rate, rate]), dt))
         return dict(n=x["n"] - deaths.sum() + draw(pomp.Poisson(dt)))
 
-    def primitives(accelerator):
-        write_for(accelerator)
-        model = pomp.Model(Counts.model.init, step, Counts.model.observe)
-        program = jax.make_jaxpr(
-            lambda key: pomp.if2(key, model, Counts.p, Counts.data, 100, 3, rw_sd=0.02).params
-        )(KEY)
-        return set(re.findall(r"\b(scan|cond|while|\w*callback)\[", str(program)))
+    model = pomp.Model(Counts.model.init, step, Counts.model.observe, precision=precision)
+    data = pomp.Data(Counts.y, np.arange(1, 7), t0=0, dt=0.5)
+    traced = jax.jit(lambda key: pomp.pfilter(key, model, Counts.p, data, 100).loglik).trace(KEY)
 
-    assert primitives(accelerator=False) == {"scan", "cond", "while"}
-    assert primitives(accelerator=True) == {"scan"}
+    def loops_that_ask_the_particles(platform):
+        text = traced.lower(lowering_platforms=(platform,)).as_text()
+        return sum("reduce" in test for test in re.findall(r"(?s)cond \{(.*?)\} do", text))
+
+    assert loops_that_ask_the_particles("cpu") > 0
+    assert loops_that_ask_the_particles("cuda") == 0
+
+
+def test_an_accelerators_filter_compiles_with_no_branch(write_for):
+    def branches(accelerator):
+        write_for(accelerator)
+        run = jax.jit(lambda key: pomp.pfilter(key, Counts.model, Counts.p, Counts.data, 100))
+        return run.lower(KEY).compile().as_text().count(" conditional(")
+
+    assert branches(accelerator=True) == 0 < branches(accelerator=False)
 
 
 def test_the_likelihood_at_uneven_times_is_the_exact_one(write_for):

@@ -56,17 +56,17 @@ def test_step_counts_of_random_grids():
         dt, counts = rng.uniform(0.01, 2), rng.integers(1, 30, size=20)
         start = rng.uniform(-2000, 2000)
         data = pomp.Data(None, start + np.cumsum(counts) * dt, t0=start, dt=dt)
-        assert data.step_count.tolist() == counts.tolist()
+        assert data.grid.step_count.tolist() == counts.tolist()
 
 
 def test_dated_frames():
     days = pd.date_range("2021-03-27 01:00", periods=4, freq="24h", tz="Europe/Paris")
     frame = pd.DataFrame(dict(a=pd.array([1, None, 3, 4], "Int64"), z=[0.0, 1, 2, 3]), days)
     data = pomp.Data(frame[["a"]], t0=days[0], dt=pd.Timedelta("6h"), covariates=frame[["z"]])
-    assert data.step_count.tolist() == [0, 4, 4, 4]
+    assert data.grid.step_count.tolist() == [0, 4, 4, 4]
     assert data.index[0] == np.datetime64("2021-03-27T00:00")
     np.testing.assert_array_equal(data.y["a"], [1, np.nan, 3, 4])
-    np.testing.assert_allclose(data.at_steps["z"][:3], [0, 0.25, 0.5])
+    np.testing.assert_allclose(data.grid.at_steps["z"][:3], [0, 0.25, 0.5])
 
 
 @pytest.mark.parametrize(
@@ -98,20 +98,24 @@ def test_bad_data_are_refused(change, message):
 
 def test_rounded_times_add_no_step():
     tenths = jnp.arange(1, 21) * 0.1
-    assert set(pomp.Data(None, tenths, t0=0, dt=0.1).step_count) == {1}
-    assert set(pomp.Data(None, 1891 + jnp.arange(1, 601) / 12, t0=1891, dt=1 / 240).step_count) == {
-        20
-    }
+    assert set(pomp.Data(None, tenths, t0=0, dt=0.1).grid.step_count) == {1}
+    assert set(
+        pomp.Data(None, 1891 + jnp.arange(1, 601) / 12, t0=1891, dt=1 / 240).grid.step_count
+    ) == {20}
     seconds = pd.date_range("2024-05-10", periods=50, freq="s")
-    assert set(pomp.Data(None, seconds[1:], t0=seconds[0], dt=pd.Timedelta("1s")).step_count) == {1}
+    assert set(
+        pomp.Data(None, seconds[1:], t0=seconds[0], dt=pd.Timedelta("1s")).grid.step_count
+    ) == {1}
     table = pomp.Covariates(np.arange(21) / 10, dict(z=np.arange(21)), "constant")
-    assert pomp.Data(None, tenths, t0=0, covariates=table).at_times["z"].tolist() == [*range(1, 21)]
+    assert pomp.Data(None, tenths, t0=0, covariates=table).grid.at_times["z"].tolist() == [
+        *range(1, 21)
+    ]
 
 
 def test_row_numbers_are_never_taken_for_times():
     frame = pd.DataFrame(dict(time=[0.25, 0.5, 1], y=1.0, z=[10, 20, 30]))
     data = pomp.Data(frame["y"], frame["time"], t0=0.25, covariates=frame[["z"]])
-    assert data.at_times["z"].tolist() == [10, 20, 30]
+    assert data.grid.at_times["z"].tolist() == [10, 20, 30]
     with pytest.raises(InputError, match="row numbers"):
         pomp.Data([1, 1], [0.5, 1], t0=0, covariates=frame[["z"]])
 

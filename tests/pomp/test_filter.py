@@ -9,6 +9,7 @@ from scipy import special, stats
 from examples import consett, dhaka
 from maunder import pomp
 from maunder.errors import FitError, InputError
+from tests.pomp import dhaka_in_numpy
 from tests.pomp.models import KEY, Counts, Linear, within_error
 
 KEYS = jax.random.split(KEY, 100)
@@ -45,7 +46,10 @@ def test_the_gradient_agrees_with_kalman_across_gaps(threshold):
 
 def test_discrete_states_have_a_gradient_and_the_plain_filters_value():
     values, slopes = gradients(Counts, 1000)
-    np.testing.assert_allclose(values, filters(Counts).loglik, rtol=1e-4)
+    plain = jax.vmap(
+        lambda p, key: pomp.pfilter(key, Counts.model, p, Counts.data, 1000).loglik, (None, 0)
+    )
+    np.testing.assert_allclose(values, jax.jit(plain)(Counts.p, KEYS), rtol=1e-6)
     for name, value in Counts.p.items():
         ends = [Counts.loglik(Counts.p | {name: value + step}) for step in (1e-5, -1e-5)]
         within_error(slopes[name], (ends[0] - ends[1]) / 2e-5)
@@ -88,15 +92,6 @@ def test_new_values_do_not_recompile(caplog):
     assert not caplog.records
 
 
-def test_arithmetic_follows_the_parameters(x64):
-    for dtype in (np.float32, np.float64):
-        p = {name: dtype(value) for name, value in Counts.p.items()}
-        run = jax.eval_shape(lambda p: pomp.pfilter(KEY, Counts.model, p, Counts.data, 10), p)
-        assert run.loglik.dtype == run.states["n"].dtype == dtype
-    estimate = pomp.loglik(KEY, Counts.model, Counts.p, Counts.data, 2000, 20)
-    assert abs(estimate.loglik - Counts.loglik(Counts.p)) < 4.5 * estimate.se < 0.1
-
-
 def test_the_same_data_serve_both_precisions_in_turn():
     data = pomp.Data(Linear.y.copy(), np.arange(1, 31), t0=0)
     loglik = jax.jit(lambda key: pomp.pfilter(key, Linear.model, Linear.p, data, 10).loglik)
@@ -129,16 +124,6 @@ def test_a_nan_density_is_never_floored():
         run.failure.check()
 
 
-def test_counts_that_float32_would_lose_are_refused():
-    model = pomp.Model(
-        lambda draw, p, u: dict(total=p["start"]),
-        lambda draw, x, p, u, dt: dict(total=x["total"] + draw(pomp.Poisson(0.5))),
-        lambda x, p, u: dist.Normal(0, 1),
-    )
-    with pytest.raises(FitError, match="do not fit float32"):
-        pomp.pfilter(KEY, model, dict(start=3e7), pomp.Data([0], [1], t0=0), 10)
-
-
 def test_partly_missing_data_of_every_kind():
     covariance = np.array([[2.0, 0.9], [0.9, 1.0]])
     model = pomp.Model(
@@ -169,6 +154,15 @@ def test_series_that_share_parameters():
         pomp.pfilter(KEY, Linear.model, Linear.p, panel, 10)
 
 
+def test_replicates_are_averaged_within_each_series():
+    series = [Linear.series(seed) for seed in range(40)]
+    panel = pomp.stack([pomp.Data(y, np.arange(1, 31), t0=0) for y in series])
+    estimate = pomp.loglik(KEY, Linear.model, Linear.p, panel, 50, 20)
+    expected = sum(Linear.loglik(Linear.p, y) for y in series)
+    # The log of a mean runs low by half its variance. Averaged whole, these sums are 20 too low.
+    assert abs(estimate.loglik + estimate.se**2 / 2 - expected) < 4 * estimate.se < 10
+
+
 def test_logmeanexp_and_its_jackknife():
     values = np.array([-1000.0, -1001.5, -1030, -999.2, -np.inf])
     left_out = [special.logsumexp(np.delete(values, i)) - np.log(4) for i in range(5)]
@@ -188,8 +182,17 @@ def test_dhaka_cholera(samples):
         pd.read_csv(samples / "pomp" / f"dhaka_{name}.csv")
         for name in ("deaths", "covariates", "params")
     )
-    p = dhaka.parameters(params.set_index("name")["value"].to_dict())
+    flat = params.set_index("name")["value"].to_dict()
     data = dhaka.data(deaths["time"], deaths["deaths"], table)
-    logliks = pomp.replicate(lambda k: pomp.pfilter(k, dhaka.model, p, data, 5000).loglik, KEY, 16)
-    # 140 filters of this size, written apart in NumPy float64, have this mean and an sd of 0.8.
-    assert abs(logliks.mean() + 3748.39) < 4 * 0.8 * np.sqrt(1 / 16 + 1 / 140)
+    p = dhaka.parameters(flat)
+    terms = pomp.replicate(
+        lambda k: pomp.pfilter(k, dhaka.model, p, data, 2000).cond_loglik, KEY, 20
+    )
+    # A filter's log runs low by half its variance, which is under 2 here.
+    totals = terms.sum(axis=1)
+    within_error(totals + totals.var(ddof=1) / 2, -3748.1, slack=0.1)
+
+    rng, ours = np.random.default_rng(0), terms[:, :96].sum(axis=1)
+    theirs = [dhaka_in_numpy.loglik(rng, flat, deaths["deaths"][:96], table, 2000) for _ in ours]
+    within_error(ours - np.array(theirs), 0)
+    assert ours.std() < 0.6

@@ -147,3 +147,64 @@ def test_a_short_chain_is_reported_as_unconverged():
     assert chain.draws.params["r"].min() > 0  # the prior is cut off at the model's support
     with pytest.warns(UserWarning, match="not converged"):
         results.to_datatree(chain)
+
+
+# The mean is known to 0.0003, far less than a step of either search.
+SHARP = pomp.Model(
+    lambda draw, p, u: 0.0,
+    lambda draw, x, p, u, dt: draw(dist.Normal(0, 1e-4)),
+    lambda x, p, u: dist.Normal(p["mean"] + x, 1e-3),
+)
+LEVEL = pomp.Data(np.zeros(10), np.arange(1, 11), t0=0)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        lambda p: pomp.if2(KEY, SHARP, p, LEVEL, 20, 2, rw_sd=0.5),
+        lambda p: pomp.gradient_ascent(KEY, SHARP, p, LEVEL, 20, 1),
+        lambda p: pomp.ifad(KEY, SHARP, p, LEVEL, 20, 2, 1, rw_sd=0.5),
+        lambda p: pomp.run(KEY, pomp.If2(SHARP, LEVEL, 20, rw_sd=0.5), [p], 2),
+    ],
+)
+def test_a_search_that_ends_clearly_lower_keeps_its_start(search):
+    with pytest.warns(UserWarning, match="clearly below the start"):
+        fit = search(dict(mean=1e-4))
+    assert fit.kept_start
+    assert fit.params["mean"] == 1e-4 != fit.trace.params["mean"].flat[-1]
+    assert results.to_dataframe(fit, "outcome")["kept_start"].all()
+
+
+def test_gradient_steps_shorten_until_they_suit_a_sharp_peak():
+    fit = pomp.gradient_ascent(KEY, SHARP, dict(mean=0.003), LEVEL, 20, 40)
+    assert not fit.kept_start
+    assert abs(fit.params["mean"]) < 6e-4  # within 2 of the top, from 45 below it
+
+
+@pytest.mark.parametrize(
+    ("parts", "names"),
+    [
+        (dict(init=lambda draw, p, u: jnp.round(p["b"] * 100)), "b"),
+        (dict(init=lambda draw, p, u: jnp.floor(p["a"] * p["b"])), "a, b"),
+        (dict(step=lambda draw, x, p, u, dt: x + (u["t"] > p["b"])), "b"),
+        (dict(step=lambda draw, x, p, u, dt: jax.random.binomial(draw.key(), 9, p["b"])), "b"),
+    ],
+)
+def test_gradient_steps_refuse_by_name_what_the_gradient_misses(parts, names):
+    plain = dict(init=lambda *_: 1.0, step=lambda draw, x, *_: x)
+    model = pomp.Model(**plain | parts, observe=lambda x, p, u: dist.Normal(x * p["a"]))
+    with pytest.raises(InputError, match=f"cannot fit {names}:"):
+        pomp.gradient_ascent(KEY, model, dict(a=1.0, b=0.5), LEVEL, 2, 2)
+
+
+def test_ifad_leaves_a_rounded_parameter_to_if2():
+    model = pomp.Model(
+        lambda draw, p, u: jnp.round(p["share"] * 100),
+        lambda draw, x, p, u, dt: x,
+        lambda x, p, u: dict(size=dist.Normal(x, 3), other=dist.Normal(p["mean"])),
+    )
+    data = pomp.Data(dict(size=np.full(10, 60), other=np.ones(10)), np.arange(1, 11), t0=0)
+    fit = pomp.ifad(
+        KEY, model, dict(share=0.3, mean=0), data, 500, 10, 60, rw_sd=0.05, initial="share"
+    )
+    assert fit.params == pytest.approx(dict(share=0.6, mean=1), abs=0.02)

@@ -67,7 +67,9 @@ def test_assignments_to_the_state_and_parameters_stay_in_their_function():
 
 
 def test_a_chain_refuses_settings_that_it_cannot_use():
-    shares = pomp.Model(*[None] * 3, support=dict(a=dist.constraints.simplex))
+    shares = pomp.Model(
+        model().init, model().step, model().observe, support=dict(a=dist.constraints.simplex)
+    )
     with pytest.raises(InputError, match="such as a Dirichlet"):
         pomp.pmmh(KEY, shares, dict(a=[0.3, 0.7]), ONE, 2, 2, prior=dict(a=dist.Uniform()))
     with pytest.raises(InputError, match="one positive number"):
@@ -154,7 +156,7 @@ def test_a_covariate_with_times_of_its_own_is_not_read_by_position():
     y, z = pd.Series([1, 2, 3], [1, 2, 3]), pd.Series([0.0, 2, 4], [0, 2, 4])
     with pytest.raises(InputError, match="another index"):
         pomp.Data(y, t0=1, covariates=dict(z=z))
-    assert list(pomp.Data(y, t0=1, covariates=z.to_frame("z")).at_times["z"]) == [1, 2, 3]
+    assert list(pomp.Data(y, t0=1, covariates=z.to_frame("z")).grid.at_times["z"]) == [1, 2, 3]
 
 
 @pytest.mark.parametrize("noise", [np.random.normal, stats.norm.rvs])
@@ -178,3 +180,67 @@ def test_a_law_that_opts_out_of_its_support_keeps_its_density():
     wrapped = model(observe=lambda x, p: dist.VonMises(x, 2.0, validate_args=False))
     run = pomp.pfilter(KEY, wrapped, {}, pomp.Data([5.0], [1], t0=0), 2)
     assert run.loglik == pytest.approx(stats.vonmises(2.0, loc=1).logpdf(5.0), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda mean: dist.NegativeBinomial2(mean, 4.0),
+        lambda mean: dist.Poisson(mean).expand([2]),
+        lambda mean: dist.ZeroInflatedNegativeBinomial2(mean, 4.0, gate=0.0).to_event(1),
+    ],
+)
+def test_a_mean_of_zero_has_a_finite_gradient(law):
+    counted = model(observe=lambda x, p: law(p["a"] * jnp.array([0, x])))
+    data = pomp.Data([[0, 3]], [1], t0=0)
+    slope = jax.grad(lambda a: pomp.pfilter(KEY, counted, dict(a=a), data, 2).loglik)(2.0)
+    poisson = isinstance(law(jnp.ones(2)), dist.ExpandedDistribution | dist.Poisson)
+    assert slope == pytest.approx(3 / 2 - (1 if poisson else 7 / 6))
+
+
+def overdraw(draw, x, p):
+    return x - draw(pomp.Binomial(x, p["a"] - 0.5)) - draw(pomp.Binomial(x, 1.0))
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (
+            dict(
+                init=lambda draw, p: (
+                    draw(dist.Normal()) + draw(pomp.Binomial(5000000.5, p["a"] / 3))
+                )
+            ),
+            r"init's draw 2, Binomial, has n = 5000000\.5 at .*; it must be a whole number",
+        ),
+        (
+            dict(init=lambda draw, p: 7.0, step=overdraw),
+            r"step's draw 1, Binomial, has n = -7 at time 2, .* take the same individuals",
+        ),
+        (
+            dict(step=lambda draw, x, p: draw(pomp.Binomial(x, p["a"] - 0.4999999999))),
+            r"has p = 1\.0000000001 at .*; it must be from 0 to 1",
+        ),
+        (
+            dict(observe=lambda x, p: dist.Normal(x, -p["a"])),
+            r"observe's .*Normal,? has scale = -1\.5 at .*; it must be at least 0",
+        ),
+    ],
+)
+def test_an_error_names_the_draw_and_the_argument_at_fault(parts, message):
+    data = pomp.Data([1, 1], [1, 2], t0=0)
+    for run in (pomp.pfilter, pomp.simulate):
+        with pytest.raises(FitError, match=message):
+            run(KEY, model(**parts), dict(a=1.5), data, 2)
+
+
+def test_an_invalid_draw_that_the_model_discards_is_no_error():
+    guarded = model(step=lambda draw, x, p: jnp.where(x > 2, draw(pomp.Binomial(x - 2, 0.5)), x))
+    assert pomp.pfilter(KEY, guarded, {}, ONE, 2).loglik == pytest.approx(stats.norm.logpdf(0))
+
+
+def test_pomps_onestep_is_reached_by_starting_a_moment_early():
+    counter = model(init=lambda draw, p: 0.0, step=lambda draw, x, p: x + 1)
+    table = pomp.Covariates([1, 3], dict(z=[0, 1]))
+    data = pomp.Data(None, [1, 2, 3], t0=1 - 1e-9, covariates=table)
+    assert pomp.simulate(KEY, counter, {}, data).states.tolist() == [1, 2, 3]

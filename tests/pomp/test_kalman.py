@@ -1,5 +1,4 @@
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import linalg, stats
@@ -93,15 +92,19 @@ def test_gradient_with_missing_values_equals_the_dense_one(x64):
     assert slope == pytest.approx((moved(1e-6) - moved(-1e-6)) / 2e-6, rel=1e-5)
 
 
-def test_batches_keep_float32_even_where_float64_is_enabled(x64):
+def test_batches_of_float32_models():
     cases = [random_case(seed) for seed in (4, 5)]
     batch = jax.tree.map(lambda *leaves: np.stack(leaves).astype(np.float32), *cases)
     smooth = jax.vmap(pomp.kalman_smoother)(*batch)
-    assert {leaf.dtype for leaf in smooth} == {jnp.dtype("float32")}
     np.testing.assert_allclose(smooth.mean, [dense(*case)[1] for case in cases], atol=1e-3)
 
 
-def test_a_vague_initial_state_in_float32_gives_the_sample_mean():
+def test_it_is_in_double_precision_by_default():
+    model, y = random_case(2)
+    assert pomp.kalman_filter(model, y).loglik == pytest.approx(dense(model, y)[0], rel=1e-12)
+
+
+def test_a_vague_initial_state_gives_the_sample_mean():
     constant = pomp.LinearGaussian([0], [[1e9]], [[1]], [[0]], [[1]], [[1]])
     run = pomp.kalman_filter(constant, np.array([1.0, 2.0, 6.0]))
     np.testing.assert_allclose(run.mean[:, 0], [1, 1.5, 3], rtol=1e-4)

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,7 @@ from numpyro import distributions as dist
 
 from maunder import pomp, results
 from maunder.errors import FitError, InputError
-from maunder.pomp import _devices
+from maunder.pomp import _devices, _stream
 from maunder.pomp._checkpoint import Checkpoint
 
 KEY = jax.random.key(0)
@@ -83,6 +84,23 @@ def test_a_checkpoint_from_another_run_is_refused(tmp_path):
         pomp.run(KEY, method(), STARTS, 6, checkpoint=path)
 
 
+def test_a_checkpoint_knows_its_model_by_what_it_traces_to(tmp_path, monkeypatch):
+    def run(factor, iterations):
+        def step(draw, x, p, u, dt):
+            return draw(dist.Normal(factor(p["a"]) * x)) + draw(pomp.Poisson(0.1))
+
+        model = pomp.Model(MODEL.init, step, MODEL.observe)
+        return pomp.run(KEY, method(model), STARTS[:1], iterations, checkpoint=tmp_path / "file")
+
+    before = run(lambda a: a, 1)
+    with pytest.raises(InputError, match="different model"):
+        run(lambda a: jnp.minimum(a, 0.9), 2)
+    hashed = _stream.threefry
+    monkeypatch.setattr(_stream, "threefry", lambda a, b, c, d: hashed(b, a, d, c))
+    after = run(lambda a: [a * 2, a][1], 2)
+    assert after.trace.loglik[0, 0] == before.trace.loglik[0, 0]
+
+
 def test_one_failed_search_spoils_no_other(whole):
     starts = [STARTS[0], dict(a=0.5, variance=-1.0), STARTS[2]]
     with pytest.warns(UserWarning, match=r"starts \[1\] of 3 failed"):
@@ -124,14 +142,24 @@ def test_on_an_accelerator_replicates_run_in_batches_that_fit(monkeypatch):
     assert 16 // jax.device_count() == batches[0] > batches[1] > batches[2] == 1
 
 
+def test_an_accelerator_may_keep_no_memory_statistics(monkeypatch):
+    card = SimpleNamespace(platform="gpu", memory_stats=lambda: None)
+    expected = pomp.replicate(jax.random.normal, KEY, 8)
+    monkeypatch.setattr(jax, "local_devices", lambda *_, **__: [card])
+    assert _devices._accelerator_memory() > 0
+    np.testing.assert_allclose(pomp.replicate(jax.random.normal, KEY, 8), expected, rtol=1e-6)
+
+
 WORKER = """
-import json, sys, jax
+import json, sys, time, jax
 devices, *cluster = sys.argv[1:]
 jax.config.update("jax_num_cpu_devices", int(devices))
 if cluster:
     address, rank = cluster
     jax.distributed.initialize(address, 2, int(rank), coordinator_bind_address=address)
 from tests.pomp.test_run import *
+jax.devices()
+time.sleep(35 * (cluster[1:] == ["1"]))  # later than a collective would wait
 fits = pomp.run(KEY, method(), STARTS, 6)
 estimate = pomp.evaluate(KEY, MODEL, fits.params, DATA, 100, 3)
 print(json.dumps([jax.device_count(), fits.params["a"].tolist(), estimate.loglik.tolist()]))
@@ -174,10 +202,38 @@ def test_gradient_searches_and_chains_resume_too(tmp_path):
         pomp.run(KEY, ascent(0.4), STARTS, 8, checkpoint=tmp_path / "ascent")
 
 
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="the file was made on a CPU")
-def test_a_format_1_checkpoint_still_resumes(tmp_path):
-    stored = Path(__file__).parents[1] / "stored" / "checkpoint-1.npz"
-    fits = pomp.run(KEY, method(), STARTS, 6, checkpoint=shutil.copy(stored, tmp_path))
-    with np.load(stored) as archive:
-        np.testing.assert_array_equal(fits.trace.loglik[:, :3], archive["trace.loglik"])
-    assert np.isfinite(fits.trace.loglik).all()
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def stored_methods():
+    return {
+        "": method(),
+        "-ascent": pomp.GradientAscent(MODEL, DATA, 20, optimizer=optax.adam(0.01)),
+        "-chain": pomp.Pmmh(MODEL, DATA, 20, prior=dict(a=dist.Uniform(-1, 1)), warmup=2),
+    }
+
+
+@pytest.mark.parametrize(("version", "kind"), [(1, ""), (1, "-ascent"), (1, "-chain"), (2, "")])
+def test_a_stored_checkpoint_carries_on(tmp_path, version, kind):
+    stored = STORED / f"checkpoint-{version}{kind}.npz"
+    path = shutil.copy(stored, tmp_path)
+    result = pomp.run(KEY, stored_methods()[kind], STARTS, 6, checkpoint=path)
+    logliks = (
+        np.hstack([result.warmup.loglik, result.draws.loglik])
+        if kind == "-chain"
+        else result.trace.loglik
+    )
+    with np.load(stored) as before, np.load(path) as after:
+        np.testing.assert_array_equal(logliks[:, :3], before["trace.loglik"])
+        assert (after["format"], after["done"]) == (2, 6)
+    assert np.isfinite(logliks).all()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_checkpoint_refuses_another_model(tmp_path, version):
+    path = shutil.copy(STORED / f"checkpoint-{version}.npz", tmp_path)
+    edited = pomp.Model(
+        MODEL.init, lambda draw, x, p, u, dt: draw(dist.Normal(p["a"] * x, 1.3)), MODEL.observe
+    )
+    with pytest.raises(InputError, match="different model"):
+        pomp.run(KEY, method(edited), STARTS, 6, checkpoint=path)

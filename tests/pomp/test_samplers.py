@@ -43,6 +43,11 @@ def test_the_hash_is_the_published_threefry():
     assert tuple(map(int, threefry(*words))) == (0xC4923A9C, 0x483DF7A0)
 
 
+def test_double_normal_scores_are_right_to_rounding(x64):
+    u = np.geomspace(2.0**-63, 0.499, 10_000)
+    np.testing.assert_allclose(jax.jit(upper_normal_score)(u), -special.ndtri(u), rtol=1e-13)
+
+
 def test_normal_scores_are_right_to_rounding():
     tail = np.geomspace(2.0**-32, 0.499, 10_000)
     u = np.float32(np.append(tail, 1 - tail.clip(6e-8)))
@@ -87,6 +92,22 @@ def test_each_draw_is_the_exact_quantile_of_its_uniform(dtype, poisson, quantile
     exact = stats.binom(n, mean / n)
     miss = np.maximum(exact.sf(k) - u, u - exact.sf(k - 1))
     assert miss.max() < (1e-6 if dtype == "float32" else 1e-11)
+
+
+def test_double_precision_tells_the_two_sides_of_a_step_apart(x64):
+    """The first guess is in float32, which cannot: it must know when to ask."""
+    rng = np.random.default_rng(2)
+    mean = np.exp(rng.uniform(-8, 19, 60_000))
+    n = np.ceil(mean / (0.5 * rng.random(len(mean)) ** 2))
+    exact = stats.binom(n, mean / n)
+    k = np.maximum(exact.ppf(rng.uniform(1e-4, 1 - 1e-4, len(n))), 1)
+    step, above = exact.sf(k - 1), rng.random(len(n)) < 0.5
+    gap = np.minimum(step, 1 - step) * 10 ** rng.uniform(-8, -5, len(n))
+    clear = gap < np.minimum(exact.pmf(k), exact.pmf(k - 1)) / 2
+    u = np.where(clear, step + np.where(above, gap, -gap), 0.5)
+    for among in (mean < 2, mean < 6, mean > 0):
+        found = jax.jit(branching_quantile)(*(x[among] for x in (u, mean, mean / n, n)))
+        np.testing.assert_array_equal(found[clear[among]], (k - above)[among & clear])
 
 
 def test_the_expansion_is_within_its_bound_with_room_to_spare():

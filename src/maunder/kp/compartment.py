@@ -74,7 +74,8 @@ def observe(x: Values, p: Values, u: Values) -> pomp.Observation:
     return pomp.Observation(log_density, lambda draw: draw(pomp.Binomial(TOP, chance)))
 
 
-model = pomp.Model(init, step, observe, support=SUPPORT)
+# Its counts are in the hundreds, so single precision is as right as double, and faster.
+model = pomp.Model(init, step, observe, support=SUPPORT, precision="single")
 
 
 def data(frame: pd.DataFrame) -> pomp.Data:

@@ -12,7 +12,7 @@ Settings mean what they mean in R's pomp.
 # Before any of its submodules: ArviZ leaves NumPyro half imported, and they would then load twice.
 import numpyro  # noqa: F401
 
-from maunder.pomp._compile import jit
+from maunder._jax.compiling import jit
 from maunder.pomp._covariates import Covariates
 from maunder.pomp._data import Data
 from maunder.pomp._devices import replicate, use_all_cores

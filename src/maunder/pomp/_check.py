@@ -1,114 +1,179 @@
-"""A dry run that finds a model's mistakes before anything is compiled."""
+"""The dry run: a model's functions are traced once, and its mistakes found before compiling."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from itertools import compress
-from operator import or_
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from jax.errors import ConcretizationTypeError, TracerArrayConversionError
-from jax.extend.core import Jaxpr, Var
 
+from maunder._jax.programs import Lookup, Program
 from maunder.errors import InputError
 from maunder.pomp import _observe
-from maunder.pomp._data import Data
+from maunder.pomp._data import Grid
 from maunder.pomp._draw import Draw
-from maunder.pomp._model import Model, Observation
-from maunder.pomp._parameters import dtype_of, supports
+from maunder.pomp._faults import Fault, Watch
+from maunder.pomp._model import Model
+from maunder.pomp._parameters import supports
 from maunder.pomp._stream import Stream
 from maunder.pomp._trees import copies, covers, named_leaves, not_among, pick, select
 
 
-class Layout(NamedTuple):
-    """What the dry run learnt."""
+class Arguments(NamedTuple):
+    """What one of a model's functions may be given, for one particle."""
 
-    state: Any  # the shape and dtype of each of one particle's states
-    random: Any  # for each, whether it can differ between particles with the same parameters
-    has_counts: bool
+    p: Any
+    u: dict[str, Array]
+    x: Any = None
+    stream: Stream | None = None
+    dt: Any = None
+    y: Any = None
 
 
-def dry_run(model: Model, p: Any, data: Data) -> Layout:
-    """Trace the model once for one particle, and refuse it in the user's terms if it is wrong."""
-    if data.times.ndim != 1:
-        raise InputError("these data are several series stacked; map over them with jax.vmap")
-    supports(model, p)
-    dtype = dtype_of(p)
-    word: Any = jax.ShapeDtypeStruct((), jnp.uint32)
-    made_counts = []
+class Outcome(NamedTuple):
+    value: Any
+    score: Array  # zero, with the gradient of the log probability of the discrete draws
+    fault: Fault
 
-    def init(draw: Draw, x: None, p: Any, data: Data) -> Any:
-        return _as_state(model.init(draw, *copies(p, data.at_start)), dtype)
 
-    def step(draw: Draw, x: Any, p: Any, data: Data) -> Any:
-        moved = model.step(draw, *copies(x, p, data.at_start), data.step_size[0])
-        moved = _as_state(moved, dtype)
-        _require_same_state(x, moved)
-        made_counts.append(draw.made_counts)
-        return jax.tree.map(lambda old, new: new.astype(jnp.result_type(old, new)), x, moved)
+class TracedModel:
+    """A model's functions as programs from `Arguments` to an `Outcome`.
 
-    def observe(draw: Draw, x: Any, p: Any, data: Data) -> Any:
-        law = model.observe(x, p, data.at_start)
-        results = [leaf for leaf in jax.tree.leaves(law) if isinstance(leaf, jax.Array)]
-        if data.y is not None:
-            results.append(_observe.log_density(law, pick(data.y, 0)))
-        return results, law.sample(draw) if isinstance(law, Observation) and law.sample else None
+    Attributes:
+        state: The shape and dtype of each of one particle's states.
+        density: Of a datum. Without data, only the arguments of its distribution.
+        causes: The sentences that faults refer to.
+    """
 
-    def trace(function: Callable[..., Any], x: Any) -> _Traced:
-        def call(x: Any, p: Any, stream: Stream, data: Data) -> Any:
-            return function(Draw(stream, dtype), x, p, data)
+    def __init__(self, model: Model, p: Any, grid: Grid) -> None:
+        if grid.times.ndim != 1:
+            raise InputError("these data are several series stacked; map over them with jax.vmap")
+        supports(model, p)
+        self.model, self.causes, self.has_counts = model, [""], False
+        word: Any = jax.ShapeDtypeStruct((), jnp.uint32)
+        given = Arguments(shapes(p), shapes(grid.at_start), stream=Stream(*[word] * 4))
+        self._datum = jax.eval_shape(lambda y: pick(y, 0), grid.y)
 
-        with _in_users_terms(function.__name__, x, p, data.at_start):
-            closed, result = jax.make_jaxpr(call, return_shape=True)(
-                x, p, Stream(*[word] * 4), data
+        self.init = self._trace("init", self._init, given)
+        self.state = shapes(self.init.result.value)
+        select(model.reset, named_leaves(self.state), "reset")
+        # A state typed as 0 becomes a float if the step makes it one, and may pass that on.
+        while given.x != self.state:
+            given = given._replace(x=self.state, dt=jax.ShapeDtypeStruct((), model.dtype))
+            self.step = self._trace("step", self._step, given)
+            self.state = shapes(self.step.result.value)
+        self.given = given._replace(dt=None)
+        self.density = self._trace(
+            "observe", self._density, self.given._replace(stream=None, y=self._datum)
+        )
+        # Without data, the parameters of a hand-written density are never reached.
+        if grid.y is not None:
+            self._refuse_unknown(p)
+
+    @cached_property
+    def sample(self) -> Program:
+        return self._trace("observe", self._sample, self.given)
+
+    def run(self, name: str, program: Program, given: Arguments) -> Outcome:
+        """One of the programs, with a fault if it reads beyond an array."""
+        outcome, indices = program(given)
+        watch = Watch(self.causes, self.model.dtype)
+        for lookup, index in zip(program.lookups, indices, strict=True):
+            if not lookup.writes:
+                index, inside = index_as_given(lookup, index)
+                watch.require(inside, index, describe_lookup(name, lookup), fatal=True)
+        return outcome._replace(fault=watch.fault.or_later(outcome.fault))
+
+    def random_states(self) -> Any:
+        """For each state, whether it can differ between particles with the same parameters."""
+        sources = self._state_sources(Program.sources)
+        flags = [any(covers("stream", name) for name in found) for found in sources.values()]
+        return jax.tree.unflatten(jax.tree.structure(self.state), flags)
+
+    def without_gradient(self) -> list[str]:
+        """The parameters whose effect a gradient misses: all of it, or that through rounding."""
+        if self.density.result.value is None:
+            return []
+        scores = (program.smooth_sources().score for program in (self.init, self.step))
+        reached = frozenset().union(self.density.smooth_sources().value, *scores)
+        for name, sources in self._state_sources(Program.smooth_sources).items():
+            reached |= sources if name in reached else set()
+        through, smooth = (self.init.smooth_sources(*stops).value for stops in ([()], []))
+        rounded = frozenset().union(
+            *jax.tree.leaves(jax.tree.map(frozenset.difference, through, smooth))
+        )
+        names = named_leaves(dict(p=self.given.p))
+        return [name[2:] for name in names if name not in reached - rounded]
+
+    def _state_sources(self, sources: Callable[[Program], Outcome]) -> dict[str, frozenset[str]]:
+        """What each state depends on, after any number of steps."""
+        found, stepped = (named_leaves(dict(x=sources(f).value)) for f in (self.init, self.step))
+        for _ in found:
+            for name, direct in stepped.items():
+                found[name] = found[name].union(direct, *(found.get(x, ()) for x in direct))
+        return found
+
+    def _trace(self, name: str, function: Callable[..., Any], given: Arguments) -> Program:
+        def call(given: Arguments) -> Outcome:
+            watch = Watch(self.causes, self.model.dtype)
+            draw = Draw(given.stream, watch, name)
+            value = function(draw, copies(given)[0])
+            self.has_counts |= draw.made_counts and name == "step"
+            return Outcome(value, draw.score, watch.fault)
+
+        with _in_users_terms(name, given.x, given.p, given.u):
+            return Program(call, [given], list(named_leaves(given)))
+
+    def _init(self, draw: Draw, given: Arguments) -> Any:
+        return _as_state(self.model.init(draw, given.p, given.u), self.model.dtype)
+
+    def _step(self, draw: Draw, given: Arguments) -> Any:
+        moved = self.model.step(draw, given.x, given.p, given.u, given.dt)
+        moved = _as_state(moved, self.model.dtype)
+        _require_same_state(self.state, moved)
+        return jax.tree.map(
+            lambda old, new: new.astype(jnp.result_type(old, new)), self.state, moved
+        )
+
+    def _density(self, draw: Draw, given: Arguments) -> Any:
+        law = self.model.observe(given.x, given.p, given.u)
+        if given.y is None:
+            return None
+        return _observe.log_density(law, given.y, draw.watch).astype(self.model.dtype)
+
+    def _sample(self, draw: Draw, given: Arguments) -> Any:
+        return _observe.sample(self.model.observe(given.x, given.p, given.u), draw, self._datum)
+
+    def _refuse_unknown(self, p: Any) -> None:
+        def read_by(*programs: Program) -> list[str]:
+            read = {name[2:] for f in programs for name in f.reads if covers("p", name)}
+            listed = select(self.model.support, named_leaves(p), "support")
+            return [name for name in named_leaves(p) if name not in read | listed.keys()]
+
+        if unknown := read_by(self.init, self.step, self.density):
+            with suppress(InputError):  # the model need not have a sampler
+                unknown = read_by(self.init, self.step, self.density, self.sample)
+        if unknown:
+            raise InputError(
+                f"unknown parameter {unknown[0]}: the model neither reads nor lists it"
             )
-        inputs = iter(closed.jaxpr.invars)
-        state, parameters, key = jax.tree.map(lambda _: next(inputs), (x, p, word))
-        return _Traced(closed.jaxpr, state, parameters, key, _shapes(result))
-
-    started = trace(init, None)
-    select(model.reset, named_leaves(started.result), "reset")
-    stepped = trace(step, x := started.result)
-    # A state typed as 0 becomes a float if the step makes it one, and may pass that on.
-    while stepped.result != x:
-        stepped = trace(step, x := stepped.result)
-    observed = trace(observe, x)
-
-    read = started.parameters_read() | stepped.parameters_read() | observed.parameters_read()
-    # Without data, the parameters of a hand-written density are never reached.
-    for name in named_leaves(p) if data.y is not None else ():
-        if name not in read and not any(covers(known, name) for known in model.support):
-            raise InputError(f"unknown parameter {name}: the model neither reads nor lists it")
-
-    random = started.random_results([])
-    while (wider := list(map(or_, random, stepped.random_results(random)))) != random:
-        random = wider
-    return Layout(x, jax.tree.unflatten(jax.tree.structure(x), random), any(made_counts))
 
 
-class _Traced(NamedTuple):
-    """One of the model's functions as a program, and the variables that are its arguments."""
+def index_as_given(lookup: Lookup, index: Array) -> tuple[Array, Array]:
+    """The index before JAX counted a negative one from the end, and whether it is inside."""
+    return jnp.where(index < 0, index - lookup.length, index), (index >= 0) & (index <= lookup.last)
 
-    program: Jaxpr
-    state: Any
-    parameters: Any
-    key: Var
-    result: Any
 
-    def parameters_read(self) -> set[str]:
-        used = [*self.program.outvars, *(var for eqn in self.program.eqns for var in eqn.invars)]
-        read = {var for var in used if isinstance(var, Var)}
-        return {name for name, var in named_leaves(self.parameters).items() if var in read}
-
-    def random_results(self, random_states: list[bool]) -> list[bool]:
-        """Which results depend on a draw, or on one of the states that do."""
-        random = {self.key, *compress(jax.tree.leaves(self.state), random_states)}
-        for eqn in self.program.eqns:
-            if any(isinstance(var, Var) and var in random for var in eqn.invars):
-                random.update(eqn.outvars)
-        return [isinstance(var, Var) and var in random for var in self.program.outvars]
+def describe_lookup(function: str, lookup: Lookup) -> str:
+    array = lookup.array.partition(".")[2] if lookup.array else ""
+    return (
+        f"{function} uses index {{value}} in {array or 'an array'}, of length {lookup.length}"
+        "; indices start at 0, and jnp.clip keeps one inside"
+    )
 
 
 def _as_state(x: Any, dtype: Any) -> Any:
@@ -120,7 +185,7 @@ def _as_state(x: Any, dtype: Any) -> Any:
     )
 
 
-def _shapes(x: Any) -> Any:
+def shapes(x: Any) -> Any:
     return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), x)
 
 
@@ -132,8 +197,8 @@ def _require_same_state(before: Any, after: Any) -> None:
         raise InputError(f"step returns the state {', '.join(sorted(added))}, but init does not")
     for name, value in new.items():
         if value.shape != old[name].shape:
-            shapes = f"{old[name].shape} from init, but {value.shape} from step"
-            raise InputError(f"state {name} has shape {shapes}")
+            both = f"{old[name].shape} from init, but {value.shape} from step"
+            raise InputError(f"state {name} has shape {both}")
     if jax.tree.map(jnp.shape, before) != jax.tree.map(jnp.shape, after):
         raise InputError("init and step must return the state in the same kind of container")
 

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
 
+from maunder._jax.double import keep_double, kept
 from maunder.errors import InputError
 from maunder.pomp._covariates import Covariates, as_series
 from maunder.pomp._times import (
@@ -20,8 +19,32 @@ from maunder.pomp._times import (
     describe,
     rounding,
 )
+from maunder.pomp._trees import floats_as
 
 MAX_STEPS = 10**7
+
+
+class Grid(NamedTuple):
+    """The arrays of `Data`. Inputs are the covariates with the time, `t`."""
+
+    y: Any
+    times: Any
+    t0: Any
+    dt: Any  # infinite if none was given
+    step_size: Any
+    step_count: Any
+    first_step: Any
+    at_start: dict[str, Any]
+    at_steps: dict[str, Any]  # with spare rows at the last time
+    at_times: dict[str, Any]
+
+    def astype(self, dtype: DTypeLike) -> "Grid":
+        return floats_as(self, dtype)
+
+    def is_blurred(self, dtype: DTypeLike) -> Any:
+        """For each interval, whether its steps are too short for `dtype` to tell their times."""
+        spacing = np.finfo(dtype).eps * abs(self.times)
+        return (self.step_count > 0) & (self.step_size < spacing)
 
 
 class Data(eqx.Module):
@@ -39,16 +62,7 @@ class Data(eqx.Module):
             `times`. The last two are read linearly.
     """
 
-    y: Any
-    times: Any
-    t0: Any
-    dt: Any  # infinite if none was given
-    step_size: Any
-    step_count: Any
-    first_step: Any
-    at_start: dict[str, Any]
-    at_steps: dict[str, Any]
-    at_times: dict[str, Any]
+    _grid: Grid  # in a form that the caller's `jit` or `vmap` cannot round to float32
     most_steps: int = eqx.field(static=True)
     regular: bool = eqx.field(static=True)
     dated: bool = eqx.field(static=True)
@@ -63,63 +77,86 @@ class Data(eqx.Module):
         elif isinstance(covariates, Mapping):
             _require_same_rows(covariates, y, times)
         times = y.index if times is None else times
-        self.times, self.dated = as_increasing_times(times, "times")
-        self.t0 = self._start(t0)
-        self.y = _observations(y, len(self.times))
+        given, (times, self.dated) = times, as_increasing_times(times, "times")
+        start = _start(t0, times, self.dated)
+        y = _observations(y, len(times))
 
-        starts = np.append(self.t0, self.times[:-1])
-        slack = max(rounding(given, np.append(self.t0, self.times)) for given in (times, t0, dt))
-        counts = _step_counts(self.times - starts, dt, slack)
-        self.dt = np.asarray(np.inf if dt is None else as_duration(dt), float)
-        self.step_count = counts.astype(np.int32)
-        self.step_size = (self.times - starts) / np.maximum(counts, 1)
-        self.first_step = (np.cumsum(counts) - counts).astype(np.int32)
+        starts = np.append(start, times[:-1])
+        slack = max(rounding(part, np.append(start, times)) for part in (given, t0, dt))
+        counts = _step_counts(times - starts, dt, slack)
+        step_size, first_step = (times - starts) / np.maximum(counts, 1), np.cumsum(counts) - counts
         self.regular = bool(counts.min() == counts.max())
         # Rounded up, so that most uneven grids of one length share a compilation.
         self.most_steps = int(counts.max()) if self.regular else _power_of_two(counts.max())
 
         interval = np.repeat(np.arange(len(counts)), counts)
-        within = np.arange(len(interval)) - self.first_step[interval]
-        table = self._table(covariates)
+        within = np.arange(len(interval)) - first_step[interval]
+        step_times = starts[interval] + within * step_size[interval]
+        spare = len(counts) * _power_of_two(counts.mean()) - len(step_times)
+        table = _table(covariates, times, self.dated)
 
         def inputs(times: np.ndarray) -> dict[str, Any]:
             return {"t": times, **(table.at(times, slack) if table else {})}
 
-        self.at_start = {name: value[0] for name, value in inputs(starts[:1]).items()}
-        self.at_times = inputs(self.times)
-        step_times = starts[interval] + within * self.step_size[interval]
-        spare = len(counts) * _power_of_two(counts.mean()) - len(step_times)
-        self.at_steps = inputs(np.append(step_times, np.full(spare, self.times[-1])))
+        grid = Grid(
+            y,
+            times,
+            start,
+            np.asarray(np.inf if dt is None else as_duration(dt), float),
+            step_size,
+            counts.astype(np.int32),
+            first_step.astype(np.int32),
+            at_start={name: value[0] for name, value in inputs(starts[:1]).items()},
+            at_times=inputs(times),
+            at_steps=inputs(np.append(step_times, np.full(spare, times[-1]))),
+        )
+        self._grid = keep_double(grid)
 
     def __len__(self) -> int:
-        return self.times.shape[-1]
+        return self._grid.step_count.shape[-1]
+
+    @property
+    def stacked(self) -> bool:
+        return self._grid.step_count.ndim > 1
+
+    @property
+    def grid(self) -> Grid:
+        return kept(self._grid)
+
+    @property
+    def y(self) -> Any:
+        return kept(self._grid.y)
+
+    @property
+    def times(self) -> Any:
+        return kept(self._grid.times)
+
+    @property
+    def t0(self) -> Any:
+        return kept(self._grid.t0)
 
     @property
     def index(self) -> np.ndarray:
         """The times as they were given: numbers or dates."""
         return as_dates(self.times) if self.dated else np.asarray(self.times)
 
-    def astype(self, dtype: DTypeLike) -> "Data":
-        """The same data as JAX arrays, with the floats in `dtype`."""
-        return jax.tree.map(
-            lambda leaf: jnp.asarray(leaf, dtype if eqx.is_inexact_array(leaf) else None), self
-        )
 
-    def _start(self, t0: Any) -> np.ndarray:
-        start, dated = as_times(t0, "t0")
-        if dated != self.dated or start.ndim:
-            raise InputError(f"t0 must be one {'date' if self.dated else 'number'}, like the times")
-        if start > self.times[0]:
-            when, first = describe(start, dated), describe(self.times[0], dated)
-            raise InputError(f"t0 = {when} comes after the first observation, at {first}")
-        return start
+def _start(t0: Any, times: np.ndarray, dated: bool) -> np.ndarray:
+    start, is_date = as_times(t0, "t0")
+    if is_date != dated or start.ndim:
+        raise InputError(f"t0 must be one {'date' if dated else 'number'}, like the times")
+    if start > times[0]:
+        when, first = describe(start, dated), describe(times[0], dated)
+        raise InputError(f"t0 = {when} comes after the first observation, at {first}")
+    return start
 
-    def _table(self, covariates: Any) -> Covariates | None:
-        if covariates is not None and not isinstance(covariates, Covariates):
-            covariates = Covariates(self.index, covariates)
-        if covariates and covariates.dated != self.dated:
-            raise InputError("the data's and the covariates' times must both be dates or numbers")
-        return covariates
+
+def _table(covariates: Any, times: np.ndarray, dated: bool) -> Covariates | None:
+    if covariates is not None and not isinstance(covariates, Covariates):
+        covariates = Covariates(as_dates(times) if dated else times, covariates)
+    if covariates and covariates.dated != dated:
+        raise InputError("the data's and the covariates' times must both be dates or numbers")
+    return covariates
 
 
 def _observations(y: Any, length: int) -> Any:

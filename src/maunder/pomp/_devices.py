@@ -10,16 +10,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.experimental.multihost_utils import process_allgather
 from jax.sharding import Mesh, PartitionSpec
 
+from maunder._jax.compiling import is_tracing, jit
+from maunder._jax.processes import gather
 from maunder.errors import InputError
-from maunder.pomp._compile import is_tracing, jit
 from maunder.pomp._sweep import check_count
 from maunder.pomp._trees import pick
 
 _AXIS = "replicate"
 _MEMORY_SHARE = 0.5
+_MODEST_MEMORY = 4 * 2**30  # assumed where a device's allocator keeps no statistics
 
 
 def use_all_cores() -> None:
@@ -71,13 +72,15 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
         return pick(results, slice(count))
     # Gathered on the host: a collective in the program would time out while waiting for a slow
     # device, and results left on the mesh would make every later call run on all devices.
-    gathered = process_allgather(results, tiled=True)
+    gathered = gather(results)
     return jax.device_put(pick(gathered, slice(count)))
 
 
 def _accelerator_memory() -> int | None:
     device = jax.local_devices()[0]
-    return None if device.platform == "cpu" else device.memory_stats()["bytes_limit"]
+    if device.platform == "cpu":
+        return None
+    return (device.memory_stats() or {}).get("bytes_limit", _MODEST_MEMORY)
 
 
 def _batch_that_fits(arguments: Callable[[int], tuple[Any, ...]], each: int) -> int:

@@ -1,16 +1,18 @@
 """The `draw` argument of a model's functions."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.extend.core import get_opaque_trace_state
-from jax.typing import DTypeLike
 from numpyro.distributions import Distribution, Normal
 
+from maunder._jax.compiling import current_trace
 from maunder.errors import InputError
-from maunder.pomp._distributions import StreamDistribution
-from maunder.pomp._numpyro import has_valid_arguments, native
-from maunder.pomp._stream import Stream, StreamSource
+from maunder.pomp._distributions import EulerMultinomial, StreamDistribution
+from maunder.pomp._faults import Watch
+from maunder.pomp._numpyro import name_of, native
+from maunder.pomp._stream import StreamSource
 
 
 @jax.custom_jvp
@@ -27,15 +29,15 @@ class Draw:
     """One particle's randomness for one step: `draw(distribution)` returns a sample.
 
     A draw that has no pathwise gradient adds its log probability to `score`, from which the filter
-    builds the gradient of the likelihood. One with invalid arguments clears `valid`.
+    builds the gradient of the likelihood. One with an invalid argument tells the `watch`.
     """
 
-    def __init__(self, stream: Stream, dtype: DTypeLike) -> None:
-        self._source = StreamSource(stream)
-        self._dtype = dtype
-        self._trace = get_opaque_trace_state()
-        self.score = jnp.zeros((), dtype)
-        self.valid = jnp.ones((), bool)
+    def __init__(self, stream: Any, watch: Watch, function: str) -> None:
+        self._source, self._function, self._count = StreamSource(stream), function, 0
+        self._dtype = watch.fault.value.dtype
+        self._trace = current_trace()
+        self.watch = watch
+        self.score = jnp.zeros((), self._dtype)
         self.made_counts = False
 
     def __call__(self, distribution: Distribution, shape: tuple[int, ...] | None = None) -> Array:
@@ -43,14 +45,18 @@ class Draw:
         self._refuse_inner_trace()
         if not isinstance(distribution, Distribution):
             raise InputError(f"draw takes a distribution, not {type(distribution).__name__}")
-        distribution = native(distribution)
-        self.valid &= has_valid_arguments(distribution)
-        shape = jnp.broadcast_shapes(distribution.batch_shape, shape or ())
-        if distribution.has_rsample:
-            return self._sample(distribution, shape)
-        value = self._sample(jax.tree.map(lax.stop_gradient, distribution), shape)
-        self.score += tangent_only(jnp.sum(distribution.log_prob(value)).astype(self._dtype))
-        self.made_counts |= isinstance(distribution, StreamDistribution)
+        self._count += 1
+        subject = f"{self._function}'s draw {self._count}, {name_of(distribution)},"
+        law = native(distribution, self._dtype)
+        if isinstance(law, EulerMultinomial) and shape:
+            law, shape = law.for_groups(shape), ()
+        self.watch.check_arguments(law, subject)
+        shape = jnp.broadcast_shapes(law.batch_shape, shape or ())
+        if law.has_rsample:
+            return self._sample(law, shape)
+        value = self._sample(jax.tree.map(lax.stop_gradient, law), shape)
+        self.score += tangent_only(jnp.sum(law.log_prob(value)).astype(self._dtype))
+        self.made_counts |= isinstance(law, StreamDistribution)
         return value
 
     def key(self) -> Array:
@@ -67,7 +73,7 @@ class Draw:
         return jnp.asarray(distribution.expand(shape).sample(self.key()))
 
     def _refuse_inner_trace(self) -> None:
-        if get_opaque_trace_state() != self._trace:
+        if current_trace() != self._trace:
             raise InputError(
                 "draw was called inside the model's own scan, loop, cond, vmap or jit, where it "
                 "could repeat its numbers; draw an array before it, or use a Python loop"

@@ -9,14 +9,17 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from maunder._jax.compiling import jit
+from maunder._jax.double import in_double
 from maunder.errors import FitError
-from maunder.pomp._compile import jit
 from maunder.pomp._data import Data
 from maunder.pomp._devices import replicate
 from maunder.pomp._failure import Failure
-from maunder.pomp._filter import total_loglik
+from maunder.pomp._filter import series_logliks
 from maunder.pomp._model import Model
-from maunder.pomp._parameters import as_points, checked
+from maunder.pomp._parameters import as_points
+from maunder.pomp._precision import in_model_precision
+from maunder.pomp._preflight import checked
 from maunder.pomp._sweep import check_count
 from maunder.pomp._trees import is_traced, pick
 
@@ -36,23 +39,26 @@ class Estimate(NamedTuple):
         return np.argsort(-loglik, kind="stable")[: np.sum(~np.isnan(loglik))]
 
 
+@in_double
 def logmeanexp(values: ArrayLike, axis: int = -1, *, se: bool = False) -> Any:
     """The log of the mean of `exp(values)`; with `se`, an `Estimate` with the jackknife error."""
     estimate = _logmeanexp(jnp.asarray(values), axis)
     return estimate if se else estimate.loglik
 
 
+@in_model_precision
 def loglik(
     key: Array, model: Model, p: Any, data: Data, particles: int, replicates: int = 10
 ) -> Estimate:
     """The log-likelihood at `p`, from independent filters on all devices."""
-    p = checked(model, p)
+    p = checked(model, p, data)
     points = jax.tree.map(lambda leaf: leaf[None], p)
     estimate, failure = _replicated(key, model, points, data, particles, replicates)
     failure.check()
     return pick(estimate, 0)
 
 
+@in_model_precision
 def evaluate(
     key: Array, model: Model, points: Any, data: Data, particles: int, replicates: int = 10
 ) -> Estimate:
@@ -60,12 +66,12 @@ def evaluate(
 
     A point that is NaN, as a failed search leaves it, gets NaN and spoils no other.
     """
-    points, count = as_points(points)
+    points, count = as_points(points, model.dtype)
     if not is_traced(points):
         points = jax.device_get(points)
         for point in (pick(points, i) for i in range(count)):
             if not any(np.isnan(leaf).any() for leaf in jax.tree.leaves(point)):
-                checked(model, point)
+                checked(model, point, data)
     estimate, failure = _replicated(key, model, points, data, particles, replicates)
     if not is_traced(estimate) and np.isnan(np.asarray(estimate.loglik)).all():
         failure.check()
@@ -79,13 +85,20 @@ def _replicated(
     which = np.repeat(np.arange(count), check_count(replicates, "replicates"))
     one = eqx.Partial(_one_filter, model, points, data, check_count(particles, "particles"))
     values, failure = replicate(one, key, which)
-    return _logmeanexp(values.reshape(count, replicates), -1), failure
+    return _summed(values.reshape(count, replicates, -1)), failure
+
+
+@jit
+def _summed(values: Array) -> Estimate:
+    """From values by [point, replicate, series]. Averaging whole sums would run far lower."""
+    by_series = _logmeanexp(values, 1)
+    return Estimate(by_series.loglik.sum(axis=1), jnp.linalg.norm(by_series.se, axis=1))
 
 
 def _one_filter(
     model: Model, points: Any, data: Data, particles: int, key: Array, index: Array
 ) -> tuple[Array, Failure]:
-    return total_loglik(key, model, pick(points, index), data, particles)
+    return series_logliks(key, model, pick(points, index), data, particles)
 
 
 @jit

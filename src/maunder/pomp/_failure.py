@@ -1,5 +1,6 @@
-"""Where a run first met NaN: carried through compiled code, and explained outside it."""
+"""Why a run failed: carried through compiled code, and explained outside it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import equinox as eqx
@@ -7,71 +8,64 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
+from maunder._jax.compiling import is_traced
 from maunder.errors import FitError
-from maunder.pomp._samplers import largest_count
+from maunder.pomp._faults import describe_fault
 from maunder.pomp._times import describe
-from maunder.pomp._trees import is_traced, named_leaves, pick
+from maunder.pomp._trees import choose, named_leaves, pick
+
+_LONGEST_CAUSE = 200
 
 
 class Failure(eqx.Module):
-    """The first particle that went NaN.
+    """A run's first failure, with the time, state and parameters of a particle that had it."""
 
-    `time` is itself NaN in a run where none did, +inf where only the gradient did, and -inf
-    where a method never found a likelihood above zero.
-    """
-
-    time: Array
+    cause: Array  # a sentence, as bytes; all zero if the run did not fail
+    value: Array  # the number that the sentence is about
+    time: Array  # NaN if no one particle failed
     state: Any
     params: Any
     dated: bool = eqx.field(static=True)
-    subject: str = eqx.field(static=True, default="the observation's log density")
 
     @property
     def happened(self) -> Array:
-        return self.time == self.time
+        return self.cause[..., 0] != 0
 
     def or_later(self, later: "Failure") -> "Failure":
-        return jax.tree.map(lambda a, b: jnp.where(self.happened, a, b), self, later)
+        return choose(self.happened, self, later)
 
-    def or_collapsed(self, collapsed: Array, params: Any) -> "Failure":
-        time = jnp.where(collapsed, -jnp.inf, jnp.full_like(self.time, jnp.nan))
-        return self.or_later(Failure(time, self.state, params, self.dated))
+    def or_when(self, failed: ArrayLike, cause: str, params: Any) -> "Failure":
+        """This failure, or else one of the whole run if it `failed`."""
+        text, never = (
+            encode(["", cause], jnp.asarray(failed, int)),
+            jnp.full_like(self.time, jnp.nan),
+        )
+        return self.or_later(Failure(text, self.value, never, self.state, params, self.dated))
+
+    def only_if(self, counts: ArrayLike) -> "Failure":
+        return eqx.tree_at(lambda failure: failure.cause, self, jnp.where(counts, self.cause, 0))
 
     def check(self) -> None:
         """Raise `FitError` for the first run that failed, if any did. Does nothing under `jit`."""
-        if not is_traced(self) and len(failed := np.argwhere(~np.isnan(np.asarray(self.time)))):
+        if not is_traced(self) and len(failed := np.argwhere(np.asarray(self.cause)[..., 0])):
             raise FitError(pick(jax.device_get(self), tuple(failed[0]))._explain())
 
     def _explain(self) -> str:
-        if self.time == np.inf:
-            return (
-                f"the gradient is not finite at parameters {_show(self.params)}; look for a root, "
-                "power or log of zero in the model, also in an unused branch of jnp.where"
-            )
-        if self.time == -np.inf:
-            return (
-                f"every filter lost all its particles, from parameters {_show(self.params)}; "
-                "pfilter's collapse_time says at which observation"
-            )
-        where = (
-            f"at time {describe(self.time, self.dated)}, with state {_show(self.state)} "
-            f"and parameters {_show(self.params)}"
-        )
-        states = [np.asarray(leaf) for leaf in jax.tree.leaves(self.state)]
-        limit = largest_count(self.time.dtype)
-        too_large = f"counts above {limit:,.0f} do not fit {self.time.dtype} (use jax_enable_x64)"
-        if any(np.isnan(leaf).any() for leaf in states):
-            return (
-                f"a state is NaN {where}; a draw gives NaN for a negative or fractional count, "
-                f"a negative rate or a probability outside 0 to 1, and {too_large}"
-            )
-        if any((np.abs(leaf.astype(float)) >= limit).any() for leaf in states):
-            return f"{self.subject} is NaN {where}; {too_large}"
-        return (
-            f"{self.subject} is NaN {where}; check the arguments of the model's distributions, "
-            "and that no joint density meets a partly missing datum"
-        )
+        text = bytes(self.cause).rstrip(b"\0").decode(errors="ignore")
+        cause, _, advice = describe_fault(text, float(str(self.value))).partition("; ")
+        where = f"parameters {_show(self.params)}"
+        if not np.isnan(self.time):
+            when = describe(self.time, self.dated)
+            where = f"time {when}, with state {_show(self.state)} and {where}"
+        return "; ".join(filter(None, [f"{cause} at {where}", advice]))
+
+
+def encode(causes: Sequence[str], which: ArrayLike) -> Array:
+    """One of the sentences as an array. Anything after a semicolon is advice."""
+    table = np.array([cause.encode() for cause in causes], f"S{_LONGEST_CAUSE}")
+    return jnp.asarray(table[:, None].view(np.uint8))[which]
 
 
 def _show(tree: Any) -> str:
@@ -79,5 +73,7 @@ def _show(tree: Any) -> str:
         formatter: Any = {"float_kind": "{:.6g}".format}
         return np.array2string(np.ravel(value).squeeze(), threshold=8, formatter=formatter)
 
-    pairs = (f"{name}={text(value)}" for name, value in named_leaves(tree).items())
+    pairs = (
+        f"{name}={text(value)}".removeprefix("=") for name, value in named_leaves(tree).items()
+    )
     return f"({', '.join(pairs)})"

@@ -10,15 +10,16 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from maunder._jax.compiling import jit
 from maunder.errors import InputError
-from maunder.pomp._compile import jit
 from maunder.pomp._data import Data
 from maunder.pomp._failure import Failure
 from maunder.pomp._model import Model
-from maunder.pomp._parameters import checked
+from maunder.pomp._precision import in_model_precision
+from maunder.pomp._preflight import checked
 from maunder.pomp._process import Process
 from maunder.pomp._sweep import Shared, Snapshot, check_count, sweep
-from maunder.pomp._trees import is_traced
+from maunder.pomp._trees import is_traced, pick
 
 
 class FilterResult(eqx.Module):
@@ -48,6 +49,7 @@ class FilterResult(eqx.Module):
     failure: Failure
 
 
+@in_model_precision
 def pfilter(
     key: Array,
     model: Model,
@@ -72,7 +74,7 @@ def pfilter(
     Raises:
         FitError: If a density is NaN. Under `jit`, `vmap` or `grad`, see the result's `failure`.
     """
-    p = checked(model, p)
+    p = checked(model, p, data)
     threshold = None if resample_below is None else as_share(resample_below, "resample_below")
     particles = check_count(particles, "particles")
     result = _pfilter(key, model, p, data, particles, as_share(alpha, "alpha"), threshold, save)
@@ -80,17 +82,17 @@ def pfilter(
     return result
 
 
-def total_loglik(
+def series_logliks(
     key: Array, model: Model, p: Any, data: Data, particles: int, alpha: ArrayLike = 1.0
 ) -> tuple[Array, Failure]:
-    """One estimate of the log-likelihood of a series, or of stacked series that share `p`."""
-    if data.times.ndim == 1:
-        run = pfilter(key, model, p, data, particles, alpha=alpha)
-        return run.loglik, run.failure
+    """One estimate of the log-likelihood of a series, or of each of stacked ones that share `p`."""
+    if not data.stacked:
+        run = _pfilter(key, model, p, data, particles, jnp.asarray(alpha), None, None)
+        return run.loglik[None], run.failure
     logliks, failures = jax.vmap(
-        lambda key, one: total_loglik(key, model, p, one, particles, alpha)
+        lambda key, one: series_logliks(key, model, p, one, particles, alpha)
     )(jax.random.split(key, len(data.times)), data)
-    return logliks.sum(), jax.tree.map(lambda leaf: leaf[jnp.argmax(failures.happened)], failures)
+    return logliks.ravel(), pick(failures, jnp.argmax(failures.happened))
 
 
 def as_share(value: Any, name: str) -> Any:
@@ -124,7 +126,7 @@ def _pfilter(
         resample_below=resample_below,
         save=save,
     )
-    times, collapsed = process.data.times, run.cond_loglik == -jnp.inf
+    times, collapsed = process.grid.times, run.cond_loglik == -jnp.inf
     return FilterResult(
         loglik=run.cond_loglik.sum(),
         cond_loglik=run.cond_loglik,
@@ -133,7 +135,7 @@ def _pfilter(
         states=run.states,
         weights=run.swarm.weights,
         time=times[-1],
-        dt=process.data.dt,
+        dt=process.grid.dt,
         saved=run.saved,
         failure=run.failure,
     )

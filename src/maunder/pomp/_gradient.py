@@ -1,6 +1,7 @@
 """Maximum likelihood by gradient steps through the filter, alone or after IF2."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -14,13 +15,30 @@ from jax.typing import ArrayLike
 from maunder.errors import InputError
 from maunder.pomp._data import Data
 from maunder.pomp._failure import Failure
-from maunder.pomp._filter import as_share, total_loglik
+from maunder.pomp._filter import as_share, series_logliks
 from maunder.pomp._if2 import If2
-from maunder.pomp._iterate import Fit, Search, Trace, iterate, no_failure_yet
+from maunder.pomp._iterate import (
+    CLEARLY_LOWER,
+    Fit,
+    Search,
+    Trace,
+    iterate,
+    iterate_quietly,
+    no_failure_yet,
+    warn_if_start_kept,
+)
 from maunder.pomp._model import Model
 from maunder.pomp._parameters import constrain, free_names, supports, unconstrain
+from maunder.pomp._precision import in_model_precision
+from maunder.pomp._preflight import without_gradient
 from maunder.pomp._sweep import check_count
-from maunder.pomp._trees import as_names, is_traced, named_leaves
+from maunder.pomp._trees import as_names, choose, floats_as, is_traced, named_leaves
+
+_RATE = 0.05
+_NO_GRADIENT = (
+    "the gradient is not finite; look for a root, power or log of zero in the model, also in an "
+    "unused branch of jnp.where"
+)
 
 
 class CosineAdam(eqx.Module):
@@ -47,17 +65,46 @@ class CosineAdam(eqx.Module):
         return self.learning_rate * jnp.cos(jnp.pi / 2 * jnp.minimum(step / self.steps, 1)) ** 2
 
 
+class Foothold(NamedTuple):
+    """The highest point so far, to which a search goes back when it falls."""
+
+    position: dict[str, Array]
+    loglik: Array
+    tolerance: Array  # a fall within this is the filter's noise
+    fallen_to: Array  # NaN unless the search has just gone back
+    stride: Array  # the share of the optimiser's steps that is taken
+
+    @staticmethod
+    def at(position: dict[str, Array], dtype: Any) -> "Foothold":
+        return Foothold(position, *jnp.array([-jnp.inf, CLEARLY_LOWER, jnp.nan, 1], dtype))
+
+    def seeing(self, position: dict[str, Array], loglik: Array) -> "Foothold":
+        """Back here, a second estimate shows the noise, and so whether the fall was real."""
+        back = ~jnp.isnan(self.fallen_to)
+        tolerance = jnp.where(back, CLEARLY_LOWER + 2 * abs(loglik - self.loglik), self.tolerance)
+        fell = ~back & (loglik < self.loglik - tolerance)
+        change = jnp.where(back & (self.fallen_to < loglik - tolerance), 0.25, 1.05)
+        return Foothold(
+            *choose(back | (loglik > self.loglik), (position, loglik), self[:2]),
+            tolerance,
+            jnp.where(fell, loglik, jnp.nan),
+            jnp.minimum(self.stride * change, 1),
+        )
+
+
 class AscentState(NamedTuple):
     start: Any
     params: Any
     position: dict[str, Array]  # the free parameters, unconstrained
     optimizer: Any
+    foothold: Foothold
     failure: Failure
 
 
 class GradientAscent(Search):
     """Steps up the filter's gradient on the unconstrained scale, with fresh draws for each.
 
+    A step that clearly lowers the likelihood is taken back, and later ones are shortened.
     `data` may be several series joined by `stack`, which then share the parameters.
 
     Args:
@@ -89,30 +136,57 @@ class GradientAscent(Search):
     def free(self, p: Any) -> tuple[str, ...]:
         return free_names(p, self.fixed)
 
+    def checked_start(self, p: Any) -> Any:
+        p = super().checked_start(p)
+        missed = without_gradient(self.model, p, self.data)
+        if names := ", ".join(name for name in self.free(p) if name in missed):
+            raise InputError(
+                f"gradient steps cannot fit {names}: the gradient misses what acts through "
+                "rounding, a comparison or a count from draw.key(); use ifad, or name it in fixed"
+            )
+        return p
+
+    @in_model_precision
     def init(self, key: Array, p: Any) -> AscentState:
         p = self.checked_start(p)
         position = unconstrain(supports(self.model, p), p, self.free(p))
+        foothold = Foothold.at(position, self.model.dtype)
         failure = no_failure_yet(self.model, p, self.data)
-        return AscentState(p, p, position, self.optimizer.init(position), failure)
+        return AscentState(p, p, position, self.optimizer.init(position), foothold, failure)
 
+    def standing_at(self, state: AscentState, p: Any) -> AscentState:
+        return state._replace(position=unconstrain(supports(self.model, p), p, self.free(p)))
+
+    @in_model_precision
     def update(self, key: Array, state: AscentState) -> tuple[AscentState, Trace]:
         """The row holds the parameters after the step, and the likelihood before it."""
+        state = floats_as(state, self.model.dtype)
         support = supports(self.model, state.start)
 
         def loss(position: dict[str, Array]) -> tuple[Array, Any]:
             p = constrain(support, state.start, position)
-            value, failure = total_loglik(key, self.model, p, self.data, self.particles, self.alpha)
-            return -value, (value, failure)
+            values, failure = series_logliks(
+                key, self.model, p, self.data, self.particles, self.alpha
+            )
+            return -values.sum(), (values.sum(), failure)
 
-        position, optimizer, (value, failure) = descent_step(
+        aim, optimizer, (value, failure) = descent_step(
             self.optimizer, loss, state.position, state.optimizer
         )
-        finite = jnp.stack([jnp.isfinite(z).all() for z in position.values()]).all()
-        time = jnp.where(finite | failure.happened, failure.time, jnp.inf)
-        failure = state.failure.or_later(eqx.tree_at(lambda f: f.time, failure, time))
+        foothold = state.foothold.seeing(state.position, value)
+        fell = ~jnp.isnan(foothold.fallen_to)
+        finite = jnp.stack([jnp.isfinite(z).all() for z in aim.values()]).all()
+        failure = state.failure.or_later(failure).or_when(
+            ~finite & ~fell, _NO_GRADIENT, state.params
+        )
+        ahead = jax.tree.map(lambda z, aim: z + foothold.stride * (aim - z), state.position, aim)
+        position = choose(fell, foothold.position, ahead)
         position = jax.tree.map(lambda z: jnp.where(failure.happened, jnp.nan, z), position)
         params = constrain(support, state.start, position)
-        return AscentState(state.start, params, position, optimizer, failure), Trace(params, value)
+        optimizer = choose(finite, optimizer, state.optimizer)
+        return AscentState(state.start, params, position, optimizer, foothold, failure), Trace(
+            params, value
+        )
 
 
 def gradient_ascent(
@@ -128,11 +202,12 @@ def gradient_ascent(
     fixed: str | Iterable[str] = (),
 ) -> Fit:
     """One search from `p`; see `GradientAscent`. The default optimiser is `CosineAdam` at 0.05."""
-    optimizer = optimizer or CosineAdam(0.05, iterations)
+    optimizer = optimizer or CosineAdam(_RATE, iterations)
     method = GradientAscent(model, data, particles, optimizer=optimizer, alpha=alpha, fixed=fixed)
     return iterate(key, method, p, iterations)
 
 
+@in_model_precision
 def ifad(
     key: Array,
     model: Model,
@@ -151,21 +226,28 @@ def ifad(
 ) -> Fit:
     """`iterations` of IF2 to find the hill, then gradient `steps` to climb it.
 
-    Both move the same parameters, and the trace holds both (Tan, Hooker and Ionides 2024).
+    The trace holds both (Tan, Hooker and Ionides 2024). Parameters whose effect the gradient would
+    miss stay where IF2 left them.
     """
     search_key, ascent_key = jax.random.split(key)
     search = If2(model, data, particles, rw_sd=rw_sd, cooling=cooling, initial=initial, fixed=fixed)
     for sd in jax.tree.leaves(search.rw_sd):
         if not is_traced(sd) and np.any(sd) and not np.all(sd):
             raise InputError("gradient steps cannot fix part of an array; split that parameter")
-    near = iterate(search_key, search, p, iterations)
-    free = search.free(near.params)
-    held = [name for name in named_leaves(near.params) if name not in free]
-    settings: dict[str, Any] = dict(optimizer=optimizer, alpha=alpha, fixed=held)
-    top = gradient_ascent(ascent_key, model, near.params, data, particles, steps, **settings)
+    p = search.checked_start(p)
+    climbed = set(search.free(p)) - set(without_gradient(model, p, data))
+    if not climbed:
+        raise InputError("no free parameter has a gradient; use if2")
+    held = [name for name in named_leaves(p) if name not in climbed]
+    optimizer = optimizer or CosineAdam(_RATE, steps)
+    ascent = GradientAscent(model, data, particles, optimizer=optimizer, alpha=alpha, fixed=held)
+    near = iterate_quietly(search_key, search, p, iterations)
+    top = iterate_quietly(ascent_key, ascent, near.params, steps)
     trace = jax.tree.map(lambda a, b: jnp.concatenate([a, b]), near.trace, top.trace)
-    failure = near.failure.or_later(top.failure)
-    return Fit(top.params, near.start, trace, failure, near.cond_loglik, near.ess)
+    failure, kept = near.failure.or_later(top.failure), near.kept_start & top.kept_start
+    return warn_if_start_kept(
+        replace(near, params=top.params, kept_start=kept, trace=trace, failure=failure)
+    )
 
 
 def descent_step(

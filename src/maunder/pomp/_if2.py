@@ -17,19 +17,20 @@ from maunder.pomp._failure import Failure
 from maunder.pomp._filter import as_share
 from maunder.pomp._iterate import Fit, Search, Trace, iterate, no_failure_yet
 from maunder.pomp._model import Model
-from maunder.pomp._parameters import constrain, dtype_of, free_names, supports, unconstrain
+from maunder.pomp._parameters import constrain, free_names, supports, unconstrain
+from maunder.pomp._precision import in_model_precision
 from maunder.pomp._process import Process
 from maunder.pomp._resampling import descend
 from maunder.pomp._stream import Stream, StreamSource
 from maunder.pomp._sweep import Sweep, check_count, sweep
-from maunder.pomp._trees import as_names, is_traced, named_leaves, pick, select
+from maunder.pomp._trees import as_names, floats_as, is_traced, named_leaves, pick, select
 
 
 class If2State(NamedTuple):
     start: Any
     params: Any
     swarm: dict[str, Array]  # each particle's free parameters, unconstrained
-    passes: Array
+    passes: Array  # -1 for a pass with no random walk
     cond_loglik: Array
     ess: Array
     failure: Failure
@@ -79,17 +80,19 @@ class If2(Search):
             p, [*self.fixed, *(name for name in named_leaves(p) if name not in given)]
         )
 
+    @in_model_precision
     def init(self, key: Array, p: Any) -> If2State:
         p = self.checked_start(p)
-        position = unconstrain(supports(self.model, p), p, self.free(p))
-        swarm = {
-            name: jnp.broadcast_to(z, (self.particles, *z.shape)) for name, z in position.items()
-        }
-        passes, series = jnp.zeros((), jnp.int32), jnp.zeros(len(self.data), dtype_of(p))
+        passes, series = jnp.zeros((), jnp.int32), jnp.zeros(len(self.data), self.model.dtype)
         failure = no_failure_yet(self.model, p, self.data)
-        return If2State(p, p, swarm, passes, series, series, failure)
+        return If2State(p, p, self._swarm_at(p), passes, series, series, failure)
 
+    def standing_at(self, state: If2State, p: Any) -> If2State:
+        return state._replace(swarm=self._swarm_at(p), passes=jnp.int32(-1))
+
+    @in_model_precision
     def update(self, key: Array, state: If2State) -> tuple[If2State, Trace]:
+        state = floats_as(state, self.model.dtype)
         run, swarm = self._pass(key, state)
         failure = state.failure.or_later(run.failure)
         # Centred, so that rounding in the sum of the weights cannot shift a large value.
@@ -107,6 +110,10 @@ class If2(Search):
 
     def result(self, state: If2State, trace: Trace) -> Fit:
         return replace(super().result(state, trace), cond_loglik=state.cond_loglik, ess=state.ess)
+
+    def _swarm_at(self, p: Any) -> dict[str, Array]:
+        position = unconstrain(supports(self.model, p), p, self.free(p))
+        return jax.tree.map(lambda z: jnp.broadcast_to(z, (self.particles, *z.shape)), position)
 
     def _pass(self, key: Array, state: If2State) -> tuple[Sweep, dict[str, Array]]:
         process_key, sweep_key, walk_key = jax.random.split(key, 3)
@@ -148,12 +155,13 @@ class _RandomWalk:
 
     def __init__(self, key: Array, method: If2, state: If2State) -> None:
         self._p = state.start
-        self._dtype = dtype_of(self._p)
+        self._dtype = method.model.dtype
         self._support = supports(method.model, self._p)
         self._sd = method._sd(self._p)
         (self._stream,) = Stream.several(key, 1)
         progress = jnp.arange(1, len(method.data) + 1) / len(method.data)
-        scale = (method.cooling ** ((state.passes + progress) / 50)).astype(self._dtype)
+        scale = method.cooling ** ((state.passes + progress) / 50)
+        scale = jnp.where(state.passes < 0, 0, scale).astype(self._dtype)
         # The first perturbation comes before the initial state is drawn, so it is made here.
         self._scale = scale.at[0].set(0)
         self._lanes = jnp.arange(method.particles, dtype=jnp.int32)

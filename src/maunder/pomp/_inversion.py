@@ -1,4 +1,4 @@
-"""Binomial and Poisson quantiles, written for one lane and fast for a swarm.
+"""Binomial and Poisson quantiles for a vector of lanes, on a CPU.
 
 A draw is the exact quantile of one uniform, found in the cheapest way that is certain:
 
@@ -7,31 +7,34 @@ A draw is the exact quantile of one uniform, found in the cheapest way that is c
   Poisson. The quantile is the expansion's floor unless a whole number lies within the bound.
 - For those few lanes, by summing the probabilities.
 
-Each branch asks whether any lane under `vmap` needs it, so the swarm skips what nobody needs.
+The first two are in float32 whatever the dtype. For float64, a lane that their rounding could have
+changed is in doubt too, and is settled in float64. Each branch asks whether any lane needs it.
 A Poisson is the binomial with `p` zero and `n` infinite.
 """
 
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from maunder.pomp import _densities as densities
-from maunder.pomp._lanes import across_vmap, fold
+from maunder.pomp._lanes import fold
 from maunder.pomp._normal import upper_normal_score
 
 
 class _Table(NamedTuple):
     """Serves means `below` a limit, and gives counts up to `counts`. The total weight takes as
-    many `terms` as leave out less than the dtype's rounding."""
+    many `terms` as leave out less than float32's rounding."""
 
     below: float
     counts: int
-    terms: dict[str, int]
+    terms: int
 
 
-_SHORT = _Table(2, 11, {"float32": 15, "float64": 24})
-_LONG = _Table(6, 17, {"float32": 25, "float64": 38})
+_SHORT, _LONG = _Table(2, 11, 15), _Table(6, 17, 25)
+_ROUNDING = 4e-6  # bounds float32's relative error in the table and the expansion
+_DEEPEST = 6.0  # beyond this, a float32 normal score is not to be trusted
 # Standard deviations beyond which a tail holds less than the smallest uniform.
 _REACH = {"float32": 6.6, "float64": 9.3}
 _LANES_PER_SLOT = 32
@@ -40,17 +43,39 @@ _TERMS_PER_BLOCK = 16
 
 def upper_quantile(u: Array, mean: Array, p: Array, n: Array | None, largest: Array) -> Array:
     """The greatest k with P(X >= k) > u, given the `largest` mean of any lane."""
+    slack = _ROUNDING if u.dtype == jnp.float64 else 0.0
+    u32, mean32, p32 = _single(u, mean, p)
+
+    def by_table(table: _Table) -> Array:
+        return _single(_by_table(u32, mean32, p32, table, slack))[0].astype(u.dtype)
+
+    def by_expansion() -> Array:
+        # Rounded apart from the mean's whole part, where float32's spacing can reach 1.
+        whole = jnp.floor(mean)
+        tail, part = _single(_signed_tail(u), mean - whole)
+        (above,) = _single(_by_expansion(tail, part, mean32, p32, slack))
+        return jnp.where(jnp.isnan(above), -1, whole + above)
 
     def beyond_short() -> Array:
-        k = _by_table(u, mean, p, n, _LONG)
+        k = by_table(_LONG)
         return lax.cond(
             largest < _LONG.below,
             lambda: k,
-            lambda: jnp.where(mean < _LONG.below, k, _by_expansion(u, mean, p)),
+            lambda: jnp.where(mean < _LONG.below, k, by_expansion()),
         )
 
-    k = lax.cond(largest < _SHORT.below, lambda: _by_table(u, mean, p, n, _SHORT), beyond_short)
-    return _settle(k, u, mean, p, *(() if n is None else (n,)))
+    k = lax.cond(largest < _SHORT.below, lambda: by_table(_SHORT), beyond_short)
+    return _settle(k if n is None else jnp.minimum(k, n), u, mean, p, n)
+
+
+def _single(*arrays: Array) -> Any:
+    """In float32, and not fused with any float64: a kernel goes at its widest type's pace."""
+    narrow = [x.astype(jnp.float32) for x in arrays]
+    return lax.optimization_barrier(narrow) if jax.config.jax_enable_x64 else narrow
+
+
+def _signed_tail(u: Array) -> Array:
+    return jnp.where(u < 0.5, u, u - 1)
 
 
 def recurrence(mean: Array, p: Array) -> tuple[Array, Array]:
@@ -59,22 +84,25 @@ def recurrence(mean: Array, p: Array) -> tuple[Array, Array]:
     return (mean + p) * inverse, p * inverse
 
 
-def _by_table(u: Array, mean: Array, p: Array, n: Array | None, table: _Table) -> Array:
-    """The quantile, or -1 where it lies beyond the table."""
+def _by_table(u: Array, mean: Array, p: Array, table: _Table, slack: float) -> Array:
+    """The quantile, or -1 where it lies beyond the table or is in doubt."""
     # Weights relative to that of zero need no exp or log, and keep a rare event's digits.
     a, b = recurrence(mean, p)
-    ratios = [a * (1 / k) - b for k in range(1, table.terms[u.dtype.name])]
+    ratios = [a * (1 / k) - b for k in range(1, table.terms)]
     beyond_zero = ratios[-1]
     for ratio in reversed(ratios[:-1]):
         beyond_zero = ratio + ratio * beyond_zero
+    share = u * (1 + beyond_zero)
+    margin = slack * (beyond_zero + share) if slack else 0.0
     # Two short kernels pipeline better than one long one.
-    left, a, b = lax.optimization_barrier((beyond_zero - u * (1 + beyond_zero), a, b))
-    count, weight = jnp.zeros_like(left), jnp.ones_like(a)
+    left, margin, a, b = lax.optimization_barrier((beyond_zero - share, margin, a, b))
+    count, weight, nearest = jnp.zeros_like(left), jnp.ones_like(a), jnp.abs(left)
     for k in range(1, table.counts + 1):
         count = jnp.where(left > 0, k, count)
         weight *= a * (1 / k) - b
         left -= weight
-    return jnp.where(left > 0, -1, count if n is None else jnp.minimum(count, n))
+        nearest = jnp.where(jnp.abs(left) < nearest, jnp.abs(left), nearest)
+    return jnp.where((left > 0) | (nearest < margin) if slack else left > 0, -1, count)
 
 
 def expansion(z: Any, sd: Any, p: Any) -> tuple[Any, Any]:
@@ -88,19 +116,18 @@ def expansion(z: Any, sd: Any, p: Any) -> tuple[Any, Any]:
     return sd * z + second + inverse * (third + inverse * fourth), bound
 
 
-def _by_expansion(u: Array, mean: Array, p: Array) -> Array:
-    """The quantile, or -1 where the expansion leaves it in doubt."""
-    offset, bound = expansion(
-        lax.optimization_barrier(upper_normal_score(u)), jnp.sqrt(mean * (1 - p)), p
-    )
-    # Rounded apart from the mean's whole part, where float32's spacing can reach 1.
-    whole = jnp.floor(mean)
-    offset += mean - whole
-    low = jnp.floor(offset - bound)
-    return jnp.where(low == jnp.floor(offset + bound), whole + low, -1)
+def _by_expansion(tail: Array, part: Array, mean: Array, p: Array, slack: float) -> Array:
+    """The quantile less the mean's whole part, or NaN where the expansion leaves it in doubt."""
+    z = lax.optimization_barrier(jnp.copysign(upper_normal_score(jnp.abs(tail)), tail))
+    sd = jnp.sqrt(mean * (1 - p))
+    offset, bound = expansion(z, sd, p)
+    if slack:
+        bound += jnp.where(jnp.abs(z) > _DEEPEST, 1, slack / 2 * (sd + 2) * (jnp.abs(z) + 1))
+    low = jnp.floor(offset + part - bound)
+    return jnp.where(low == jnp.floor(offset + part + bound), low, jnp.nan)
 
 
-def _by_summing(u: Array, mean: Array, p: Array, n: Array | None = None) -> Array:
+def _by_summing(u: Array, mean: Array, p: Array, n: Array | None) -> Array:
     """Walk in from the nearer tail until the probabilities add up to `u`'s share of it."""
     down = u < 0.5
     reach = _REACH[u.dtype.name]
@@ -133,22 +160,23 @@ def _by_summing(u: Array, mean: Array, p: Array, n: Array | None = None) -> Arra
     return jnp.maximum(k, 0)  # a negative answer would be asked for again, for ever
 
 
-@across_vmap
-def _settle(guess: Array, u: Array, *law: Array) -> Array:
-    """Replace each negative guess by summing, which is done for those lanes alone."""
-    columns = [jnp.broadcast_to(x, guess.shape).ravel() if x.ndim else x for x in law]
+def _settle(guess: Array, *lanes: Any) -> Array:
+    """Replace each negative guess by the quantile, which is worked out for those lanes alone."""
 
     def doubtful(k: Array) -> Array:
         # A slot serves one of its lanes at a time, which is far cheaper than compacting them.
         return fold(jnp.where(k < 0, jnp.arange(len(k), dtype=jnp.int32), -1), _LANES_PER_SLOT)
 
     def serve(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        k, lanes = carry
-        idle_or_u = jnp.where(lanes < 0, 0, u.ravel()[lanes])
-        answer = _by_summing(idle_or_u, *(x[lanes] if x.ndim else x for x in columns))
-        k = k.at[lanes].set(answer, mode="drop", wrap_negative_indices=False)
+        k, served = carry
+        u, mean, p, n = jax.tree.map(lambda x: x[served] if x.ndim else x, lanes)
+        answer = jnp.full_like(u, -1)
+        if u.dtype == jnp.float64:  # or a mean of millions would often be summed
+            above = _by_expansion(_signed_tail(u), mean % 1, mean, p, 0)
+            answer = jnp.where(jnp.isnan(above) | (mean < _LONG.below), -1, jnp.floor(mean) + above)
+        summed = _by_summing(jnp.where((served < 0) | (answer >= 0), 0, u), mean, p, n)
+        answer = jnp.where(answer < 0, summed, answer)
+        k = k.at[served].set(answer, mode="drop", wrap_negative_indices=False)
         return k, doubtful(k)
 
-    k = guess.ravel()
-    k, _ = lax.while_loop(lambda carry: (carry[1] >= 0).any(), serve, (k, doubtful(k)))
-    return k.reshape(guess.shape)
+    return lax.while_loop(lambda carry: (carry[1] >= 0).any(), serve, (guess, doubtful(guess)))[0]

@@ -1,22 +1,31 @@
-"""What iterative methods have in common: an `init`/`update` pair, and the scan over it."""
+"""What iterative methods have in common: an `init`/`update` pair, and the loop over it."""
 
 import copy
+import warnings
 from abc import abstractmethod
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from maunder.pomp._check import dry_run
-from maunder.pomp._compile import jit
+from maunder._jax.compiling import is_traced, jit
+from maunder._jax.platforms import skip_unless_any
 from maunder.pomp._data import Data
 from maunder.pomp._failure import Failure
 from maunder.pomp._model import Model
-from maunder.pomp._parameters import as_parameters, check_values, dtype_of, supports
+from maunder.pomp._parameters import as_parameters, check_values, supports
+from maunder.pomp._precision import in_model_precision
+from maunder.pomp._preflight import check_data
+from maunder.pomp._process import Process
 from maunder.pomp._sweep import check_count
-from maunder.pomp._trees import named_leaves, pick, with_leaves
+from maunder.pomp._trees import choose, named_leaves, pick, with_leaves
+
+COLLAPSED = "every filter lost all its particles; pfilter's collapse_time says at which observation"
+CLEARLY_LOWER = 2.0  # in log-likelihood: about the edge of a 95% interval
 
 
 class Method(eqx.Module):
@@ -25,6 +34,7 @@ class Method(eqx.Module):
     model: Model
     data: Data
     particles: int
+    comparisons: ClassVar[int] = 0  # of the end with the start, after the last iteration
 
     @abstractmethod
     def free(self, p: Any) -> tuple[str, ...]:
@@ -43,8 +53,9 @@ class Method(eqx.Module):
         """The result, from the last state and the stacked rows."""
 
     def checked_start(self, p: Any) -> Any:
-        p = as_parameters(p)
+        p = as_parameters(p, self.model.dtype)
         check_values(supports(self.model, p), p, self.free(p))
+        check_data(self.model, p, self.data)
         return p
 
     def check_iterations(self, iterations: int) -> int:
@@ -55,6 +66,11 @@ class Search(Method):
     """A method that maximises the likelihood over all parameters but the `fixed` ones."""
 
     fixed: tuple[str, ...] = eqx.field(static=True)
+    comparisons: ClassVar[int] = 4
+
+    @abstractmethod
+    def standing_at(self, state: Any, p: Any) -> Any:
+        """A state whose next row has a plain filter's likelihood of `p`, with no new compiling."""
 
     def holding(self, name: str) -> Self:
         """The same search with one more parameter fixed."""
@@ -63,13 +79,14 @@ class Search(Method):
         return held
 
     def result(self, state: Any, trace: "Trace") -> "Fit":
-        failure = state.failure.or_collapsed(jnp.all(trace.loglik == -jnp.inf), state.start)
+        failure = state.failure.or_when(jnp.all(trace.loglik == -jnp.inf), COLLAPSED, state.start)
         ends = named_leaves(state.params)
         void = {
             name: jnp.where(failure.happened, jnp.nan, ends[name])
             for name in self.free(state.start)
         }
-        return Fit(with_leaves(state.params, void), state.start, trace, failure)
+        kept_start = jnp.zeros((), bool)
+        return Fit(with_leaves(state.params, void), state.start, kept_start, trace, failure)
 
 
 class Trace(NamedTuple):
@@ -80,17 +97,24 @@ class Trace(NamedTuple):
 
 
 class Fit(eqx.Module):
-    """Where a search ended. The estimated `params` are NaN if it failed.
+    """The `params` where a search ended, which are NaN if it failed.
 
-    `cond_loglik` and `ess` describe IF2's last pass, and are None for other methods.
+    If fresh filters find that end clearly below the start, `kept_start` is true and `params` are
+    the start's. `cond_loglik` and `ess` describe IF2's last pass, and are None for other methods.
     """
 
     params: Any
     start: Any
+    kept_start: Array
     trace: Trace
     failure: Failure
     cond_loglik: Array | None = None
     ess: Array | None = None
+
+
+class Progress(NamedTuple):
+    state: Any
+    logliks: Array  # of the end and of the start, for each comparison
 
 
 def iteration_key(key: Array, iteration: Any) -> Array:
@@ -100,24 +124,80 @@ def iteration_key(key: Array, iteration: Any) -> Array:
 
 def no_failure_yet(model: Model, p: Any, data: Data) -> Failure:
     """The `Failure` that a method's state starts with."""
-    dtype = dtype_of(p)
-    series = data if data.times.ndim == 1 else pick(data, 0)
-    state = jax.tree.map(jnp.zeros_like, dry_run(model, p, series.astype(dtype)).state)
-    return Failure(jnp.full((), jnp.nan, dtype), state, p, data.dated)
+    series = pick(data, 0) if data.stacked else data
+    return Process(jax.random.key(0), model, p, series).no_failure(p)
 
 
 def iterate(key: Array, method: Method, p: Any, iterations: int) -> Any:
     """Run `method` from `p` in one compiled loop. `run` does the same for many starts."""
+    return warn_if_start_kept(iterate_quietly(key, method, p, iterations))
+
+
+@in_model_precision
+def iterate_quietly(key: Array, method: Method, p: Any, iterations: int) -> Any:
     result = _iterate(key, method, method.checked_start(p), method.check_iterations(iterations))
     result.failure.check()
     return result
 
 
+def warn_if_start_kept[Result](result: Result) -> Result:
+    if isinstance(result, Fit) and not is_traced(result) and np.any(kept := result.kept_start):
+        which = f"searches {np.flatnonzero(kept).tolist()}" if kept.ndim else "the search"
+        message = f"{which} ended clearly below the start, so the start is kept; take smaller steps"
+        warnings.warn(message, stacklevel=3)
+    return result
+
+
 @jit
 def _iterate(key: Array, method: Method, p: Any, iterations: int) -> Any:
-    state, trace = lax.scan(
-        lambda state, iteration: method.update(iteration_key(key, iteration), state),
-        method.init(iteration_key(key, 0), p),
-        jnp.arange(1, iterations + 1),
-    )
-    return method.result(state, trace)
+    steps = iterations + 2 * method.comparisons
+    progress, rows = advance(method, iterations, 0, steps, steps, key, begin(method, key, p))
+    return finish(method, progress, pick(rows, slice(iterations)))
+
+
+def begin(method: Method, key: Array, p: Any) -> Progress:
+    logliks = jnp.zeros((method.comparisons, 2), method.model.dtype)
+    return Progress(method.init(iteration_key(key, 0), p), logliks)
+
+
+def advance(
+    method: Method, last: Any, done: Any, steps: Any, room: int, key: Array, progress: Progress
+) -> tuple[Progress, Any]:
+    """`steps` more iterations, in a trace with `room` rows. After the `last` come comparisons."""
+    # Jitted, so that one trace serves for both its shapes and the loop.
+    update = jax.jit(lambda key, state: method.update(key, state))
+    no_row = jax.tree.map(jnp.zeros_like, jax.eval_shape(update, key, progress.state)[1])
+
+    def step(i: Array, carry: tuple[Progress, Any]) -> tuple[Progress, Any]:
+        (state, logliks), rows = carry
+        own_key = iteration_key(key, done + i + 1)
+        if isinstance(method, Search):
+            searching, (pair, side) = done + i < last, divmod(done + i - last, 2)
+            needed = searching | (_fell(logliks, pair) & ~state.failure.happened)
+            standing = method.standing_at(state, choose(side == 0, state.params, state.start))
+            given = choose(searching, state, standing)
+            moved, row = skip_unless_any(needed, lambda: update(own_key, given), (state, no_row))
+            state = choose(searching, moved, state)
+            loglik = jnp.where(jnp.isnan(row.loglik), -jnp.inf, row.loglik)
+            logliks = jnp.where(needed & ~searching, logliks.at[pair, side].set(loglik), logliks)
+        else:
+            state, row = update(own_key, state)
+        return Progress(state, logliks), jax.tree.map(lambda a, new: a.at[i].set(new), rows, row)
+
+    empty = jax.tree.map(lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype), no_row)
+    return lax.fori_loop(0, steps, step, (progress, empty))
+
+
+def finish(method: Method, progress: Progress, trace: Any) -> Any:
+    result = method.result(progress.state, trace)
+    if not isinstance(method, Search):
+        return result
+    fell = _fell(progress.logliks, method.comparisons) & ~result.failure.happened
+    return replace(result, params=choose(fell, result.start, result.params), kept_start=fell)
+
+
+def _fell(logliks: Array, pairs: Any) -> Array:
+    """Whether the end's mean was clearly below the start's after each of so many comparisons."""
+    counts = jnp.arange(1, len(logliks) + 1)
+    lower = jnp.cumsum(logliks[:, 0] - logliks[:, 1]) < -CLEARLY_LOWER * counts
+    return jnp.all(lower | (counts > pairs))

@@ -18,6 +18,7 @@ from jax import Array
 from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
+from maunder._jax.double import in_double
 from maunder.errors import InputError
 
 
@@ -65,6 +66,7 @@ class _Whitened(NamedTuple):
     error: Array
 
 
+@in_double
 @jax.jit
 def kalman_filter(model: LinearGaussian, y: ArrayLike) -> KalmanFilterResult:
     """Filter `y`, of shape (N, M), or (N,) for one component. NaN is a missing value.
@@ -75,6 +77,7 @@ def kalman_filter(model: LinearGaussian, y: ArrayLike) -> KalmanFilterResult:
     return _filter(*_prepare(model, y))[0]
 
 
+@in_double
 @jax.jit
 def kalman_smoother(model: LinearGaussian, y: ArrayLike) -> KalmanSmootherResult:
     """Smooth `y`, which is as for `kalman_filter`."""
@@ -135,7 +138,7 @@ def _update(
     constant = math.log(2 * math.pi) * seen.sum(dtype=datum.dtype)
     loglik = -(constant + whitened.error @ whitened.error) / 2 - jnp.log(jnp.diag(root)).sum()
 
-    # Joseph's form: in float32 the shorter one cancels to nothing after a vague initial state.
+    # Joseph's form: the shorter one can cancel to nothing after a vague initial state.
     gain = cov @ whitened.observation.T @ whiten
     kept = jnp.eye(len(mean), dtype=datum.dtype) - gain @ observation
     filtered = mean + gain @ error, _symmetric(kept @ cov @ kept.T + gain @ noise @ gain.T)
@@ -145,14 +148,14 @@ def _update(
 def _prepare(
     model: LinearGaussian, y: ArrayLike
 ) -> tuple[dict[str, Array], dict[str, Array], Array]:
-    """Check the shapes, settle on one dtype, and part the fixed fields from the varying ones."""
+    """Check the shapes, convert to float64, and part the fixed fields from the varying ones."""
     given = {
         name: jnp.asarray(value) for name, value in model._asdict().items() if value is not None
     }
     y = jnp.asarray(y)
     if y.ndim not in (1, 2):
         raise InputError(f"y must have shape (times,) or (times, components), not {y.shape}")
-    dtype = jnp.result_type(float, y, *given.values())
+    dtype = jnp.float64
     y = (y[:, None] if y.ndim == 1 else y).astype(dtype)
     states, (times, components) = given["initial_mean"].size, y.shape
     shapes = dict(

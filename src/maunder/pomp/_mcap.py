@@ -2,6 +2,7 @@
 Ionides, Bretó, Park, Smith and King (2017)."""
 
 import warnings
+from contextlib import suppress
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -35,7 +36,8 @@ class Interval(NamedTuple):
 def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float = 0.75) -> Interval:
     """The interval for a parameter whose profile at `values` was estimated as `loglik`.
 
-    Points whose likelihood is not finite are left out. `span` is the share of the points that
+    Points whose likelihood is not finite are left out, as are ends so low that the smooth would
+    overshoot. `span` is the share of the points that
     each local quadratic is fitted to.
     """
     x, y = np.asarray(values, float), np.asarray(loglik, float)
@@ -49,9 +51,14 @@ def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float 
         raise InputError(f"{len(x)} finite profile points are too few for a span of {span}")
 
     grid = np.linspace(x.min(), x.max(), _GRID_POINTS)
-    smooth = np.array([_local_quadratic(x - centre, y, near)[0][0] for centre in grid])
+    smooth = np.array([_local_quadratic(x - at, y, _reach(x - at, near))[0][0] for at in grid])
     estimate = grid[smooth.argmax()]
-    (_, b, a), covariance = _local_quadratic(x - estimate, y, near - 1)
+    # As in pomp, the curvature comes from the points strictly nearer than the smooth's reach.
+    distance = np.abs(x - estimate)
+    reach = distance[distance < _reach(distance, near)].max(initial=0)
+    if len(np.unique(x[distance < reach])) < 3 or np.sum(distance < reach) < 4:
+        raise InputError(f"too few profile points lie near the maximum for a span of {span}")
+    (_, b, a), covariance = _local_quadratic(x - estimate, y, reach)
     cautions = []
     if a > 0:
         slope = np.array([0, 1, -b / a]) / (2 * a)
@@ -60,9 +67,13 @@ def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float 
         lower, upper = grid[smooth.max() - smooth < drop][[0, -1]]
         edges = {"lower": lower == grid[0], "upper": upper == grid[-1]}
         cautions = [f"the interval reaches the profile's {end} edge" for end in edges if edges[end]]
-        # One point far down a steep side makes the smooth overshoot, and the interval too narrow.
+        # Points far down a steep side make the smooth overshoot, and the interval too narrow.
         if smooth.max() - y.max() > drop:
-            cautions.append("the smooth peaks well above every point; profile a narrower range")
+            if (lowest := x[y.argmin()]) in (x.min(), x.max()):
+                with suppress(InputError):  # too few would be left
+                    return mcap(x[x != lowest], y[x != lowest], level, span)
+            lower = upper = np.nan
+            cautions = ["the smooth peaks well above every point, so there is no interval"]
     else:
         se_statistical = se_monte_carlo = drop = lower = upper = np.nan
         cautions = ["the profile does not curve down near its maximum, so there is no interval"]
@@ -72,12 +83,15 @@ def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float 
     return Interval(*numbers, grid, smooth, caution)  # type: ignore[call-arg, arg-type]
 
 
-def _local_quadratic(x: np.ndarray, y: np.ndarray, near: int) -> tuple[np.ndarray, np.ndarray]:
-    """Fit y = c + b x - a x^2 with tricube weights out to the `near`th point from zero.
+def _reach(x: np.ndarray, near: int) -> float:
+    return np.sort(np.abs(x))[near - 1]
+
+
+def _local_quadratic(x: np.ndarray, y: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Fit y = c + b x - a x^2 with tricube weights that fall to zero at `reach`.
 
     Returns (c, b, a) and their covariance.
     """
-    reach = np.sort(np.abs(x))[near - 1]
     root_weight = np.clip(1 - np.abs(x / reach) ** 3, 0, None) ** 1.5
     units = reach ** np.arange(3)
     design = np.stack([np.ones_like(x), x, -(x**2)], axis=1) / units * root_weight[:, None]

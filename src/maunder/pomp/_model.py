@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import equinox as eqx
+import numpy as np
 from jax import Array
 from numpyro.distributions.constraints import Constraint
 
@@ -37,12 +38,15 @@ class Model(eqx.Module):
             dict of these when the data are a dict.
         reset: States that are set to zero at the start of every interval between observations.
         support: Each parameter's NumPyro constraint. One left out can take any real value.
+        precision: Of the model's arithmetic, times and covariates, whatever JAX's own setting.
+            `"single"` is faster, but holds counts only to 16,777,216 and numbers to seven digits.
     """
 
     init: Callable[[Draw, Any, Inputs], Any] = eqx.field(static=True)
     step: Callable[[Draw, Any, Any, Inputs, Array], Any] = eqx.field(static=True)
     observe: Callable[[Any, Any, Inputs], Any] = eqx.field(static=True)
     reset: tuple[str, ...] = eqx.field(static=True)
+    precision: Literal["double", "single"] = eqx.field(static=True)
     _constraints: tuple[tuple[str, "_Hashable"], ...] = eqx.field(static=True)
 
     def __init__(
@@ -53,7 +57,11 @@ class Model(eqx.Module):
         *,
         reset: str | Iterable[str] = (),
         support: Mapping[str, Any] | None = None,
+        precision: Literal["double", "single"] = "double",
     ) -> None:
+        if precision not in ("double", "single"):
+            raise InputError(f"precision must be 'double' or 'single', not {precision!r}")
+        self.precision = precision
         self.init, self.step, self.observe = init, step, observe
         self.reset = as_names(reset)
         constraints = named_leaves(dict(support or {}), lambda leaf: isinstance(leaf, Constraint))
@@ -61,6 +69,10 @@ class Model(eqx.Module):
             if not isinstance(constraint, Constraint):
                 raise InputError(f"the support of {name} must be a NumPyro constraint")
         self._constraints = tuple((name, _Hashable(c)) for name, c in constraints.items())
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(np.float64 if self.precision == "double" else np.float32)
 
     @property
     def support(self) -> dict[str, Constraint]:

@@ -11,12 +11,13 @@ from numpyro.distributions import Distribution, Independent, MultivariateNormal
 from maunder.errors import InputError
 from maunder.pomp._distributions import StreamDistribution
 from maunder.pomp._draw import Draw
+from maunder.pomp._faults import Watch
 from maunder.pomp._model import Observation
-from maunder.pomp._numpyro import has_valid_arguments, native
+from maunder.pomp._numpyro import name_of, native
 from maunder.supports import confine_to_support
 
 
-def log_density(law: Any, y: Any, name: str = "y") -> Array:
+def log_density(law: Any, y: Any, watch: Watch, name: str = "y") -> Array:
     """The log density of the components of `y` that are present.
 
     A missing component is replaced by a possible value before it meets the model and masked after,
@@ -24,7 +25,9 @@ def log_density(law: Any, y: Any, name: str = "y") -> Array:
     """
     if isinstance(law, Mapping) or (isinstance(y, Mapping) and not isinstance(law, Observation)):
         laws = _by_series(law, y)
-        return jnp.stack([log_density(laws[key], y[key], f"y[{key!r}]") for key in laws]).sum()
+        return jnp.stack(
+            [log_density(laws[key], y[key], watch, f"y[{key!r}]") for key in laws]
+        ).sum()
     if isinstance(law, Observation):
         return _own_density(law, y)
     if not isinstance(law, Distribution):
@@ -32,12 +35,12 @@ def log_density(law: Any, y: Any, name: str = "y") -> Array:
         raise InputError(f"observe must return a distribution or an Observation, not {kind}")
     while isinstance(law, Independent):
         law = law.base_dist
-    law = native(law)
+    subject, law = f"observe's {name_of(law)}", native(law, y.dtype)
     if law.shape() not in ((), y.shape):
         raise InputError(f"observe gives shape {law.shape()}, but each {name} has shape {y.shape}")
     seen = ~jnp.isnan(y)
-    invalid = seen.any() & ~has_valid_arguments(law)
-    return jnp.where(invalid, jnp.nan, _seen_density(law, y, seen))
+    watch.check_arguments(law, subject, unless=~seen.any())
+    return _seen_density(law, y, seen)
 
 
 def differentiable_where(condition: Array, tree: Any) -> Any:

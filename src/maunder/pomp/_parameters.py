@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import DTypeLike
 from numpyro.distributions import biject_to, constraints
 from numpyro.distributions.constraints import Constraint
 
@@ -17,8 +18,8 @@ from maunder.pomp._numpyro import bounds
 from maunder.pomp._trees import covers, is_traced, named_leaves, select, stack, with_leaves
 
 
-def as_parameters(p: Any) -> Any:
-    """`p` as arrays of one float dtype, which the whole computation then follows."""
+def as_parameters(p: Any, dtype: DTypeLike) -> Any:
+    """`p` as arrays of the model's `dtype`."""
     if isinstance(p, Data):
         raise InputError("the parameters come before the data")
     if hasattr(p, "to_dict"):
@@ -30,25 +31,20 @@ def as_parameters(p: Any) -> Any:
     for name, leaf in leaves.items():
         if not isinstance(leaf, int | float | np.generic | np.ndarray | Array):
             raise InputError(f"parameter {name} must be a number or array, not {leaf!r}")
-    dtype = jnp.result_type(*leaves.values(), float)
     return jax.tree.map(lambda leaf: _array(leaf).astype(dtype), p)
 
 
-def as_points(points: Any) -> tuple[Any, int]:
+def as_points(points: Any, dtype: DTypeLike) -> tuple[Any, int]:
     """Parameter sets, from a list, a DataFrame or stacked arrays, stacked; and how many."""
     if hasattr(points, "columns"):
         points = {name: np.asarray(points[name]) for name in points}
     if isinstance(points, list):
-        points = stack([as_parameters(point) for point in points])
-    points = as_parameters(points)
+        points = stack([as_parameters(point, dtype) for point in points])
+    points = as_parameters(points, dtype)
     lengths = {leaf.shape[:1] for leaf in jax.tree.leaves(points)}
     if len(lengths) != 1 or lengths & {(), (0,)}:
         raise InputError("give a list of parameter sets, or arrays with one row for each set")
     return points, lengths.pop()[0]
-
-
-def dtype_of(p: Any) -> np.dtype:
-    return jnp.result_type(*jax.tree.leaves(p), float)
 
 
 def supports(model: Model, p: Any) -> dict[str, Constraint]:
@@ -86,12 +82,6 @@ def check_values(support: Mapping[str, Constraint], p: Any, free: Iterable[str] 
             raise InputError(f"{shown} is on its boundary; fix it, or start it inside")
 
 
-def checked(model: Model, p: Any) -> Any:
-    p = as_parameters(p)
-    check_values(supports(model, p), p)
-    return p
-
-
 def free_names(p: Any, fixed: str | Iterable[str]) -> tuple[str, ...]:
     leaves = named_leaves(p)
     held = select(fixed, leaves, "fixed")
@@ -109,8 +99,10 @@ def unconstrain(
 
 def constrain(support: Mapping[str, Constraint], p: Any, position: Mapping[str, Array]) -> Any:
     """`p` with the leaves in `position` brought back to their natural scale."""
-    dtype = dtype_of(p)
-    natural = {name: biject_to(support[name])(z).astype(dtype) for name, z in position.items()}
+    leaves = named_leaves(p)
+    natural = {
+        name: biject_to(support[name])(z).astype(leaves[name].dtype) for name, z in position.items()
+    }
     return with_leaves(p, natural)
 
 
@@ -122,4 +114,4 @@ def _is_number_list(leaf: Any) -> bool:
 
 def _array(value: Any) -> Any:
     # NumPy where it can be: each new JAX operation outside jit would be compiled.
-    return jnp.asarray(value) if isinstance(value, Array) or is_traced(value) else np.asarray(value)
+    return jnp.asarray(value) if is_traced(value) else np.asarray(value)

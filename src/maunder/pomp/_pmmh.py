@@ -14,12 +14,13 @@ from numpyro.distributions import Distribution, biject_to, constraints
 from maunder.errors import InputError
 from maunder.pomp._data import Data
 from maunder.pomp._failure import Failure
-from maunder.pomp._filter import total_loglik
-from maunder.pomp._iterate import Method, iterate
+from maunder.pomp._filter import series_logliks
+from maunder.pomp._iterate import COLLAPSED, Method, iterate
 from maunder.pomp._model import Model
 from maunder.pomp._parameters import check_values, constrain, supports, unconstrain
+from maunder.pomp._precision import in_model_precision
 from maunder.pomp._sweep import check_count
-from maunder.pomp._trees import is_traced, named_leaves, pick, select
+from maunder.pomp._trees import choose, floats_as, is_traced, named_leaves, pick, select
 
 
 class PmmhState(NamedTuple):
@@ -106,6 +107,7 @@ class Pmmh(Method):
             raise InputError(f"{iterations} iterations leave none after a warmup of {self.warmup}")
         return super().check_iterations(iterations)
 
+    @in_model_precision
     def init(self, key: Array, p: Any) -> PmmhState:
         p = self.checked_start(p)
         position, _ = ravel_pytree(unconstrain(self._supports(p), p, self.free(p)))
@@ -117,7 +119,9 @@ class Pmmh(Method):
         zero = jnp.zeros((), jnp.int32)
         return PmmhState(p, position, loglik, log_prior, position, covariance, zero, failure)
 
+    @in_model_precision
     def update(self, key: Array, state: PmmhState) -> tuple[PmmhState, Draws]:
+        state = floats_as(state, self.model.dtype)
         move_key, filter_key, accept_key = jax.random.split(key, 3)
         size, dtype = len(state.position), state.position.dtype
         # A little of the diagonal keeps every direction open, however few moves were accepted.
@@ -128,8 +132,8 @@ class Pmmh(Method):
         p, loglik, log_prior, failure = self._at(filter_key, state.params, position)
         gain = loglik + log_prior - (state.loglik + state.log_prior)
         accepted = jnp.log(jax.random.uniform(accept_key, dtype=dtype)) < gain
-        p, position, loglik, log_prior = jax.tree.map(
-            lambda new, old: jnp.where(accepted, new, old),
+        p, position, loglik, log_prior = choose(
+            accepted,
             (p, position, loglik, log_prior),
             (state.params, state.position, state.loglik, state.log_prior),
         )
@@ -150,7 +154,9 @@ class Pmmh(Method):
         return state, Draws({name: leaves[name] for name in self.free(p)}, loglik, accepted)
 
     def result(self, state: PmmhState, trace: Draws) -> Chain:
-        failure = state.failure.or_collapsed(trace.loglik[self.warmup] == -jnp.inf, state.params)
+        failure = state.failure.or_when(
+            trace.loglik[self.warmup] == -jnp.inf, COLLAPSED, state.params
+        )
         # Refusing a NaN would quietly cut the prior short, so the whole chain is void instead.
         void = jax.tree.map(lambda x: jnp.where(failure.happened, jnp.nan, x), trace.params)
         draws = pick(trace._replace(params=void), slice(self.warmup, None))
@@ -181,9 +187,8 @@ class Pmmh(Method):
                 if name in named
             ]
         ).all()
-        loglik, failure = total_loglik(key, self.model, p, self.data, self.particles)
-        failure = eqx.tree_at(lambda f: f.time, failure, jnp.where(inside, failure.time, jnp.nan))
-        return p, jnp.where(inside, loglik, -jnp.inf), log_prior, failure
+        logliks, failure = series_logliks(key, self.model, p, self.data, self.particles)
+        return p, jnp.where(inside, logliks.sum(), -jnp.inf), log_prior, failure.only_if(inside)
 
 
 def pmmh(

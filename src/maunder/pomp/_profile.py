@@ -14,7 +14,8 @@ from maunder.pomp._evaluate import evaluate
 from maunder.pomp._iterate import Search
 from maunder.pomp._mcap import Interval, mcap
 from maunder.pomp._parameters import as_parameters
-from maunder.pomp._run import run
+from maunder.pomp._precision import in_model_precision
+from maunder.pomp._run import run_quietly
 from maunder.pomp._sweep import check_count
 from maunder.pomp._trees import named_leaves, not_among, pick, with_leaves
 
@@ -32,6 +33,7 @@ class Profile(eqx.Module):
         return mcap(self.values, self.loglik, level, span)
 
 
+@in_model_precision
 def profile(
     key: Array,
     method: Search,
@@ -50,7 +52,7 @@ def profile(
     Of the `searches` at a value, the best is chosen by `replicates` fresh filters, and its
     likelihood comes from fresh filters again. See `run` for `progress` and `checkpoint`.
     """
-    p, grid = as_parameters(p), np.asarray(values, float)
+    p, grid = as_parameters(p, method.model.dtype), np.asarray(values, float)
     leaves = named_leaves(p)
     if name not in leaves:
         raise InputError(f"the profile is of {name!r}, {not_among(name, leaves)}")
@@ -59,14 +61,7 @@ def profile(
     search_key, ranking_key, final_key = jax.random.split(key, 3)
     held = np.repeat(grid, check_count(searches, "searches")).astype(leaves[name].dtype)
     starts = [with_leaves(p, {name: value}) for value in held]
-    fits = run(
-        search_key,
-        method.holding(name),
-        starts,
-        iterations,
-        progress=progress,
-        checkpoint=checkpoint,
-    )
+    fits = run_quietly(search_key, method.holding(name), starts, iterations, progress, checkpoint)
 
     def fresh(key: Array, points: Any) -> Any:
         return evaluate(key, method.model, points, method.data, method.particles, replicates)

@@ -7,15 +7,15 @@ from typing import Any
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
+from maunder._jax.compiling import jit
 from maunder.pomp._checkpoint import Checkpoint
-from maunder.pomp._compile import jit
 from maunder.pomp._devices import replicate
-from maunder.pomp._iterate import Method, iteration_key
+from maunder.pomp._iterate import Method, advance, begin, finish, warn_if_start_kept
 from maunder.pomp._parameters import as_points
+from maunder.pomp._precision import in_model_precision
 from maunder.pomp._trees import pick
 from maunder.progress import bar
 
@@ -43,40 +43,57 @@ def run(
         checkpoint: A file that is rewritten every few seconds. If it exists, the run resumes from
             it and ends with the same numbers; one from other data or settings is refused.
     """
+    return warn_if_start_kept(run_quietly(key, method, starts, iterations, progress, checkpoint))
+
+
+@in_model_precision
+def run_quietly(
+    key: Array,
+    method: Method,
+    starts: Any,
+    iterations: int,
+    label: str | None,
+    checkpoint: str | PathLike[str] | None,
+) -> Any:
     iterations = method.check_iterations(iterations)
-    starts, count = as_points(jax.device_get(starts))
+    starts, count = as_points(jax.device_get(starts), method.model.dtype)
     for i in range(count):
         method.checked_start(pick(starts, i))
-    states = replicate(eqx.Partial(_init, method), key, starts)
+    progress = replicate(eqx.Partial(begin, method), key, starts)
     rows, done = [], 0
     store = checkpoint and Checkpoint(checkpoint, key, method, starts)
     if store and store.exists():
-        _, row = eqx.filter_eval_shape(method.update, key, pick(states, 0))
-        states, trace, done = store.load(states, row, iterations)
-        rows.append(trace)
+        _, row = eqx.filter_eval_shape(method.update, key, pick(progress.state, 0))
+        states, trace, done = store.load(progress.state, row, iterations)
+        progress, rows = progress._replace(state=states), [trace]
 
-    size = 1 if progress or store else _LONGEST_CHUNK
-    with bar(progress, iterations, done=done) as shown:
+    def chunk(done: int, steps: int) -> Any:
+        # The counts are not static, so that runs of any length compile once.
+        counts = np.int32(iterations), np.int32(done), np.int32(steps)
+        return replicate(eqx.Partial(advance, method, *counts, _LONGEST_CHUNK), key, progress)
+
+    size = 1 if label or store else _LONGEST_CHUNK
+    with bar(label, iterations, done=done) as shown:
         while done < iterations:
             steps, began = min(size, iterations - done), time.monotonic()
-            chunk = eqx.Partial(_chunk, method, np.int32(done), np.int32(steps))
-            states, trace = replicate(chunk, key, states)
+            progress, trace = chunk(done, steps)
             rows.append(pick(jax.device_get(trace), np.s_[:, :steps]))
             done += steps
             if store:
                 rows = [_joined(rows)]
-                store.save(states, rows[0], done)
+                store.save(progress.state, rows[0], done)
             shown.update(steps)
-            if progress or store:
+            if label or store:
                 size = _next_size(steps, time.monotonic() - began)
+        progress, _ = chunk(done, 2 * method.comparisons)
 
-    result = _results(method, states, _joined(rows))
+    result = _results(method, progress, _joined(rows))
     failed = np.flatnonzero(result.failure.happened)
     if len(failed) == count:
         result.failure.check()
     if len(failed):
         message = f"starts {failed.tolist()} of {count} failed; result.failure.check() says why"
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, stacklevel=5)
     return result
 
 
@@ -90,25 +107,6 @@ def _joined(rows: list[Any]) -> Any:
     return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *rows)
 
 
-def _init(method: Method, key: Array, p: Any) -> Any:
-    return method.init(iteration_key(key, 0), p)
-
-
-def _chunk(method: Method, done: Array, steps: Array, key: Array, state: Any) -> Any:
-    """`steps` more iterations. Their number is not static, so runs of any length compile once."""
-    # Jitted, so that one trace serves for both its shapes and the loop.
-    update = jax.jit(lambda key, state: method.update(key, state))
-
-    def advance(i: Array, carry: tuple[Any, Any]) -> tuple[Any, Any]:
-        state, rows = carry
-        state, row = update(iteration_key(key, done + i + 1), state)
-        return state, jax.tree.map(lambda rows, new: rows.at[i].set(new), rows, row)
-
-    _, row = jax.eval_shape(update, key, state)
-    empty = jax.tree.map(lambda leaf: jnp.zeros((_LONGEST_CHUNK, *leaf.shape), leaf.dtype), row)
-    return lax.fori_loop(0, steps, advance, (state, empty))
-
-
 @jit
-def _results(method: Method, states: Any, traces: Any) -> Any:
-    return jax.vmap(lambda state, trace: method.result(state, trace))(states, traces)
+def _results(method: Method, progress: Any, traces: Any) -> Any:
+    return jax.vmap(lambda progress, trace: finish(method, progress, trace))(progress, traces)

@@ -1,7 +1,7 @@
 """Exact samplers, written for one lane and fast for a swarm.
 
 On a CPU, each branch and loop asks whether any lane under `vmap` needs it, so the swarm takes one
-path and skips the work that nobody needs. On an accelerator nothing branches. A lane's value never
+path and skips the work that no lane needs. On an accelerator nothing branches. A lane's value never
 depends on its neighbours. An invalid parameter, or a count too large for the dtype to hold exactly,
 gives NaN.
 """
@@ -10,15 +10,14 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-from equinox.internal import unvmap_any
 from jax import Array, lax
 from jax.typing import DTypeLike
 
-from maunder.pomp import _backend as backend
+from maunder._jax.platforms import across_lanes
 from maunder.pomp import _branchless as branchless
 from maunder.pomp import _densities as densities
 from maunder.pomp import _inversion as inversion
-from maunder.pomp._lanes import swarm_maximum
+from maunder.pomp._lanes import folded_maximum
 from maunder.pomp._stream import Stream
 
 # A gamma proposal is refused one time in 20 at most. That so many are all refused is rarer than
@@ -31,34 +30,12 @@ def largest_count(dtype: DTypeLike) -> float:
     return 2.0 ** (jnp.finfo(dtype).nmant + 1)
 
 
-@jax.jit
 def binomial(stream: Stream, n: Array, p: Array) -> Array:
-    n, p = lax.stop_gradient((n, p))
-    valid = densities.is_count(n) & (n <= largest_count(n.dtype)) & densities.is_probability(p)
-    rarer = jnp.minimum(p, 1 - p)
-    k = _count(stream, jnp.where(valid, n * rarer, 0), rarer, n)
-    return jnp.where(valid, jnp.where(p > 0.5, n - k, k), jnp.nan)
+    return across_lanes(_binomial, *stream, n, p)
 
 
-@jax.jit
 def poisson(stream: Stream, mean: Array) -> Array:
-    mean = lax.stop_gradient(mean)
-    valid = (mean >= 0) & (mean <= largest_count(mean.dtype))
-    k = _count(stream, jnp.where(valid, mean, 0), jnp.zeros((), mean.dtype), None)
-    return jnp.where(valid & (k < largest_count(mean.dtype)), k, jnp.nan)
-
-
-def _count(stream: Stream, mean: Array, p: Array, n: Array | None) -> Array:
-    """A count with this `mean`: binomial with `p` at most a half, or Poisson if `n` is None."""
-    if backend.on_accelerator():
-        k = branchless.upper_quantile(stream.uniform(mean.dtype), mean, p, n)
-        return lax.optimization_barrier(k)  # or each use would compute it again
-    largest = swarm_maximum(mean)
-    return lax.cond(
-        largest > 0,
-        lambda: inversion.upper_quantile(stream.uniform(mean.dtype), mean, p, n, largest),
-        lambda: jnp.zeros(stream.lane.shape, mean.dtype),
-    )
+    return across_lanes(_poisson, *stream, mean)
 
 
 @jax.jit
@@ -69,7 +46,43 @@ def log_gamma(stream: Stream, shape: Array) -> Array:
     """
     valid = (shape > 0) & (shape < jnp.inf)
     shape = jnp.where(valid, shape, 1)
-    d = lax.stop_gradient(shape) + 2 / 3
+    raised = across_lanes(_raised_gamma, *stream, shape)
+    u = stream.uniform(shape.dtype)
+    value = jnp.log(_follows_shape(raised, shape + 1)) + jnp.log(u) / shape
+    return jnp.where(valid, value, jnp.nan)
+
+
+def _binomial(on_cpu: bool, *operands: Array) -> Array:
+    *words, n, p = operands
+    valid = densities.is_count(n) & (n <= largest_count(n.dtype)) & densities.is_probability(p)
+    rarer = jnp.minimum(p, 1 - p)
+    k = _count(on_cpu, Stream(*words), jnp.where(valid, n * rarer, 0), rarer, n)
+    return jnp.where(valid, jnp.where(p > 0.5, n - k, k), jnp.nan)
+
+
+def _poisson(on_cpu: bool, *operands: Array) -> Array:
+    *words, mean = operands
+    valid = (mean >= 0) & (mean <= largest_count(mean.dtype))
+    k = _count(on_cpu, Stream(*words), jnp.where(valid, mean, 0), jnp.zeros((), mean.dtype), None)
+    return jnp.where(valid & (k < largest_count(mean.dtype)), k, jnp.nan)
+
+
+def _count(on_cpu: bool, stream: Stream, mean: Array, p: Array, n: Array | None) -> Array:
+    """A count with this `mean`: binomial with `p` at most a half, or Poisson if `n` is None."""
+    if not on_cpu:
+        k = branchless.upper_quantile(stream.uniform(mean.dtype), mean, p, n)
+        return lax.optimization_barrier(k)  # or each use would compute it again
+    largest = folded_maximum(mean)
+    return lax.cond(
+        largest > 0,
+        lambda: inversion.upper_quantile(stream.uniform(mean.dtype), mean, p, n, largest),
+        lambda: jnp.zeros(stream.lane.shape, mean.dtype),
+    )
+
+
+def _raised_gamma(on_cpu: bool, *operands: Array) -> Array:
+    *words, shape = operands
+    stream, d = Stream(*words), shape + 2 / 3
 
     def propose(attempt: Array) -> Array:
         z = stream.normal(d.dtype, 2 * attempt)
@@ -84,10 +97,7 @@ def log_gamma(stream: Stream, shape: Array) -> Array:
         accept = (w > -1) & (jnp.log(u) < 3 * d * log1p_rest)
         return jnp.where(accept, d + d * w * (3 + w * (3 + w)), -1)
 
-    raised = _first_accepted(propose, jnp.broadcast_to(d, stream.lane.shape))
-    u = stream.uniform(d.dtype)
-    value = jnp.log(_follows_shape(raised, shape + 1)) + jnp.log(u) / shape
-    return jnp.where(valid, value, jnp.nan)
+    return _first_accepted(on_cpu, propose, jnp.broadcast_to(d, stream.lane.shape))
 
 
 @jax.custom_jvp
@@ -109,9 +119,9 @@ def _follows_shape_jvp(
     return value, jnp.where(large, expansion, series) * tangents[1]
 
 
-def _first_accepted(propose: Callable[[Array], Array], typical: Array) -> Array:
+def _first_accepted(on_cpu: bool, propose: Callable[[Array], Array], typical: Array) -> Array:
     """Each lane's first proposal that is not negative, or `typical` if none of enough is."""
-    if backend.on_accelerator():
+    if not on_cpu:
         attempts = jnp.arange(_ENOUGH_ATTEMPTS[typical.dtype.name], 0, -1, dtype=jnp.uint32)
         first = typical
         for proposal in jax.vmap(propose)(attempts):
@@ -123,4 +133,4 @@ def _first_accepted(propose: Callable[[Array], Array], typical: Array) -> Array:
         return attempt + 1, jnp.where(values < 0, propose(attempt), values)
 
     unserved = (jnp.uint32(1), jnp.full_like(typical, -1))
-    return lax.while_loop(lambda carry: unvmap_any(jnp.any(carry[1] < 0)), retry, unserved)[1]
+    return lax.while_loop(lambda carry: jnp.any(carry[1] < 0), retry, unserved)[1]

@@ -8,17 +8,21 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from maunder._jax.compiling import jit
 from maunder.errors import FitError, InputError
-from maunder.pomp._compile import jit
 from maunder.pomp._data import Data
 from maunder.pomp._failure import Failure
+from maunder.pomp._faults import Fault
 from maunder.pomp._filter import FilterResult
 from maunder.pomp._model import Model
-from maunder.pomp._parameters import checked
-from maunder.pomp._process import Process
+from maunder.pomp._precision import in_model_precision
+from maunder.pomp._preflight import checked
+from maunder.pomp._process import Process, has_nan
 from maunder.pomp._sweep import check_count
 from maunder.pomp._times import describe
 from maunder.pomp._trees import is_traced, pick
+
+_NO_SWARM = "the filter lost all its particles, so there is nothing to forecast from"
 
 
 class Simulation(eqx.Module):
@@ -30,6 +34,7 @@ class Simulation(eqx.Module):
     paths: int | None = eqx.field(static=True)
 
 
+@in_model_precision
 def simulate(key: Array, model: Model, p: Any, data: Data, paths: int | None = None) -> Simulation:
     """Simulate one path, or `paths` of them, at the times and covariates of `data`.
 
@@ -38,6 +43,7 @@ def simulate(key: Array, model: Model, p: Any, data: Data, paths: int | None = N
     return _checked_simulation(key, model, p, data, paths, None)
 
 
+@in_model_precision
 def forecast(
     key: Array, model: Model, p: Any, run: FilterResult, future: Data, paths: int | None = None
 ) -> Simulation:
@@ -46,18 +52,16 @@ def forecast(
     `future` is `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation,
     and its own `dt` and covariates.
     """
-    if not is_traced((run, future.t0)):
-        dt = np.asarray(run.dt)
-        if np.isinf(np.asarray(future.dt)) and np.max(np.asarray(future.step_size)) > dt * 1.001:
+    if not is_traced((run, future)):
+        dt, grid = np.asarray(run.dt), future.grid
+        if np.isinf(grid.dt) and grid.step_size.max() > dt * 1.001:
             raise InputError(f"the filter's data have dt = {dt:g}; give the forecast's a dt too")
         end = np.asarray(run.time)
         if np.asarray(future.t0, end.dtype) != end:
             start, stop = (describe(time, future.dated) for time in (future.t0, end))
             raise InputError(f"the forecast has t0 = {start}, but the filter ends at {stop}")
         if not np.isfinite(np.asarray(run.loglik)):
-            raise FitError(
-                "the filter lost all its particles, so there is nothing to forecast from"
-            )
+            raise FitError(_NO_SWARM)
     paths = len(run.weights) if paths is None else paths
     return _checked_simulation(key, model, p, future, paths, (run.states, run.weights, run.loglik))
 
@@ -65,7 +69,7 @@ def forecast(
 def _checked_simulation(
     key: Array, model: Model, p: Any, data: Data, paths: int | None, swarm: Any
 ) -> Simulation:
-    p = checked(model, p)
+    p = checked(model, p, data)
     paths = None if paths is None else check_count(paths, "paths")
     result = _simulate(key, model, p, data, paths, swarm)
     result.failure.check()
@@ -80,33 +84,32 @@ def _simulate(
     process = Process(process_key, model, p, data)
     lanes = jnp.arange(paths or 1)
     if swarm is None:
-        first, started = jax.vmap(process.start, (0, None))(lanes, p)
-        began_valid = started.valid.all()
+        first, _, began = jax.vmap(process.start, (0, None))(lanes, p)
+        lost = jnp.zeros((), bool)
     else:
         states, weights, loglik = swarm
-        began_valid = jnp.isfinite(loglik)
-        first = pick(states, jax.random.choice(origin_key, len(weights), lanes.shape, p=weights))
+        chosen = jax.random.choice(origin_key, len(weights), lanes.shape, p=weights)
+        first, lost = process.conform(pick(states, chosen)), ~jnp.isfinite(loglik)
+        began = jax.vmap(lambda _: Fault.none(model.dtype))(lanes)
 
-    def path(lane: Array, x: Any) -> Any:
+    def path(lane: Array, x: Any, began: Fault) -> Any:
         def interval(x: Any, n: Array) -> tuple[Any, Any]:
-            x, drawn = process.advance(n, lane, x, p)
-            y, valid = process.observe(n, lane, x, p)
-            has_nan = jnp.stack([jnp.isnan(leaf).any() for leaf in jax.tree.leaves((x, y))]).any()
-            return x, (
-                x,
-                y,
-                has_nan | process.loses_counts(x) | ~(valid & drawn.valid & began_valid),
-            )
+            x, _, moved = process.advance(n, lane, x, p)
+            y, observed = process.observe(n, lane, x, p)
+            fault = began.or_later(moved).or_later(observed)
+            return x, (x, y, fault, fault.fatal | has_nan((x, y)))
 
         return lax.scan(interval, x, jnp.arange(len(data)))[1]
 
-    states, y, failed = jax.vmap(path)(lanes, first)
+    states, y, faults, failed = jax.vmap(path)(lanes, first, began)
     n = jnp.argmax(failed.any(axis=0))
-    time = jnp.where(failed.any(), process.data.times[n], jnp.nan)
-    culprit = pick(states, (jnp.argmax(failed[:, n]), n))
-    failure = Failure(time, culprit, p, data.dated, "the simulation")
+    time = jnp.where(failed.any(), process.grid.times[n], jnp.nan)
+    fault, x = pick((faults, states), (jnp.argmax(failed[:, n]), n))
+    failure = process.failure(time, fault, x, p).or_when(lost, _NO_SWARM, p)
     y = jax.tree.map(
-        lambda leaf: jnp.where(failed.any(), jnp.nan, leaf) if eqx.is_inexact_array(leaf) else leaf,
+        lambda leaf: (
+            jnp.where(failure.happened, jnp.nan, leaf) if eqx.is_inexact_array(leaf) else leaf
+        ),
         y,
     )
     if paths is None:

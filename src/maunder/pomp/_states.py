@@ -8,14 +8,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from maunder._jax.compiling import jit
+from maunder._jax.double import in_double
 from maunder.errors import FitError, InputError
-from maunder.pomp._compile import jit
 from maunder.pomp._data import Data
 from maunder.pomp._devices import replicate
 from maunder.pomp._failure import Failure
 from maunder.pomp._filter import pfilter
 from maunder.pomp._model import Model
-from maunder.pomp._parameters import checked
+from maunder.pomp._precision import in_model_precision
+from maunder.pomp._preflight import checked
 from maunder.pomp._sweep import Snapshot, check_count
 from maunder.pomp._trees import is_traced, pick
 
@@ -74,10 +76,12 @@ class Trajectories(eqx.Module):
     failure: Failure
 
     @property
+    @in_double
     def mean(self) -> Any:
         return jax.tree.map(lambda x: _weighted_mean(x, self.weights), self.states)
 
 
+@in_model_precision
 def smooth(
     key: Array, model: Model, p: Any, data: Data, particles: int, paths: int = 100
 ) -> Trajectories:
@@ -86,7 +90,7 @@ def smooth(
     The lines of one filter merge as they go back in time, so each gives only one path. Weighting
     paths by their filters' likelihoods removes the bias of a finite swarm.
     """
-    p = checked(model, p)
+    p = checked(model, p, data)
     if check_count(particles, "particles") * len(data) > MAX_STORED:
         raise InputError(f"smoothing stores particles times observations: at most {MAX_STORED:,}")
     one = eqx.Partial(_trajectory, model, p, data, int(particles))

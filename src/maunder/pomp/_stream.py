@@ -6,6 +6,7 @@ kernel, and batching or sharding a run cannot change them.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -40,9 +41,9 @@ def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Arr
 class Stream(NamedTuple):
     """An address in the table of random numbers: two key words and two counter words."""
 
+    lane: Array
     key0: Array
     key1: Array
-    lane: Array
     counter: Array
 
     @staticmethod
@@ -50,7 +51,7 @@ class Stream(NamedTuple):
         """Independent streams from one JAX key."""
         zero = jnp.uint32(0)
         words = jax.random.bits(key, (count, 2), jnp.uint32)
-        return [Stream(words[i, 0], words[i, 1], zero, zero) for i in range(count)]
+        return [Stream(zero, words[i, 0], words[i, 1], zero) for i in range(count)]
 
     def at_step(self, step: ArrayLike) -> "Stream":
         # Threefry is a cipher: neighbouring keys give independent numbers.
@@ -64,8 +65,14 @@ class Stream(NamedTuple):
 
     def uniform(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
         """Inside (0, 1). Near zero it resolves 2^-31 in float32, and 2^-62 in float64."""
-        high, low = (_top_bits(word, dtype) for word in self._words(attempt))
-        fraction = (low + 0.5) * 2.0**-31 if jnp.dtype(dtype) == jnp.float64 else 0.5
+        if jnp.dtype(dtype) == jnp.float64:
+            # Apart from the wider floats, the hash fills a vector with twice as many lanes.
+            high, low = (
+                _top_bits(w, dtype) for w in lax.optimization_barrier(self._words(attempt))
+            )
+            fraction = (low + 0.5) * 2.0**-31
+        else:
+            high, fraction = _top_bits(self._words(attempt)[0], dtype), jnp.array(0.5, dtype)
         u = jnp.minimum((high + fraction) * 2.0**-31, 1 - float(jnp.finfo(dtype).epsneg))
         # Fused with its consumers, the hash would be repeated for each, and pipeline worse.
         return lax.optimization_barrier(u)
@@ -99,3 +106,9 @@ class StreamSource:
             lane=self._stream.lane * np.uint32(size) + elements,
             counter=jnp.uint32(self._taken * _ATTEMPTS_PER_DRAW),
         )
+
+    def branches(self) -> Callable[[Array], "StreamSource"]:
+        """A source of its own for each pass of a compiled loop."""
+        key0, key1 = self.take()._words(0)
+        zero = jnp.uint32(0)
+        return lambda index: StreamSource(Stream(zero, key0, key1, zero).at_step(index))

@@ -12,17 +12,18 @@ from typing import Any, NamedTuple, Protocol
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from equinox.internal import unvmap_any
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 
+from maunder._jax.platforms import update_if
 from maunder.errors import InputError
-from maunder.pomp._backend import update_if
+from maunder.pomp._check import Outcome
 from maunder.pomp._draw import tangent_only
 from maunder.pomp._failure import Failure
+from maunder.pomp._faults import Fault
 from maunder.pomp._lanes import maximum
-from maunder.pomp._process import Drawn, Process
+from maunder.pomp._process import Process
 from maunder.pomp._resampling import descend, systematic
 from maunder.pomp._stream import Stream
 from maunder.pomp._trees import pick
@@ -98,7 +99,7 @@ def sweep(
     resample_below: Array | None = None,
     save: Callable[[Snapshot], Any] | None = None,
 ) -> Sweep:
-    if process.data.y is None:
+    if process.grid.y is None:
         raise InputError("these data hold only times, and filtering needs observations")
     dtype = process.dtype
     lanes = jnp.arange(particles, dtype=jnp.int32)
@@ -106,31 +107,33 @@ def sweep(
     (resampling,) = Stream.several(key, 1)
     own = parameters.initial()
     has_own = bool(jax.tree.leaves(own))
-    differs = jax.tree.map(lambda random: random or has_own, process.layout.random)
+    differs = jax.tree.map(lambda random: random or has_own, process.traced.random_states())
     axes = jax.tree.map(lambda flag: 0 if flag else None, differs)
 
     def in_full(x: Any) -> Any:
         return jax.vmap(lambda x: x, (axes,), axis_size=particles)(x)
 
-    def start(lane: Array, own: Any) -> tuple[Any, Drawn]:
+    def start(lane: Array, own: Any) -> Outcome:
         return process.start(lane, parameters.natural(own))
 
-    x, started = jax.vmap(start, out_axes=(axes, 0))(lanes, own)
-    began_valid = started.valid.all()
+    x, first_score, faults = jax.vmap(start, out_axes=Outcome._make((axes, 0, 0)))(lanes, own)
+    began: Fault = pick(faults, jnp.argmax(faults.fatal))
 
-    def move(n: Array, lane: Array, x: Any, own: Any) -> tuple[Any, Any, Array, Array]:
+    def move(n: Array, lane: Array, x: Any, own: Any) -> tuple[Any, Any, Array, Array, Fault]:
         own = parameters.perturb(n, lane, own)
         p = parameters.natural(own)
-        x, (score, valid) = process.advance(n, lane, x, p)
-        return x, own, score, jnp.where(valid & began_valid, process.weigh(n, x, p), jnp.nan)
+        x, score, moved = process.advance(n, lane, x, p)
+        log_density, weighed = process.weigh(n, x, p)
+        fault = began.or_later(moved).or_later(weighed)
+        return x, own, score, jnp.where(fault.fatal, jnp.nan, log_density), fault
 
     # Recomputing each interval in the backward pass keeps its steps out of memory.
     @jax.checkpoint
-    def assimilate(swarm: Swarm, n: Array) -> tuple[Swarm, Array, Array, Array]:
+    def assimilate(swarm: Swarm, n: Array) -> tuple[Swarm, Array, Array, Array, Fault]:
         x, common = eqx.partition(swarm.states, differs)
         x, own, score = descend((x, swarm.own, swarm.score), swarm.ancestors)
-        move_all = jax.vmap(move, (None, 0, axes, 0), (axes, 0, 0, 0))
-        x, own, step_score, log_density = move_all(n, lanes, eqx.combine(x, common), own)
+        move_all = jax.vmap(move, (None, 0, axes, 0), (axes, 0, 0, 0, 0))
+        x, own, step_score, log_density, faults = move_all(n, lanes, eqx.combine(x, common), own)
 
         prior, log_weights = equal, lax.stop_gradient(log_density)
         if resample_below is not None:
@@ -149,23 +152,26 @@ def sweep(
             resampled = 1 / jnp.sum(weights**2) < resample_below * particles
             ancestors = jnp.where(resampled, ancestors, lanes)
         swarm = Swarm(x, own, weights, tangent_only(after), ancestors, resampled)
-        return swarm, cond_loglik, prior, log_weights
+        return swarm, cond_loglik, prior, log_weights, faults
 
-    first = Swarm(x, own, equal, started.score, lanes, jnp.ones((), bool))
+    first = Swarm(x, own, equal, first_score, lanes, jnp.ones((), bool))
     # One flat vector, because each further array in the carry costs time at every step.
-    nobody, unflatten = ravel_pytree((jnp.full((), jnp.nan, dtype), pick((in_full(x), own), 0)))
+    nobody, unflatten = ravel_pytree(
+        (jnp.full((), jnp.nan, dtype), pick((in_full(x), own, faults), 0))
+    )
 
     def observation(carry: tuple[Swarm, Array], n: Array) -> tuple[Any, Any]:
         previous, witness = carry
-        swarm, cond_loglik, prior, log_weights = assimilate(previous, n)
+        swarm, cond_loglik, prior, log_weights, faults = assimilate(previous, n)
 
         def culprit() -> Array:
-            found = pick((in_full(swarm.states), swarm.own), jnp.argmin(log_weights < jnp.inf))
-            flat, _ = ravel_pytree(lax.stop_gradient((process.data.times[n], found)))
-            return jnp.where(fails_first, flat, witness)
+            found = pick(
+                (in_full(swarm.states), swarm.own, faults), jnp.argmin(log_weights < jnp.inf)
+            )
+            return ravel_pytree(lax.stop_gradient((process.grid.times[n], found)))[0]
 
         fails_first = jnp.isnan(cond_loglik) & jnp.isnan(witness[0])
-        witness = update_if(unvmap_any(fails_first), culprit, witness)
+        witness = update_if(fails_first, culprit, witness)
         ess = jnp.where(jnp.isfinite(cond_loglik), 1 / jnp.sum(swarm.weights**2), 0)
         saved = save and save(
             Snapshot(in_full(swarm.states), prior, swarm.weights, previous.ancestors)
@@ -175,9 +181,9 @@ def sweep(
     (swarm, witness), (cond_loglik, ess, saved) = lax.scan(
         observation, (first, lax.stop_gradient(nobody)), jnp.arange(len(process.data))
     )
-    time, (state, own) = unflatten(witness)
-    failure = Failure(time, state, parameters.natural(own), process.data.dated)
-    return Sweep(in_full(swarm.states), swarm, cond_loglik, ess, saved, lax.stop_gradient(failure))
+    time, (state, own, fault) = unflatten(witness)
+    failure = process.failure(time, fault, state, parameters.natural(own))
+    return Sweep(in_full(swarm.states), swarm, cond_loglik, ess, saved, failure)
 
 
 def _normalise(log_weights: Array) -> tuple[Array, Array]:

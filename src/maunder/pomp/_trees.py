@@ -4,10 +4,13 @@ import difflib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
+import equinox as eqx
 import jax
 import numpy as np
 from jax import numpy as jnp
+from jax.typing import DTypeLike
 
+from maunder._jax.compiling import is_traced
 from maunder.errors import InputError
 
 
@@ -54,8 +57,12 @@ def not_among(name: str, known: Collection[str]) -> str:
     return f"which is not among {', '.join(known)}{hint}"
 
 
-def is_traced(tree: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+def choose[T](condition: Any, chosen: T, otherwise: T) -> T:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
+
+
+def floats_as[T](tree: T, dtype: DTypeLike) -> T:
+    return jax.tree.map(lambda x: x.astype(dtype) if eqx.is_inexact_array(x) else x, tree)
 
 
 def stack(trees: Sequence[Any]) -> Any:
@@ -72,4 +79,5 @@ def stack(trees: Sequence[Any]) -> Any:
 
 def pick(tree: Any, index: Any) -> Any:
     """One item of stacked parameters or results."""
-    return jax.tree.map(lambda leaf: leaf[index], tree)
+    traced = is_traced(index)
+    return jax.tree.map(lambda leaf: (jnp.asarray(leaf) if traced else leaf)[index], tree)

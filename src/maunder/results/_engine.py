@@ -28,7 +28,7 @@ def to_datatree(result: Any, data: pomp.Data | None = None) -> xr.DataTree:
         raise InputError(f"a {type(result).__name__} is not a result of maunder.pomp")
     groups = _CONVERTERS[type(result)](jax.device_get(result))
     if data is not None:
-        if data.times.ndim != 1:
+        if data.stacked:
             raise InputError("give the data of one series, not stacked ones")
         if data.y is not None:
             groups["observed_data"] = _dataset(data.y, ["time"], "y")
@@ -106,6 +106,7 @@ def _fit(fit: pomp.Fit) -> Groups:
     groups = {
         "params": _dataset(fit.params, ["search"]),
         "start": _dataset(fit.start, ["search"]),
+        "outcome": _dataset(fit.kept_start, ["search"], "kept_start"),
         "trace": _dataset(fit.trace.params, steps).assign_coords(iteration=counted),
         "trace_stats": _dataset(fit.trace.loglik, steps, "loglik").assign_coords(iteration=counted),
     }

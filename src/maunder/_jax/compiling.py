@@ -9,6 +9,9 @@ import jax
 import numpy as np
 from jax.extend.core import get_opaque_trace_state
 
+current_trace = get_opaque_trace_state
+outside_any_trace = jax.core.eval_context
+
 # XLA stops at 256-bit vectors unless told. The engine's kernels are long chains of arithmetic,
 # which run twice as fast on a CPU that has 512.
 _OPTIONS: dict[str, Any] = {"compiler_options": {"xla_cpu_prefer_vector_width": 512}}
@@ -27,18 +30,27 @@ def jit[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     def call(*args: Any, **kwargs: Any) -> Any:
         if not is_tracing():
             return outermost(*args, **kwargs)
-        # JAX remembers a captured array's precision by its identity, and would then fail on the
-        # same data once float64 was switched on or off.
-        args, kwargs = jax.tree.map(
-            lambda leaf: leaf.view() if isinstance(leaf, np.ndarray) else leaf, (args, kwargs)
-        )
+        args, kwargs = as_new_arrays((args, kwargs))
         return nested(*args, **kwargs)
 
     call.lower = outermost.lower  # type: ignore[attr-defined]
     return call
 
 
+def as_new_arrays[T](tree: T) -> T:
+    """The same numbers in new NumPy objects.
+
+    While any program holds a NumPy array, JAX remembers its precision by its identity, and fails
+    on it wherever float64 is switched the other way.
+    """
+    return jax.tree.map(lambda leaf: leaf.view() if isinstance(leaf, np.ndarray) else leaf, tree)
+
+
 def is_tracing() -> bool:
-    with jax.core.eval_context():
-        plain = get_opaque_trace_state()
-    return get_opaque_trace_state() != plain
+    with outside_any_trace():
+        plain = current_trace()
+    return current_trace() != plain
+
+
+def is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
