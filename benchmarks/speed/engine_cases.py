@@ -15,6 +15,7 @@ class Case(NamedTuple):
     particles: int
     runs: int  # filters, searches or gradients
     passes: int = 1
+    precision: str = "single"
 
 
 CASES = {
@@ -41,6 +42,7 @@ def main(prepare):
     parser.add_argument("case", choices=CASES)
     parser.add_argument("inputs", type=Path, help="the folder that run.py exports the data to")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--precision", choices=("single", "double"))
     for setting in ("particles", "runs", "passes"):
         parser.add_argument(f"--{setting}", type=int)
     given = parser.parse_args()

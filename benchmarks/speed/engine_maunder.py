@@ -24,6 +24,8 @@ def problem(name, inputs):
 
 def prepare(case, inputs):
     model, p, data = problem(case.model, inputs)
+    settings = dict(reset=model.reset, support=model.support, precision=case.precision)
+    model = pomp.Model(model.init, model.step, model.observe, **settings)
 
     def one_filter(p, data, key):
         return dict(loglik=pomp.pfilter(key, model, p, data, case.particles).loglik)

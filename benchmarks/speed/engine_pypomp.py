@@ -2,6 +2,7 @@
 
 Each model is in pypomp's fastest documented form: a `@vectorized` step with one call for all its
 uniforms, the approximate `binominv`, and the functional interface. Dhaka is pypomp's own.
+On several CPU devices, runs are spread by the helper that pypomp's own methods use.
 `python engine_pypomp.py export INPUTS` writes Dhaka's data for maunder.
 """
 
@@ -17,6 +18,7 @@ import pypomp as pp
 from engine_cases import ALPHA, INITIAL, KP_INITIAL, KP_RATES, RW_SD, main
 from jax.scipy.special import expit, gammaln, logit, xlog1py, xlogy
 from pypomp import functional
+from pypomp.core.algorithms.helpers import run_jax_batch_sharded
 from pypomp.random import binominv
 
 DHAKA_NAMES = dict(epsilon="eps", m="deltaI", c="clin", sigma="sd_beta")
@@ -116,46 +118,55 @@ def consett(inputs):
 
 
 def prepare(case, inputs):
+    jax.config.update("jax_enable_x64", case.precision == "double")
     model = dict(kp=kp, consett=consett, dhaka=lambda _: pp.models.dhaka())[case.model](inputs)
     struct = model.to_struct()
     names = list(struct.param_names)
     given = {name: inputs["params"][DHAKA_NAMES.get(name, name)] for name in names}
     theta = jnp.array([[given[name] for name in names]])
 
-    def filters(key):
-        keys = jax.random.split(key, (1, case.runs))
-        return dict(loglik=functional.pfilter(struct, theta, case.particles, keys)["logLik"])
+    several = jax.device_count() > 1 and jax.default_backend() == "cpu"
 
-    def searches(key):
+    def spread(function, outputs, rows, keys):
+        """`function(rows, keys)` for every run. On one CPU device, one at a time is fastest."""
+        rows = rows.repeat(len(keys), 0)
+        if several:
+            return run_jax_batch_sharded(function, {0: 0, 1: 0}, outputs, rows, keys)
+        if jax.default_backend() != "cpu":
+            return function(rows, keys)
+        parts = [function(rows[i : i + 1], keys[i : i + 1]) for i in range(len(keys))]
+        return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+    def filtered(rows, keys):
+        return functional.pfilter(struct, rows, case.particles, keys)["logLik"]
+
+    def filters(key):
+        keys = jax.random.split(key, (jax.device_count(), case.runs // jax.device_count()))
+        return dict(loglik=spread(filtered, 0, theta, keys))
+
+    def searched(rows, keys):
         sigmas = dict.fromkeys(names, 0.0) | RW_SD[case.model]
         rw_sd = pp.RWSigma(sigmas, INITIAL[case.model]).geometric_cooling(0.5)
-        # Side by side is pypomp's way, but on a CPU one at a time is faster.
-        together = 1 if jax.default_backend() == "cpu" else case.runs
-        starts = theta.repeat(together, 0)
-        fits = [
-            functional.mif(
-                struct, starts, case.particles, case.passes, rw_sd, keys, return_swarm=False
-            )
-            for keys in jax.random.split(key, (case.runs // together, together))
-        ]
-        return dict(
-            loglik=jnp.concatenate([fit[0][:, -1] for fit in fits]),
-            rho=jnp.concatenate([fit[1][:, -1, names.index("rho")] for fit in fits]),
-        )
+        settings = case.particles, case.passes, rw_sd, keys
+        return list(functional.mif(struct, rows, *settings, return_swarm=False)[:2])
+
+    def searches(key):
+        logliks, traces = spread(searched, [0, 0], theta, jax.random.split(key, case.runs))
+        return dict(loglik=logliks[:, -1], rho=traces[:, -1, names.index("rho")])
 
     @jax.jit
-    @jax.value_and_grad
-    def descent(position, keys):
-        return functional.mop(struct, position, case.particles, ALPHA, keys).sum()
+    def descent(rows, keys):
+        def total(rows):
+            values = functional.mop(struct, rows, case.particles, ALPHA, keys)
+            return values.sum(), values
+
+        return list(jax.grad(total, has_aux=True)(rows))
 
     def gradients(key):
         estimated = model.par_trans.to_est(given)
         position = jnp.array([[estimated[name] for name in names]])
-        pairs = [descent(position, keys) for keys in jax.random.split(key, (case.runs, 1))]
-        return dict(
-            loglik=[-value for value, _ in pairs],
-            tau_slope=[-slope[0, names.index("tau")] for _, slope in pairs],
-        )
+        slopes, values = spread(descent, [0, 0], position, jax.random.split(key, case.runs))
+        return dict(loglik=-values, tau_slope=-slopes[:, names.index("tau")])
 
     work = dict(filter=filters, if2=searches, gradient=gradients)[case.work]
     return lambda seed: {name: np.asarray(x) for name, x in work(jax.random.key(seed)).items()}

@@ -2,7 +2,8 @@
 
     python benchmarks/speed/run.py [--write] [CASE ...]
 
-The peers are installed apart, in .peers, on the same JAX. Run it on an idle machine.
+The peers are installed apart, in .peers, on the same JAX. Both sides get the same XLA flags and
+precision, and are pinned to the same core; then both get all cores. It needs an idle Linux machine.
 """
 
 import argparse
@@ -26,23 +27,36 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PEERS = ("pypomp==1.2.0", "zeus-mcmc", "nestle", "dynesty", "arviz-stats")
 CYCLE_CASES = {"zeus": "posterior", "nestle": "evidence", "dynesty": "evidence"}
-HEADER = (
-    "| Work | Tool | Compiled CPU s | Compiled wall s | First call CPU s | First call wall s "
-    "| Peak MB | maunder is faster by |\n|---|---|--:|--:|--:|--:|--:|--:|"
+WIDE_VECTORS = "--xla_cpu_prefer_vector_width=512"
+CORES = sorted(os.sched_getaffinity(0))
+ENGINE_HEADER = (
+    "| Work | Precision | One core, s | pypomp | Ratio | First call, s | pypomp "
+    "| All cores, s | pypomp | Ratio | Peak MB | pypomp |\n|---|---|" + "--:|" * 10
+)
+CYCLE_HEADER = (
+    "| Work | Peer | One core, s | Peer | Ratio | First call, s | Peer |\n|---|---|" + "--:|" * 5
 )
 
 
-def call(python, *arguments, **environment):
+def call(python, *arguments, cores=CORES, **environment):
     path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {"PYTHONPATH": path} | environment
-    command = [str(python), *map(str, arguments)]
+    flags = f"{WIDE_VECTORS} --xla_force_host_platform_device_count={len(cores)}"
+    inherited = {k: v for k, v in os.environ.items() if k != "JAX_COMPILATION_CACHE_DIR"}
     return subprocess.run(
-        command, cwd=HERE, env=environment, stdout=subprocess.PIPE, check=True, text=True
+        [str(python), *map(str, arguments)],
+        cwd=HERE,
+        env=inherited | {"PYTHONPATH": path, "XLA_FLAGS": flags} | environment,
+        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        stdout=subprocess.PIPE,
+        check=True,
+        text=True,
     ).stdout
 
 
-def measured(python, *arguments):
-    return json.loads(call(python, *arguments).splitlines()[-1])
+def measured(python, *arguments, cores=CORES[-1:]):
+    line = call(python, *arguments, cores=cores).splitlines()[-1]
+    print(line, file=sys.stderr, flush=True)
+    return json.loads(line)
 
 
 def install_peers():
@@ -68,10 +82,35 @@ def disagreements(ours, theirs):
     return [k for k in ours if not abs(ours[k]["mean"] - theirs[k]["mean"]) <= allowed(k)]
 
 
-def row(work, tool, line, ratio=""):
-    seconds = (line[key] for key in ("compiled_cpu", "compiled_wall", "first_cpu", "first_wall"))
-    cells = [work, tool, *(f"{s:.3g}" for s in seconds), f"{line['peak_mb']:.0f}", ratio]
-    return f"| {' | '.join(cells)} |"
+def both(ours, theirs, measure, *, ratio=False):
+    cells = [f"{line[measure]:.3g}" for line in (ours, theirs)]
+    return cells + [f"**{theirs[measure] / ours[measure]:.1f}**"] * ratio
+
+
+def engine_row(peer, case, precision, arguments, wrong):
+    def pair(cores):
+        given = [case, *arguments, "--precision", precision]
+        ours = measured(sys.executable, "engine_maunder.py", *given, cores=cores)
+        theirs = measured(peer, "engine_pypomp.py", *given, cores=cores)
+        wrong.extend(f"{case} {k}" for k in disagreements(ours["answer"], theirs["answer"]))
+        return ours, theirs
+
+    pinned, free = pair(CORES[-1:]), pair(CORES)
+    cells = [*both(*pinned, "compiled_wall", ratio=True), *both(*pinned, "first_wall")]
+    cells += [*both(*free, "compiled_wall", ratio=True), *(f"{x['peak_mb']:.0f}" for x in pinned)]
+    return f"| {' | '.join([case, precision, *cells])} |"
+
+
+def cycle_row(peer, tool, inputs, wrong):
+    work = CYCLE_CASES[tool]
+    ours = measured(sys.executable, "cycles_maunder.py", work)
+    theirs = measured(peer, "cycles_peers.py", tool, inputs / "cycles.json")
+    wrong.extend(f"{work} {k} ({tool})" for k in disagreements(ours["answer"], theirs["answer"]))
+    ratio = f"**{theirs['cost'] / ours.get('unrefined_cost', ours['cost']):.1f}**"
+    if "unrefined_cost" in ours:
+        ratio += f" ({theirs['cost'] / ours['cost']:.0f} refined)"
+    cells = [*both(ours, theirs, "compiled_wall"), ratio, *both(ours, theirs, "first_wall")]
+    return f"| {' | '.join([f'cycle-{work}', tool, *cells])} |"
 
 
 def small_job(peer, inputs):
@@ -84,12 +123,12 @@ def small_job(peer, inputs):
             call(sys.executable, "-m", "maunder", *arguments, MAUNDER_CACHE_DIR=cache)
             seconds.append(time.perf_counter() - began)
     began = time.perf_counter()
-    line = measured(peer, "engine_pypomp.py", "kp-filter", inputs, "--repeats", 1)
+    line = measured(peer, "engine_pypomp.py", "kp-filter", inputs, "--repeats", 1, cores=CORES)
     theirs = time.perf_counter() - began - line["compiled_wall"]
     return (
-        f"\nA small job from start to exit, 20 filters of the Kp model: `maunder kp loglik` takes "
-        f"{seconds[0]:.1f} s the first time and {seconds[1]:.1f} s the second; "
-        f"pypomp, {theirs:.1f} s."
+        f"A small job on all cores, from start to exit, is 20 filters of the Kp model.\n"
+        f"`maunder kp loglik` takes {seconds[0]:.1f} s the first time and "
+        f"{seconds[1]:.1f} s the second; pypomp, {theirs:.1f} s."
     )
 
 
@@ -101,6 +140,7 @@ def main():
     parser.add_argument("--peer-python", help="an interpreter that has the peers already")
     parser.add_argument("--kp-data", type=Path, help="a file to use in place of the bundled record")
     parser.add_argument("--size", default="", help='for the engine: "--particles 5000 --runs 100"')
+    parser.add_argument("--precision", nargs="+", default=["single", "double"])
     given = parser.parse_args()
     cases = given.cases or known
     if set(cases) - set(known):
@@ -114,28 +154,20 @@ def main():
     if set(cases) & set(CYCLE_CASES):
         call(sys.executable, "cycles_maunder.py", "export", inputs / "cycles.json")
 
-    rows, ours, wrong = [HEADER], {}, []
-    for case in (case for case in cases if case != "small-job"):
-        if case in CASES:
-            work, tool, arguments = case, "pypomp", [case, inputs, *given.size.split()]
-            our_job, their_job = ["engine_maunder.py", *arguments], ["engine_pypomp.py", *arguments]
-        else:
-            work, tool = f"cycle-{CYCLE_CASES[case]}", case
-            our_job = ["cycles_maunder.py", CYCLE_CASES[case]]
-            their_job = ["cycles_peers.py", case, inputs / "cycles.json"]
-        if work not in ours:
-            ours[work] = measured(sys.executable, *our_job)
-            rows.append(row(work, "maunder", ours[work]))
-        theirs = measured(peer, *their_job)
-        rows.append(row("", tool, theirs, f"**{theirs['cost'] / ours[work]['cost']:.1f}**"))
-        print(json.dumps(ours[work]), json.dumps(theirs), sep="\n", file=sys.stderr, flush=True)
-        wrong += [
-            f"{work} {k} ({tool})" for k in disagreements(ours[work]["answer"], theirs["answer"])
-        ]
+    wrong, arguments = [], [inputs, *given.size.split()]
+    engine = [
+        engine_row(peer, case, precision, arguments, wrong)
+        for case in cases
+        if case in CASES
+        for precision in given.precision
+    ]
+    cycles = [cycle_row(peer, case, inputs, wrong) for case in cases if case in CYCLE_CASES]
+    tables = ((ENGINE_HEADER, engine), (CYCLE_HEADER, cycles))
+    parts = ["\n".join([header, *rows]) for header, rows in tables if rows]
     if "small-job" in cases:
-        rows.append(small_job(peer, inputs))
+        parts.append(small_job(peer, inputs))
 
-    print(table := "\n".join(rows))
+    print(table := "\n\n".join(parts))
     if wrong:
         sys.exit(f"the answers disagree: {', '.join(wrong)}")
     if given.write:
