@@ -41,7 +41,9 @@ if __name__ == "__main__":
         path = Path(folder) / "record"
         for layout in (gfz_daily, own_table, three_hourly):
             for copies in (1, 10):
-                days = pd.date_range(record.index[0], periods=copies * len(record), name="date")
+                days = pd.date_range(
+                    end=record.index[-1], periods=copies * len(record), name="date"
+                )
                 path.write_text(layout(pd.concat([record] * copies).set_axis(days)))
                 started = time.process_time()
                 assert data.read(path)["kp_max"].count() == len(days)

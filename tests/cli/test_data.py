@@ -1,22 +1,37 @@
+import re
+
 import pytest
+
+from maunder.cli import main
 
 
 def test_show_summarises_kp_by_day(tmp_path, maunder_json):
-    rows = [f"2030-01-{1 + i // 8:02} {3 * (i % 8):02}:00,{i // 4}" for i in range(20)]
+    rows = [f"1950-01-{1 + i // 8:02} {3 * (i % 8):02}:00,{i // 4}" for i in range(20)]
     (tmp_path / "kp.csv").write_text("\n".join(["when,level", *rows]))
     shown = maunder_json("data", "show", tmp_path / "kp.csv", "--kp-column", "level")
     assert [shown[key] for key in ("format", "first", "last")] == [
         "3-hourly table",
-        "2030-01-01",
-        "2030-01-03",
+        "1950-01-01",
+        "1950-01-03",
     ]
     assert shown["columns"]["kp_max"] == dict(count=2, mean=2, min=1, max=3, provisional=0)
 
 
-def test_show_gives_a_month_as_its_first_day(samples, maunder_json):
-    shown = maunder_json("data", "show", samples / "formats" / "kaggle_Sunspots.csv")
-    assert (shown["first"], shown["last"]) == ("1749-01-01", "2018-07-01")
-    assert shown["columns"]["sunspots"]["max"] == pytest.approx(398.2)
+def test_show_gives_a_month_as_its_first_day(tmp_path, maunder_json):
+    rows = "Date,Monthly Mean Total Sunspot Number\n1749-01-31,96.7\n1749-02-28,104.3\n"
+    (tmp_path / "spots.csv").write_text(rows)
+    shown = maunder_json("data", "show", tmp_path / "spots.csv")
+    assert (shown["first"], shown["last"]) == ("1749-01-01", "1749-02-01")
+    assert shown["columns"]["sunspots"]["mean"] == pytest.approx(100.5)
+
+
+def test_show_prints_a_table_and_its_notes(tmp_path, capsys):
+    rows = "date,kp_max,type\n1950-01-01,2,\n1950-01-03,4,\n1950-01-04,9,forecast\n"
+    (tmp_path / "kp.csv").write_text(rows)
+    assert main(["data", "show", str(tmp_path / "kp.csv")]) == 0
+    printed = capsys.readouterr()
+    assert re.search(r"kp_max\W+2\W+1\W+0\W+3.00\W+2.00\W+4.00", printed.out)
+    assert "marked as forecasts" in printed.err
 
 
 def test_show_names_a_file_that_is_not_there(tmp_path, maunder_error):

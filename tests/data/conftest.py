@@ -1,17 +1,20 @@
 import itertools
+import time
 
+import pandas as pd
 import pytest
 
 from maunder import data
 
 
 @pytest.fixture
-def write(tmp_path):
+def write(tmp_path_factory):
     """Save text or bytes under a name that says nothing of its format."""
-    numbers = itertools.count()
+    # Messages quote the path, so one that held the test's name would match what the test expects.
+    folder, numbers = tmp_path_factory.mktemp("in"), itertools.count()
 
     def save(contents):
-        path = tmp_path / f"file{next(numbers)}"
+        path = folder / f"file{next(numbers)}"
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return path
 
@@ -21,6 +24,12 @@ def write(tmp_path):
 @pytest.fixture
 def read(write):
     return lambda contents, **columns: data.read(write(contents), columns=data.Columns(**columns))
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    """Make it a given UTC time."""
+    return lambda when: monkeypatch.setattr(time, "time", pd.Timestamp(when, tz="UTC").timestamp)
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +56,32 @@ def gfz():
             text += f"  {row.ap:4.0f} {row.sunspots:3.0f} {row.flux:8.1f} {row.flux_adjusted:8.1f}"
             text += f" {flag}\n"
         return text
+
+    return lines
+
+
+@pytest.fixture(scope="session")
+def celestrak():
+    """Rows of the daily record in CelesTrak's two layouts. The last `predicted` are forecasts."""
+
+    def lines(frame, layout, predicted=0):
+        kp, ap = ([f"{index}{i}" for i in range(1, 9)] for index in ("KP", "AP"))
+        names = ["DATE", "BSRN", "ND", *kp, "KP_SUM", *ap, "AP_AVG", "CP", "C9", "ISN"]
+        csv = ",".join([*names, "F10.7_OBS", "F10.7_ADJ", "F10.7_DATA_TYPE"]) + "\n"
+        txt = "DATATYPE CssiSpaceWeather\nBEGIN OBSERVED\n"
+        for left, (day, row) in zip(range(len(frame), 0, -1), frame.iterrows(), strict=True):
+            seen = left > predicted
+            shared = " 2323  1" + "".join(f"{10 * row[f'kp_{i}']:3.0f}" for i in range(1, 9))
+            shared += f"{10 * row.kp_sum:4.0f}" + "".join(
+                f"{row[f'ap_{i}']:4.0f}" for i in range(1, 9)
+            )
+            shared += f"{row.ap:4.0f} 0.5 2{row.sunspots:4.0f}"
+            cells = [*shared.split(), row.flux, row.flux_adjusted, "OBS" if seen else "PRD"]
+            csv += f"{day:%Y-%m-%d}," + ",".join(map(str, cells)) + "\n"
+            txt += "END OBSERVED\nBEGIN DAILY_PREDICTED\n" * (left == predicted)
+            txt += f"{day:%Y %m %d}{shared}{row.flux_adjusted:6.1f} {'0' if seen else ' '}"
+            txt += f" 100.0 100.0{row.flux:6.1f} 100.0 100.0\n"
+        return {"csv": csv, "txt": txt}[layout]
 
     return lines
 

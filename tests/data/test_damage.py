@@ -80,13 +80,16 @@ def test_damage_that_can_be_seen_never_gives_a_wrong_value(read, texts, layout, 
         found, message = values(read(damaged)), None
     except InputError as error:
         message = str(error)
-    if message:
+    if message is not None:
         assert "\n" not in message
         line = re.search(r"(line|record) (\d+)", message)
         assert line, message
         assert abs(int(line[2]) - before.count("\n")) <= 2, message
     else:
-        pd.testing.assert_series_equal(found, values(read(text)).reindex(found.index))
+        # Only a cut may lose more than the damaged row, or an empty result would pass.
+        whole = values(read(text))
+        assert harm == "cut" or found.index.unique(0).size >= whole.index.unique(0).size - 1
+        pd.testing.assert_series_equal(found, whole.reindex(found.index))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

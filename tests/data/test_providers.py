@@ -22,6 +22,8 @@ KP = [f"kp_{i}" for i in range(1, 9)]
         ("SN_d_tot_V2.0.csv", "SILSO daily", "1818-01-08", "2026-06-30", 2),
         ("SN_m_tot_V2.0_2024.txt", "SILSO monthly", "1749-01-01", "2024-09-01", 2),
         ("SN_m_tot_V2.0_2025.csv", "SILSO monthly", "1749-01-01", "2025-09-01", 2),
+        ("SN_ms_tot_V2.0_2020-04.csv", "SILSO smoothed monthly", "1749-07", "2019-09", 2),
+        ("SN_y_tot_V2.0.csv", "SILSO yearly", "1700", "2024", 2),
         ("SW-Last5Years.csv", "CelesTrak daily", "2018-01-01", "2023-07-02", 2),
         ("SW-Last5Years.txt", "CelesTrak daily", "2021-01-01", "2026-06-30", 2),
         ("kaggle_Sunspots.csv", "monthly table", "1749-01-01", "2018-07-01", 2),
@@ -33,11 +35,16 @@ def test_samples_equal_the_record(samples, days, months, name, format, first, la
     frame = data.read(samples / "formats" / name)
     assert (frame.attrs["format"], frame.attrs["sunspot_scale"]) == (format, scale)
     assert list(frame.index[[0, -1]]) == [pd.Timestamp(end, tz="UTC") for end in (first, last)]
+    if frame.attrs["kind"] in ("smoothed", "yearly"):
+        by_year = (table["sunspots"]["1750":"2018"].mean() for table in (frame, months))
+        assert next(by_year) == pytest.approx(next(by_year), abs=0.3)
+        return
     record = (days if frame.attrs["kind"] == "daily" else months).reindex(frame.index)
     for column in set(frame.select_dtypes(float)) & set(record):
         flag = "sunspots_provisional" if column == "sunspots" else "kp_provisional"
         settled = ~(frame.get(flag, False) | record[flag].ne(False))
         misses = (frame[column] - record[column])[settled].dropna().abs() > 1e-9
+        assert len(misses) or frame[flag].all(), column
         if column == "sunspots" and scale == 1:
             assert 1.4 < record[column].sum() / frame[column].sum() < 1.7
         elif column == "flux_adjusted" and scale == 1:  # NGDC replaces radio bursts
@@ -48,14 +55,15 @@ def test_samples_equal_the_record(samples, days, months, name, format, first, la
             assert not misses.any(), column
 
 
-def test_smoothed_and_yearly_files_are_known_and_never_fitted_as_months(samples, months):
-    smoothed = samples / "formats" / "SN_ms_tot_V2.0_2020-04.csv"
-    yearly = samples / "formats" / "SN_y_tot_V2.0.csv"
+def test_smoothed_and_yearly_files_are_known_and_never_fitted_as_months(write, silso, months):
     weights = np.r_[0.5, np.ones(11), 0.5] / 12
-    expected = weights @ months.loc["1957-09":"1958-09", "sunspots"]
-    assert data.read(smoothed).loc["1958-03-01", "sunspots"] == pytest.approx(expected, abs=0.06)
-    mean = months.loc["1957", "sunspots"].mean()
-    assert data.read(yearly).loc["1957-01-01", "sunspots"] == pytest.approx(mean, abs=1)
+    era = months["1950":"1965"]
+    means = np.r_[[np.nan] * 6, np.convolve(era["sunspots"], weights, "valid"), [np.nan] * 6]
+    smoothed = write(silso(era.assign(sunspots=means)))
+    by_year = era["sunspots"].resample("YS").mean().round(1)
+    yearly = write("".join(f"{y.year}.5;{n:6.1f}; 10.0;  900;1\n" for y, n in by_year.items()))
+    np.testing.assert_allclose(data.read(smoothed)["sunspots"], means[6:-6], atol=0.051)
+    np.testing.assert_allclose(data.read(yearly)["sunspots"], by_year)
     with pytest.raises(InputError, match="smoothed"):
         data.monthly(smoothed)
     with pytest.raises(InputError, match="yearly"):
@@ -68,11 +76,44 @@ def test_smoothed_numbers_are_known_without_their_missing_ends(write, silso, mon
         data.monthly(write(silso(months.assign(sunspots=smooth)["1990":"1999"])))
 
 
-def test_hp30_is_refused_by_name_with_or_without_its_header(samples, read):
-    text = (samples / "formats" / "Hp30_ap30_nowcast.txt").read_text()
-    for contents in (text, "".join(text.splitlines(keepends=True)[30:])):
-        with pytest.raises(InputError, match="Hp30"):
-            read(contents)
+@pytest.mark.parametrize("header", ["", "#YYY MM DD hh.h hh._m days days_m Hp30 ap30 D\n"])
+def test_hp30_is_refused_by_name_with_or_without_its_header(read, header):
+    rows = "2024 05 11 00.0 00.25 33734.00000 33734.01042  9.667  456 0\n"
+    rows += "2024 05 11 00.5 00.75 33734.02083 33734.03125  8.333  236 0\n"
+    with pytest.raises(InputError, match="Hp30 or Hp60"):
+        read(header + rows)
+
+
+@pytest.mark.parametrize("as_arrays", [True, False])
+@pytest.mark.parametrize("predicted", [0, 6])
+def test_swpc_json_gives_the_observed_intervals_as_provisional(read, days, as_arrays, predicted):
+    kp = days.loc["2003-10-28":"2003-10-30", KP].to_numpy().ravel()
+    marks = ["observed"] * 13 + ["estimated"] * 3 + ["predicted"] * predicted
+    names = ["time_tag", "kp", "observed", "noaa_scale"]
+    times = pd.date_range("2003-10-28", periods=24, freq="3h").astype(str)
+    rows = [[t, round(k, 2), mark, None] for t, k, mark in zip(times, kp, marks, strict=False)]
+    records = [dict(zip(names, row, strict=True)) for row in rows]
+    frame = read(json.dumps([names, *rows] if as_arrays else records))
+    np.testing.assert_allclose(frame[KP].stack().dropna(), kp[:13])
+    assert frame["kp_provisional"].all()
+
+
+def test_swpc_solar_cycle_json_gives_silsos_number_and_not_its_own(read, months):
+    expected = months.loc["1990":"1991", "sunspots"]
+    other = {"smoothed_ssn": -1.0, "observed_swpc_ssn": 250.0, "f10.7": -1.0}
+    frame = read(
+        json.dumps([{"time-tag": f"{m:%Y-%m}", "ssn": n, **other} for m, n in expected.items()])
+    )
+    np.testing.assert_array_equal(frame["sunspots"], expected)
+    assert frame["sunspots_provisional"].tolist() == [False] * 17 + [True] * 7
+
+
+@pytest.mark.parametrize("layout", ["gfz", "celestrak.csv", "celestrak.txt"])
+def test_each_daily_layout_gives_back_the_record(read, gfz, celestrak, days, layout):
+    rows = days["2003-10-20":"2003-11-05"]
+    text = gfz(rows[:-3]) if layout == "gfz" else celestrak(rows, layout[-3:], predicted=3)
+    found, expected = (table.select_dtypes(float) for table in (read(text), rows[:-3]))
+    pd.testing.assert_frame_equal(found, expected, check_freq=False)
 
 
 @pytest.mark.parametrize("period", ["2026-02_old", "2026-10_new"])
@@ -139,7 +180,8 @@ def test_silso_text_marks_provisional_rows_with_a_star(read):
     ("start", "year"),
     [(" 9 1 12394", 2009), ("0901012394", 2009), ("32 1 11352", 1932), ("32 1 12705", 2032)],
 )
-def test_fixed_width_years_and_blank_flux(read, start, year):
+def test_fixed_width_years_and_blank_flux(read, set_clock, start, year):
+    set_clock("2033")
     row = start + " 1 0 3 71013172090160  0  2  3  4  5  6  7400 531.77  0     3\n"
     frame = read(row)
     assert frame.index[0].year == year
@@ -155,13 +197,13 @@ def test_celestrak_files_agree_and_keep_the_two_fluxes_apart(samples):
     assert csv.loc["2020-10-23", "kp_max"] == pytest.approx(14 / 3)  # an INT row
 
 
-def test_celestrak_text_reads_with_a_blank_flux_and_without_its_section_marks(samples, read):
-    lines = (samples / "formats" / "SW-Last5Years.txt").read_text().splitlines()
-    rows = [line for line in lines if line.startswith("20")][1990:]
+def test_celestrak_text_reads_with_a_blank_flux_and_without_its_section_marks(
+    read, celestrak, days
+):
+    lines = celestrak(days["2003-10-01":"2003-10-12"], "txt", predicted=2).splitlines()
+    rows = [line for line in lines if line.startswith("20")]
     rows[3] = rows[3][:112] + " " * 6 + rows[3][118:]
-    frame = read("\n".join(rows))
-    assert str(frame.index[-1].date()) == "2026-06-30"
-    assert frame["flux"].isna().tolist() == [day == 3 for day in range(len(frame))]
+    assert read("\n".join(rows))["flux"].isna().tolist() == [day == 3 for day in range(10)]
 
 
 FORECAST = """:Product: Geomagnetic Forecast

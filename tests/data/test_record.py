@@ -60,9 +60,9 @@ def test_definitive_beats_provisional_and_gfz_beats_estimates_in_any_order(write
 
 
 def test_a_daily_maximum_is_not_overruled_by_eight_estimates(write):
-    times = pd.date_range("2030-10-01", periods=12, freq="3h", name="time_tag")
+    times = pd.date_range("1950-10-01", periods=12, freq="3h", name="time_tag")
     estimates = write(pd.DataFrame({"Kp": 7, "a_running": 132}, times).to_csv())
-    frame = data.daily([estimates, write("date,kp_max\n2030-10-01,3\n2030-10-02,4\n")])
+    frame = data.daily([estimates, write("date,kp_max\n1950-10-01,3\n1950-10-02,4\n")])
     assert frame["kp_max"].tolist() == [3, 4]
     assert not frame["kp_provisional"].any()
 
@@ -76,8 +76,8 @@ def test_the_later_release_wins_and_says_so(write, silso, months):
 
 
 def test_own_tables_in_conflict_are_named(write):
-    paths = [write(f"date,kp_max\n2030-01-01,{kp}\n") for kp in (1, 2)]
-    with pytest.raises(InputError, match=r"file0 and .*file1 conflict.*2030-01-01"):
+    paths = [write(f"date,kp_max\n1950-01-01,{kp}\n") for kp in (1, 2)]
+    with pytest.raises(InputError, match=r"file0 and .*file1 conflict.*1950-01-01"):
         data.daily(paths)
 
 
@@ -166,11 +166,11 @@ def test_months_after_as_of_have_no_say_in_the_scale(write, silso, months):
 
 
 def test_a_storm_in_a_day_that_is_not_over_is_mentioned(write):
-    times = pd.date_range("2030-10-01", periods=11, freq="3h", name="time")
+    times = pd.date_range("1950-10-01", periods=11, freq="3h", name="time")
     frame = data.daily(write(pd.DataFrame({"Kp": [2] * 10 + [8]}, times).to_csv()))
     assert frame["kp_max"].tolist() == [2]
     assert frame.attrs["notes"] == [
-        "Kp for 2030-10-02 is not complete, and is not used; it had reached 8.0."
+        "Kp for 1950-10-02 is not complete, and is not used; it had reached 8.0."
     ]
 
 
@@ -196,6 +196,13 @@ def test_invented_numbers_after_real_ones_are_not_taken_for_version_1(read, days
         sunspots = record["sunspots"].copy()
         sunspots["1990":] = change(sunspots["1990":].to_numpy())
         assert read(sunspots.to_csv()).attrs["sunspot_scale"] == 2
+
+
+@pytest.mark.parametrize("factor", [0.08, 3])
+def test_the_records_numbers_on_a_third_scale_are_refused(read, days, months, factor):
+    for record in (days["2003":"2003"], months["1990":"1999"]):
+        with pytest.raises(InputError, match=f"at {factor} times their size"):
+            read((factor * record["sunspots"]).to_csv())
 
 
 def test_every_two_years_of_real_version_1_is_known(samples, read):

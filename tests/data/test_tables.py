@@ -1,5 +1,7 @@
 """Users' own tables, as people and spreadsheets save and type them."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,7 +98,7 @@ SAVINGS = {
 def test_every_saving_gives_the_same_values(read, table, saving):
     frame = read(SAVINGS[saving](table))
     assert_same(frame, table)
-    assert frame.attrs["sunspot_scale"] == 2
+    assert (frame.attrs["sunspot_scale"], frame.attrs["notes"]) == (2, [])
 
 
 @pytest.mark.parametrize(
@@ -137,22 +139,22 @@ def test_every_spelling_of_a_month(read, months, dates):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("01/02/2030,1\n01/03/2030,2", "line 2.*day or month first"),
-        ("13/01/2030,1\n14/01/2030,1\n01/15/2030,2", "line 4.*not a date"),
+        ("01/02/1950,1\n01/03/1950,2", "line 2.*day or month first"),
+        ("13/01/1950,1\n14/01/1950,1\n01/15/1950,2", "line 4.*not a date"),
         ("31/01/30,1", "century"),
         ("47484,1\n47485,2", "count of days"),
-        ("2030-02-30,1", "line 2.*not a date"),
-        ("2030-01-01,1\n2030-01,2\n2030-01-03,2", "line 3"),
-        ("2030-01-01,1\n,2\n2030-01-03,2", "line 3"),
-        ("2030-01-01,4,67", "line 2.*decimal comma"),
-        ("2030-01-01,4.5", "line 2.*thirds"),
-        ("2030-01-01,9+", "line 2.*outside"),
-        ("2030-01-01,-2", "line 2.*outside"),
-        ("2030-01-01,1\n2030-01-02,inf", "line 3.*not a number"),
-        ("2030-01-01,1\n2030-01-02\n2030-01-03,2", "line 3"),
-        ("2030-01-01,1\n2030-01-02,2\n2030-01-01,3", "line 2 and line 4 conflict.*2030-01-01"),
-        ("2030-01-01 01:00,1\n2030-01-01 04:00,2", "line 2.*local time"),
-        ("2030-01-01,1\n2030-02-01,2\n2030-03-01,2", "monthly"),
+        ("1950-02-30,1", "line 2.*not a date"),
+        ("1950-01-01,1\n1950-01,2\n1950-01-03,2", "line 3"),
+        ("1950-01-01,1\n,2\n1950-01-03,2", "line 3"),
+        ("1950-01-01,4,67", "line 2.*decimal comma"),
+        ("1950-01-01,4.5", "line 2.*thirds"),
+        ("1950-01-01,9+", "line 2.*outside"),
+        ("1950-01-01,-2", "line 2.*outside"),
+        ("1950-01-01,1\n1950-01-02,inf", "line 3.*not a number"),
+        ("1950-01-01,1\n1950-01-02\n1950-01-03,2", "line 3"),
+        ("1950-01-01,1\n1950-01-02,2\n1950-01-01,3", "line 2 and line 4 conflict.*1950-01-01"),
+        ("1950-01-01 01:00,1\n1950-01-01 04:00,2", "line 2.*local time"),
+        ("1950-01-01,1\n1950-02-01,2\n1950-03-01,2", "monthly"),
         ("", "no rows"),
     ],
 )
@@ -191,7 +193,7 @@ def test_sunspots_alone_do_not_tell_the_century(read, table):
 
 def test_a_split_number_does_not_pass_for_a_remark(read):
     with pytest.raises(InputError, match=r"line 3.*decimal comma"):
-        read("date,kp_max,sunspots,notes\n2030-01-01,3,50\n2030-01-02,4,33,55\n")
+        read("date,kp_max,sunspots,notes\n1950-01-01,3,50\n1950-01-02,4,33,55\n")
 
 
 def test_eight_columns_named_by_the_clock(read, days):
@@ -216,16 +218,8 @@ def test_a_file_cut_inside_its_last_number_is_refused(read, table):
         read(text[:-3])
 
 
-def test_swpcs_estimated_rows_are_forecasts_under_any_column_name(read):
-    rows = [
-        f"2030-01-0{i},{i},{mark}\n"
-        for i, mark in enumerate(["observed", "estimated", "predicted"], 1)
-    ]
-    assert read("date,kp_max,status\n" + "".join(rows))["kp_max"].tolist() == [1]
-
-
 def test_the_date_order_can_be_given(read):
-    text = "date,kp_max\n01/02/2030,1\n02/02/2030,2\n"
+    text = "date,kp_max\n01/02/1950,1\n02/02/1950,2\n"
     assert [len(read(text, date_order=order)) for order in ("dmy", "mdy")] == [2, 32]
 
 
@@ -244,39 +238,99 @@ def test_the_date_order_can_be_given(read):
     ],
 )
 def test_kp_as_typed(read, typed, thirds):
-    assert read(f"date,Kp\n2030-01-01,{typed}\n")["kp_max"].iloc[0] == thirds / 3
+    assert read(f"date,Kp max\n1950-01-01,{typed}\n")["kp_max"].iloc[0] == thirds / 3
 
 
 def test_zero_is_data_and_minus_one_is_missing(read):
-    frame = read(HEAD + "2030-01-01,0.0,0,70\n2030-01-02,-1,-1.0,-1\n2030-01-03,1,12,938.6\n")
+    frame = read(HEAD + "1950-01-01,0.0,0,70\n1950-01-02,-1,-1.0,-1\n1950-01-03,1,12,938.6\n")
     values = frame[["kp_max", "sunspots", "flux"]]
     np.testing.assert_array_equal(values, [[0, 0, 70], [np.nan] * 3, [1, 12, 938.6]])
     assert np.isfinite(values.rolling(2, min_periods=1).mean()).all(axis=None)
 
 
 def test_blank_cells_and_absent_rows_are_gaps(read):
-    frame = read(HEAD + "2030-01-01,1,5,\n2030-01-02,NA,5,70\n2030-01-04,2,5,70\n")
+    frame = read(HEAD + "1950-01-01,1,5,\n1950-01-02,NA,5,70\n1950-01-04,2,5,70\n")
     np.testing.assert_array_equal(frame["kp_max"], [1, np.nan, np.nan, 2])
     np.testing.assert_array_equal(frame["flux"], [np.nan, 70, np.nan, 70])
 
 
-@pytest.mark.parametrize(
-    ("column", "marks"), [("type", "OBS PRD"), ("remark", "ok Forecast"), ("is_forecast", "0 1")]
-)
-def test_a_forecast_row_is_left_out(read, column, marks):
-    past, future = marks.split()
-    frame = read(f"date,kp_max,{column}\n2030-01-01,1,{past}\n2030-01-02,2.2,{future}\n")
-    assert frame["kp_max"].tolist() == [1]
-
-
 @pytest.mark.parametrize("when", ["2009", "2003"])
-@pytest.mark.parametrize("shift", [0, 30])
+@pytest.mark.parametrize("shift", [0, -60])
 @pytest.mark.parametrize(("meaning", "divisor"), [("sum", 1), ("mean", 8)])
 def test_a_column_called_kp_may_be_no_maximum(write, days, when, shift, meaning, divisor):
     kp = (days.loc[when, "kp_sum"] / divisor).round(2).rename("Kp")
     path = write(kp.set_axis(kp.index + pd.DateOffset(years=shift)).to_csv())
     with pytest.raises(InputError, match=f"daily {meaning} of Kp"):
         data.daily(path)
+
+
+def test_a_column_called_kp_that_nothing_explains_is_refused(read, days):
+    maxima = days.loc["2003-10", "kp_max"].tz_localize(None).rename("Kp")
+    means = (days.loc["2003-10", "kp_sum"] * 3 / 8).round() / 3
+    unknown = maxima.shift(-20_000, "D")
+    for kp in (unknown, means.set_axis(unknown.index), days.loc["2003-10", "kp_1"]):
+        with pytest.raises(InputError, match=r"maximum, mean or sum.*--kp-column 'Kp'"):
+            read(kp.rename("Kp").to_csv())
+    with pytest.raises(InputError, match="maximum, mean or sum"):
+        read("Kp at solar maximum\n" + unknown.to_csv())
+    for frame in (read(unknown.to_csv(), kp="Kp"), read("Daily maxima\n" + unknown.to_csv())):
+        np.testing.assert_allclose(frame["kp_max"], maxima)
+    np.testing.assert_allclose(read(maxima[:2].to_csv())["kp_max"], maxima[:2])
+
+
+@pytest.mark.parametrize("layout", ["eight columns", "eight rows", "maxima"])
+def test_tenths_on_quiet_days_are_known_by_the_record(read, days, layout):
+    quiet = days.loc["2009-11-29":"2009-12-04", [*KP, "kp_max"]].tz_localize(None)
+    quiet = quiet[quiet["kp_max"] < 1].asfreq("D")
+    tenths = (10 * quiet).round().astype("Int64")
+    times = pd.date_range(quiet.index[0], periods=8 * len(quiet), freq="3h", name="time")
+    tables = {
+        "eight columns": tenths[KP],
+        "eight rows": pd.Series(tenths[KP].to_numpy().ravel(), times, name="Kp"),
+        "maxima": tenths["kp_max"],
+    }
+    assert 0 < tenths.max(axis=None) < 10
+    assert_same(read(tables[layout].to_csv()), quiet[["kp_max"]])
+
+
+def test_what_may_be_tenths_on_unknown_days_is_refused(read):
+    text = f"date,{','.join(KP)}\n1950-01-01,0,0,3,3,0,0,7,0\n"
+    with pytest.raises(InputError, match="Kp or ten times Kp"):
+        read(text)
+    assert read(text.replace(",7", ",7o"))["kp_max"].tolist() == [7]
+    assert read(text.replace(",7", ",2"))["kp_max"].tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("title", "name", "column"),
+    [
+        *(("", name, "flux_adjusted") for name in ("F10.7 (1 AU)", "f107_1au", "Flux at 1 AU")),
+        ("", "F10.7 [sfu; adjusted to 1 AU]", "flux_adjusted"),
+        ("Flux is adjusted to 1 AU\n", "F10.7", "flux_adjusted"),
+        *(("", name, "flux") for name in ("F10.7 (sfu)", "F10.7 (10^-22 W/m2/Hz)", "F10.7")),
+        *(("", f"F10.7 ({aside})", None) for aside in ("81-day", "previous day", "URSI", "log")),
+        *(("", f"SSN ({aside})", None) for aside in ("groups", "model", "27 d", "outlook")),
+        ("", "SSN (SILSO version 2)", "sunspots"),
+    ],
+)
+def test_brackets_may_give_a_unit_or_make_another_quantity(read, title, name, column):
+    frame = read(f"{title}date,Kp max (0-9),{name}\n1950-01-01,2,84\n1950-01-02,3,83\n")
+    expected = {"kp_max": [2, 3]} | ({column: [84, 83]} if column else {})
+    assert frame.select_dtypes(float).to_dict("list") == expected
+
+
+def test_a_few_days_of_adjusted_flux_are_known_by_the_record(read, days):
+    flux = days.loc["2003-01-01":"2003-01-03", "flux_adjusted"]
+    np.testing.assert_array_equal(read(flux.rename("F10.7").to_csv())["flux_adjusted"], flux)
+
+
+def test_a_key_that_only_some_records_have_is_kept(read):
+    records = [{"date": f"1950-01-{day:02}", "kp_max": 2} for day in range(1, 11)]
+    for record, sunspots in zip(records[3:7], (120, 0, 131, 118), strict=True):
+        record["ssn"] = sunspots
+    assert read(json.dumps(records))["sunspots"].dropna().tolist() == [120, 0, 131, 118]
+    with pytest.raises(InputError, match="limit of 200 different keys"):
+        read(json.dumps([{f"key {i}": i} for i in range(201)]))
 
 
 def test_a_quiet_sum_is_told_from_a_maximum_by_the_record(read, days):

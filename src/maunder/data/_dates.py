@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from maunder.data import _spelling as spelling
+from maunder.data import _zones as zones
 from maunder.data._grid import Grid
 from maunder.data._names import listing, only
 from maunder.data._values import number, number_or_nan
@@ -19,6 +20,7 @@ _PARTS = ("year", "month", "day", "day_of_year", "decimal_year")
 _FIRST_YEAR_OF_KP = 1932
 _DAY_NUMBER = re.compile(r"\d\d?")
 _NOT_AN_HOUR = re.compile(r"\d{4}[-/.,].*|\d{5}.*|.*\D\d{4}.*")
+_ENDING = re.compile(r"(?<![a-z])(end|ending|stop|until)(time|date)?(?![a-z])")
 _MINUTE, _DAY = np.timedelta64(1, "m"), np.timedelta64(1, "D")
 
 
@@ -28,10 +30,26 @@ class Times:
 
     starts: np.ndarray
     step: Step
+    zone: str | None  # another than UT, if the table names one outside its dates
+
+    @property
+    def index(self) -> pd.DatetimeIndex:
+        return utc_index(self.starts)
+
+
+def utc_index(starts: np.ndarray) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(starts.astype("M8[us]"), tz="UTC", name="date")
 
 
 def time_columns(grid: Grid, roles: dict[str, list[int]], date_chosen: bool) -> dict[str, int]:
     """The columns that make up the time: a date or its parts, and perhaps the hour."""
+    # Of times given both in UT and on a local clock, the first are taken.
+    clocks = {place: zones.ZONE.findall(name) for place, name in enumerate(grid.names)}
+    local = {place for place, named in clocks.items() if not all(map(zones.is_ut, named))}
+    timed = {place for role in ("date", "time", "hour") for place in roles.get(role, ())}
+    if date_chosen or not any(clocks[place] for place in timed - local):
+        local = set()
+    roles = {role: kept for role in roles if (kept := [p for p in roles[role] if p not in local])}
     parts = {
         role: place
         for role in (*_PARTS, "hour", "time")
@@ -41,19 +59,26 @@ def time_columns(grid: Grid, roles: dict[str, list[int]], date_chosen: bool) -> 
     if named and not date_chosen and "month" in parts and _mostly(grid, named[0], _DAY_NUMBER):
         parts.setdefault("day", named.pop(0))
     dated = [p for p in range(len(grid.names)) if _mostly(grid, p, spelling.LOOKS_DATED)]
+    dated = [place for place in dated if place not in local] or dated
     by_name = [p for p in dated if p in named] or named or [p for p in dated if p in parts.values()]
     spelt_out = "year" in parts and bool(parts.keys() & {"day", "day_of_year"})
     dated = by_name or ([] if spelt_out else dated)
     for other in dated[1:]:
-        if (grid.cells[:, other] != grid.cells[:, dated[0]]).any():
+        if (differ := grid.cells[:, other] != grid.cells[:, dated[0]]).any():
             raise InputError(
-                f"columns {grid.title(dated[0])} and {grid.title(other)} both hold dates; "
-                "choose one with --date-column"
+                f"{grid.unit} {grid.lines[differ][0]}: columns {grid.title(dated[0])} and "
+                f"{grid.title(other)} both hold dates; choose one with --date-column"
             )
     clock = parts.get("hour")
     if clock is None and "time" in parts and not _mostly(grid, parts["time"], _NOT_AN_HOUR):
         clock = parts["time"]
     hour = {} if clock is None or clock in dated else {"hour": clock}
+    for place in range(len(grid.names)):
+        sample = grid.sample(place)
+        if place in roles.get("zone", ()) or (
+            sample and all(map(zones.ZONE_CELL.fullmatch, sample))
+        ):
+            hour.setdefault("zone", place)
     if dated:
         return {"date": dated[0], **hour}
     if spelt_out or {"year", "month"} <= parts.keys():
@@ -71,7 +96,7 @@ def read_times(
     grid: Grid, places: dict[str, int], order: str | None, *, three_hourly: bool, has_kp: bool
 ) -> Times:
     column = places.get("date", places.get("day", places.get("month", places.get("year", 0))))
-    minutes = offsets = np.zeros(len(grid.lines), int)
+    minutes, offsets = np.zeros(len(grid.lines)), np.full(len(grid.lines), np.nan)
     step: Step | None
     if "date" not in places:
         days, step = _from_parts(grid, places)
@@ -80,21 +105,27 @@ def read_times(
     else:
         days, step, minutes, offsets = _from_text(grid, column, order, has_kp)
     if "hour" in places and not minutes.any():
-        minutes = grid.parse(places["hour"], spelling.minutes_of_hour)
-    local = days + minutes * _MINUTE
-    stamps = local - offsets * _MINUTE
+        minutes, offsets = grid.parse(places["hour"], spelling.hour_fields).T
+    local = days + minutes.astype(int) * _MINUTE
+    named = [places[role] for role in ("date", "hour") if role in places]
+    stated = zones.stated(grid, named, places.get("zone"))
+    if minutes.any() and (unwritten := np.isnan(offsets)).any():
+        offsets[unwritten] = zones.offsets(stated[unwritten], local[unwritten])
+    stamps = local - np.nan_to_num(offsets).astype(int) * _MINUTE
+    zone = next((str(zone) for zone in pd.unique(stated) if not zones.is_ut(zone)), None)
     distinct = _distinct(stamps)
     same_day = np.diff(distinct.astype("M8[D]")) < _DAY
     crowded = (same_day & (np.diff(distinct) <= 21 * 60 * _MINUTE)).any()
     if step is None and (three_hourly or crowded):
         column = places.get("hour", column)
-        times = Times(_intervals(grid, column, stamps, distinct), "3-hourly")
+        ends = any(_ENDING.search(grid.names[place].lower()) for place in named)
+        times = Times(_intervals(grid, column, stamps, distinct, ends), "3-hourly", zone)
     else:
         # Midnight on any clock names that clock's date.
         days = np.where(minutes == 0, local, stamps).astype("M8[D]")
         step = step or _step_of(_distinct(days))
         unit = {"daily": "D", "monthly": "M", "yearly": "Y"}[step]
-        times = Times(days.astype(f"M8[{unit}]").astype("M8[m]"), step)
+        times = Times(days.astype(f"M8[{unit}]").astype("M8[m]"), step, zone)
     _refuse_stray(grid, times, places.get("year", places.get("date", column)))
     return times
 
@@ -208,8 +239,10 @@ def _calendar(
     return dates
 
 
-def _intervals(grid: Grid, column: int, stamps: np.ndarray, distinct: np.ndarray) -> np.ndarray:
-    """The 3-hour interval of each stamp: its start or middle, or any hour in an hourly table."""
+def _intervals(
+    grid: Grid, column: int, stamps: np.ndarray, distinct: np.ndarray, ends: bool
+) -> np.ndarray:
+    """The 3-hour interval of each stamp: its start, middle or end, or an hour within it."""
     into = stamps.astype("M8[m]").astype(int) % 180
     hourly = len(distinct) > 1 and np.median(np.diff(distinct) / _MINUTE) == 60
     grid.refuse(
@@ -217,7 +250,7 @@ def _intervals(grid: Grid, column: int, stamps: np.ndarray, distinct: np.ndarray
         column,
         "is not the start of one of Kp's intervals (00:00, 03:00, ... UT); is it local time?",
     )
-    return stamps - into * _MINUTE
+    return stamps - np.where(ends & (into == 0), 180, into) * _MINUTE
 
 
 def _step_of(days: np.ndarray) -> Step:

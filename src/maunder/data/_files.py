@@ -15,7 +15,7 @@ from maunder.data._grid import SPACES, Grid, cut, is_content, split
 from maunder.data._names import BY_NAME, Columns, find_header, guess_table
 from maunder.data._official import is_official, official
 from maunder.data._providers import Provider, from_json, headerless, provider_of
-from maunder.data._source import KP, Source, Standing, tidy
+from maunder.data._source import KP, WHOLE, Cutoffs, Source, Standing, tidy
 from maunder.data._table import interpret
 from maunder.errors import InputError
 
@@ -33,14 +33,9 @@ _DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
-def read_file(
-    file: File,
-    columns: Columns = BY_NAME,
-    as_of: pd.Timestamp | None = None,
-    judged_by: pd.Timestamp | None = None,
-) -> Source:
+def read_file(file: File, columns: Columns = BY_NAME, cutoffs: Cutoffs = WHOLE) -> Source:
     with _blaming(file):
-        return parse(str(file), _contents(file), columns, as_of, judged_by)
+        return parse(str(file), _contents(file), columns, cutoffs)
 
 
 def read_official(file: File) -> pd.Series:
@@ -54,20 +49,16 @@ def read_official(file: File) -> pd.Series:
 
 
 def parse(
-    name: str,
-    contents: bytes,
-    columns: Columns = BY_NAME,
-    as_of: pd.Timestamp | None = None,
-    judged_by: pd.Timestamp | None = None,
+    name: str, contents: bytes, columns: Columns = BY_NAME, cutoffs: Cutoffs = WHOLE
 ) -> Source:
     text = _text(contents)
     if _JSON.match(unfenced := _AROUND_JSON.sub("", text)):
         grid = from_json(unfenced)
-        return interpret(name, grid, provider_of(grid.names), columns, as_of, judged_by)
+        return interpret(name, grid, provider_of(grid.names), columns, cutoffs)
     lines = _lines(text)
     if is_official(lines):
         return _forecast(name, official(lines))
-    return interpret(name, *_table(_unquoted(lines), columns), columns, as_of, judged_by)
+    return interpret(name, *_table(_unquoted(lines), columns), columns, cutoffs)
 
 
 def _unquoted(lines: list[str]) -> list[str]:
@@ -95,7 +86,8 @@ def _table(lines: list[str], columns: Columns) -> tuple[Grid, Provider]:
 
 def _forecast(name: str, kp: pd.Series) -> Source:
     days = pd.DataFrame(kp.to_numpy().reshape(3, 8), kp.index[::8], KP).assign(kp_provisional=True)
-    note = f"{name}: this is a forecast, issued {kp.attrs['issued']:%Y-%m-%d %H:%M} UTC."
+    issued = f"{kp.attrs['issued']:%Y-%m-%d %H:%M} UTC"
+    note = f"{name}: this is a forecast, issued {issued}, which --official takes."
     frame = tidy(days, "forecast")
     return Source(name, "SWPC 3-day forecast", "forecast", Standing.ESTIMATE, frame, notes=(note,))
 

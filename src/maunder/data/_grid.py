@@ -38,6 +38,7 @@ class Grid:
     cells: np.ndarray
     lines: np.ndarray
     unit: str = "line"
+    remarks: tuple[tuple[int, str], ...] = ()  # titles, headings and comments, with their lines
 
     def rows(self, keep: np.ndarray) -> "Grid":
         return replace(self, cells=self.cells[keep], lines=self.lines[keep])
@@ -136,7 +137,14 @@ def cut(lines: Sequence[str], start: int, separator: str, names: list[str]) -> G
             cells = (cells + [""] * width)[:width]
         flat.extend(map(sys.intern, cells))  # most cells repeat, so this keeps memory small
         numbers.append(number)
-    grid = Grid(names, np.array(flat, dtype=object).reshape(-1, width), np.array(numbers))
+    header = _WORD.findall("".join(names))
+    remarks = tuple(
+        (number, line)
+        for number, (line, row) in enumerate(zip(lines, content, strict=True), 1)
+        if not row and _WORD.findall(line) not in ([], header)
+    )
+    table = np.array(flat, dtype=object).reshape(-1, width)
+    grid = Grid(names, table, np.array(numbers), remarks=remarks)
     if ragged:  # then a row's width no longer shows that one of its numbers was split in two
         spilt = grid.parse(named, lambda text: bool(_PLAIN_NUMBER.fullmatch(text)))
         grid.refuse(spilt, named, "is a number, not a remark; is a decimal comma unquoted?")

@@ -13,11 +13,11 @@ _VERSION_1_RATIOS = (0.45, 0.85)
 
 
 def closest[T](values: pd.Series, candidates: dict[T, pd.Series], tolerance: float) -> T | None:
-    """The candidate that most of the values equal, if they overlap enough to rule out chance."""
-    shares = {}
+    """The candidate that most of the values equal, if it knows five of them, or all there are."""
+    shares, least = {}, np.clip(values.count(), 1, 5)
     for name, candidate in candidates.items():
         misses = (values - candidate.reindex(values.index)).abs().dropna()
-        shares[name] = (misses <= tolerance).mean() if len(misses) >= 5 else 0.0
+        shares[name] = (misses <= tolerance).mean() if len(misses) >= least else 0.0
     best = max(shares, key=shares.__getitem__)  # a tie goes to the first
     return best if shares[best] >= 0.8 else None
 
@@ -32,12 +32,18 @@ def daily_kp_meaning(values: pd.Series) -> str | None:
     return closest(values, candidates, 0.2)
 
 
-def flux_column(values: pd.Series) -> str:
-    """Flux is taken as observed unless it is the record's flux adjusted to 1 AU."""
+def kp_divisor(values: np.ndarray, days: pd.DatetimeIndex, names: np.ndarray) -> int | None:
+    """1 or 10, if whole numbers are the record's Kp or ten times it. `names` are its columns."""
+    record = bundled("daily").frame.reindex(days)
+    rows, columns = np.arange(len(days))[:, None], record.columns.get_indexer(names.ravel())
+    known = pd.Series(record.to_numpy(float)[rows, columns.reshape(names.shape)].ravel())
+    return closest(pd.Series(values.ravel()), {1: known, 10: 10 * known}, 0.5)
+
+
+def flux_column(values: pd.Series) -> str | None:
+    """Whether flux is the record's as observed, or adjusted to 1 AU."""
     record = bundled("daily").frame
-    return (
-        closest(values, {name: record[name] for name in ("flux", "flux_adjusted")}, 0.3) or "flux"
-    )
+    return closest(values, {name: record[name] for name in ("flux", "flux_adjusted")}, 0.3)
 
 
 def is_smoothed(monthly: pd.Series) -> bool:
@@ -87,6 +93,17 @@ def sunspot_scale(sunspots: pd.Series, kind: Kind) -> int | None:
     if ratios.between(low, high).mean() >= 0.7:
         return 1
     return 2 if 2 in shown or ratios.between(high, 1.2).mean() >= 0.7 else None
+
+
+def refuse_rescaled(sunspots: pd.Series, kind: Kind) -> None:
+    """Numbers on neither scale may be simulated, but not if they move with the record's."""
+    ratios, record = _ratios(sunspots.dropna(), kind)
+    steps = pd.DataFrame({"file": ratios * record, "record": record}).diff()
+    if steps.corr(min_periods=12).iloc[0, 1] > 0.8 and not 0.85 < ratios.median() < 1.2:
+        raise InputError(
+            f"the sunspot numbers follow SILSO's at {ratios.median():.2g} times their size, so "
+            "they are on neither of its scales; use its total sunspot number, version 2"
+        )
 
 
 def scales_shown(sunspots: pd.Series, kind: Kind) -> dict[int, pd.Timestamp]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
 from maunder.data._grid import (
@@ -18,6 +19,7 @@ from maunder.data._grid import (
     is_data,
     split,
 )
+from maunder.data._zones import ZONE
 from maunder.errors import InputError
 
 
@@ -49,9 +51,11 @@ _SPOTS = (
     "(?:numbers?|num|no|count|mean|avg|tot|total|obs|month|year|v(?:ersion)?[12]0?)*~"
 )
 _FLUX = "~(?:solar|radio|flux|sfu|cm)*(?:f107|f10|107cm|flux|sfu)(?:solar|radio|flux|sfu|cm|107)*~"
+_ADJUSTED = "(?:(?:adj|adjusted|corrected|normali[sz]ed)(?:(?:to|at)?1au)?|(?:at)?1au)"
 _PATTERNS = {
     "date": "~(?:date|datetime|timestamp|timetag|datum|fecha)~|start(?:date)?~",
     "time": "(?:start)?time~|t",
+    "zone": "(?:utc?|gmt|tz|time)?(?:zone|offset|zoneoffset)(?:h|hrs?|hours)?|tz(?:name)?|gmtoff",
     "year": "year|yr|yyyy?|yy",
     "month": "month|mon|mo|mm",
     "day": "day|dd|dy|dom",
@@ -66,7 +70,7 @@ _PATTERNS = {
     "ap": "~(?:ap(?:avg|mean|average)?|arunning)~",
     "sunspots": _SPOTS,
     "smoothed": f"~(?:13month)?smooth(?:ed)?{_SPOTS}|{_SPOTS}smooth(?:ed)?",
-    "flux_adjusted": f"adj(?:usted)?{_FLUX}|{_FLUX}adj(?:usted)?",
+    "flux_adjusted": f"{_ADJUSTED}{_FLUX}|{_FLUX}{_ADJUSTED}",
     "flux_observed": f"obs(?:erved)?{_FLUX}|{_FLUX}obs(?:erved)?",
     "flux": _FLUX,
     "value": "values?|x",
@@ -74,17 +78,27 @@ _PATTERNS = {
     "provisional": "(?:is)?(?:provisional|preliminary)",
     "kp_provisional": "kpprovisional",
     "sunspots_provisional": "sunspotsprovisional",
-    "forecast": "(?:is)?(?:forecast|predicted|prediction)",
+    "forecast": "(?:is)?(?:forecast|fcst|pred|predicted|prediction|projected|future)(?:flag)?",
+    "status": "(?:f107)?(?:data|row|value|kp)?(?:type|status|kind)|(?:is)?observed|flag|category",
+    "lead": "lead|(?:lead|horizon)(?:time|days?|hours?|months?)",
 }
 _ROLES = {role: re.compile(text.replace("~", _FILLER)) for role, text in _PATTERNS.items()}
 _MEASURES = ("kp", "hp", "ap", "sunspots", "smoothed", "flux", "value")
+_COMMON_WORDS = ("zone", "forecast", "status", "lead")  # as likely in a title as in a header
 _INTERVAL = re.compile(r"(kp|ap)[\W_]*(\d\d?)[\W\d_]*(?:h|utc?)?\W?")
 _HOURS = re.compile(r"()(\d\d?)(?:(?::?00)? ?- ?\d\d?(?::?00)?|:00) ?(?:h|utc?)?")
+_BY_END = [*range(3, 24, 3), 0]
 _NUMBERINGS = (range(1, 9), range(8), range(0, 24, 3), range(3, 25, 3))
 _BRACKETS = re.compile(r"\(.*\)|\[.*\]")
-_ANOTHER_QUANTITY = re.compile(
-    r"north|south|\bsd\b|std|dev|err|forecast|predict|min|lag|smooth|mean|av(g|erage)|sum|adj|local"
+# What brackets may hold without making the column another quantity: a unit, a range or a source.
+_ASIDE = re.compile(
+    r"\b(?:sfu|solar flux units?|units?|unitless|dimensionless|none|2? ?nt|10\W*22.*hz\W*1?"
+    r"|\d+ ?(?:-|to) ?\d+|count|number|no|index|scale|level|thirds|decimal|raw|values?|in|from"
+    r"|utc?|3.?h(?:ours?|ourly|r)?|10.7 ?cm|2800 ?mhz|v(?:ersion)? ?[12](?:.0)?|international"
+    r"|observed|obs|measured|estimated?|definitive|provisional|nowcast|final|planetary"
+    r"|gfz|potsdam|noaa|swpc|ngdc|silso|sidc|wdc|celestrak|omni2?|nasa|penticton|drao)\b"
 )
+_TIMES = ("date", "time", "hour", "year", "month", "day", "day_of_year", "decimal_year", "zone")
 
 
 def squash(name: str) -> str:
@@ -102,10 +116,15 @@ def role_of(name: str) -> str | None:
             return role
     if interval := _INTERVAL.fullmatch(name) or _HOURS.fullmatch(name):
         return f"{interval[1] or 'kp'}_interval"
-    units = _BRACKETS.search(name)
-    if units and not _ANOTHER_QUANTITY.search(units[0]):
-        return role_of(name.replace(units[0], ""))
+    if (bare := ZONE.sub("", _BRACKETS.sub("", name))) != name and role_of(bare) in _TIMES:
+        return role_of(bare)
+    if aside := _BRACKETS.search(name):
+        return role_of(name.replace(aside[0], " " + squash(_ASIDE.sub("", aside[0]))))
     return None
+
+
+def is_measure(name: str) -> bool:
+    return (role_of(name) or "").startswith(_MEASURES)
 
 
 def assign_roles(grid: Grid, chosen: dict[str, int]) -> dict[str, list[int]]:
@@ -129,12 +148,12 @@ def only(grid: Grid, roles: dict[str, list[int]], role: str) -> int | None:
         return None
     first, *others = roles[role]
     for other in others:
-        if (grid.cells[:, first] != grid.cells[:, other]).any():
+        if (differ := grid.cells[:, first] != grid.cells[:, other]).any():
             option = {"kp_max": "kp", "sunspots": "sunspot", "kp": "kp"}.get(role)
             remedy = f"choose one with --{option}-column" if option else "remove or rename one"
             raise InputError(
-                f"columns {grid.title(first)} and {grid.title(other)} could both be "
-                f"{role.replace('_', ' ')}; {remedy}"
+                f"{grid.unit} {grid.lines[differ][0]}: columns {grid.title(first)} and "
+                f"{grid.title(other)} could both be {role.replace('_', ' ')}; {remedy}"
             )
     return first
 
@@ -144,9 +163,20 @@ def eight_in_order(grid: Grid, places: list[int]) -> list[int] | None:
     names = [grid.names[place].strip().lower() for place in places]
     matches = [_INTERVAL.fullmatch(name) or _HOURS.fullmatch(name) for name in names]
     numbers = [int(match[2]) for match in matches if match]
-    if any(sorted(numbers) == list(numbering) for numbering in _NUMBERINGS):
-        return [place for _, place in sorted(zip(numbers, places, strict=True))]
-    return None
+    if not any(sorted(numbers) == list(numbering) for numbering in _NUMBERINGS):
+        return None
+    if numbers in (_BY_END, _BY_END[::-1]) and not any("-" in name for name in names):
+        numbers = [number or 24 for number in numbers]
+    elif 21 in numbers and numbers[0] != min(numbers) and _in_turn(numbers):
+        raise InputError(
+            f"the day's columns begin with {grid.title(places[0])}, as on a local clock; "
+            "give them from 00-03 to 21-24 UT"
+        )
+    return [place for _, place in sorted(zip(numbers, places, strict=True))]
+
+
+def _in_turn(hours: list[int]) -> bool:
+    return all((later - hour) % 24 == 3 for hour, later in pairwise(hours))
 
 
 @dataclass(frozen=True)
@@ -176,7 +206,7 @@ def find_header(lines: Sequence[str], columns: Columns) -> Header | None:
         for separator in (*SEPARATORS[:-1], *[WIDE_SPACES] * spaces_in_names, SPACES):
             names = [name.strip() for name in split(text, separator)]
             roles = {squash(name) if squash(name) in chosen else role_of(name) for name in names}
-            known = [role for role in roles if role]
+            known = [role for role in roles if role and role not in _COMMON_WORDS]
             measures = any(role in chosen or role.startswith(_MEASURES) for role in known)
             header = _header(lines, index, separator, names, len(known)) if measures else None
             if header and (best is None or header.score > best.score):

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -92,6 +91,7 @@ _WDC_ROW = re.compile(
     r"[ \d]{12}[- \d]{46}([ \d][.,]\d|   | -1)[- \d]{4}([- \d]{3}[.,]\d| {5}|   -1)[ \d]", re.ASCII
 )
 _FIRST_ROTATION_OF_2032 = 2705
+_MAX_KEYS = 200
 
 
 def provider_of(names: Sequence[str]) -> Provider:
@@ -164,7 +164,7 @@ def _separated(
         marks = ("", "*") if names[-1] == "" else ("", "0", "1", "0.0", "1.0", "0,0", "1,0")
         unknown = grid.parse(len(names) - 1, lambda text: text not in marks)
         grid.refuse(unknown, len(names) - 1, "is not SILSO's mark of a provisional value")
-        grid = Grid([*names[:-1], names[-1] or "provisional"], grid.cells, grid.lines)
+        grid = replace(grid, names=[*names[:-1], names[-1] or "provisional"])
     return grid, provider
 
 
@@ -226,11 +226,14 @@ def from_json(text: str) -> Grid:
         ) from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply to be a table") from None
+    remarks: list[str] = []
     if isinstance(document, dict):
         arrays = {name: item for name, item in document.items() if isinstance(item, list)}
         if len({len(array) for array in arrays.values()}) != 1:
             raise InputError("the JSON object does not hold a table of equally long arrays")
         columns = list(arrays.values())
+        remarks = [_about(name, item) for name, item in document.items() if name not in arrays]
+        remarks += list(arrays) if len(arrays) == 1 else []
         document = (
             columns[0]
             if len(columns) == 1
@@ -239,10 +242,11 @@ def from_json(text: str) -> Grid:
     if not document or not isinstance(document[0], dict | list):
         raise InputError("the JSON holds no rows")
     if isinstance(document[0], dict):
-        key_sets = Counter(tuple(record) for record in document if isinstance(record, dict))
-        names = list(key_sets.most_common(1)[0][0])
+        names = list({key: 0 for record in document if isinstance(record, dict) for key in record})
+        if len(names) > _MAX_KEYS:
+            raise InputError(f"the records have more than the limit of {_MAX_KEYS} different keys")
         records = [
-            [record[name] for name in names if name in record] if isinstance(record, dict) else None
+            list(map(record.get, names)) if isinstance(record, dict) else None
             for record in document
         ]
     else:
@@ -253,7 +257,13 @@ def from_json(text: str) -> Grid:
             raise InputError(f"record {place}: it lacks the fields that the others have")
         flat.extend(map(_text, record))
     cells = np.array(flat, dtype=object).reshape(len(records), len(names))
-    return Grid(list(map(_text, names)), cells, np.arange(1, len(records) + 1), unit="record")
+    places = np.arange(1, len(records) + 1)
+    return Grid(list(map(_text, names)), cells, places, "record", tuple((0, r) for r in remarks))
+
+
+def _about(name: str, item: Any) -> str:
+    """What a key beside the rows says of them, as a title would."""
+    return "" if item in (None, False) else f"{name}: {item}"
 
 
 def _text(value: Any) -> str:

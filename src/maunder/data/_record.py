@@ -12,7 +12,17 @@ from maunder.data._bundled import bundled
 from maunder.data._combine import combine
 from maunder.data._files import File, read_file
 from maunder.data._names import BY_NAME, Columns
-from maunder.data._source import FLAG_OF, FLAGS, KP, VALUES, Kind, Source, tidy, whole_months
+from maunder.data._source import (
+    FLAG_OF,
+    FLAGS,
+    KP,
+    VALUES,
+    Cutoffs,
+    Kind,
+    Source,
+    tidy,
+    whole_months,
+)
 from maunder.data._update import downloaded
 from maunder.data._window import last_day
 from maunder.errors import InputError
@@ -24,7 +34,7 @@ _UNUSABLE = {
     "monthly": "holds monthly values",
     "yearly": "holds yearly means",
     "smoothed": "holds 13-month smoothed sunspot numbers",
-    "forecast": "is a forecast (for --official), not observations",
+    "forecast": "is a forecast, not observations",
 }
 
 
@@ -144,7 +154,7 @@ def _read_all(
     if not listed and columns != BY_NAME:
         raise InputError("the column options describe a file, but no --data is given")
     last, judged = (None if day is None else last_day(day) for day in (as_of, judged_by))
-    sources = [read_file(file, columns, last, judged) for file in listed]
+    sources = [read_file(file, columns, Cutoffs(last, judged)) for file in listed]
     for role, name in columns.chosen().items():
         if not any(role in source.chosen for source in sources):
             where = " or ".join(source.name for source in sources)
@@ -210,7 +220,8 @@ def _gives(source: Source, need: Sequence[str]) -> bool:
 def _unusable(source: Source, wanted: str) -> InputError:
     held = ", ".join(name for name in source.frame if name in VALUES and name[-1] not in "12345678")
     reason = _UNUSABLE.get(source.kind, f"holds only {held}")
-    causes = [note.removeprefix(f"{source.name}: ") for note in source.notes if "Kp" in note]
+    notes = [note.removeprefix(f"{source.name}: ") for note in source.notes]
+    causes = [note for note in notes if "Kp" in note or source.kind == "forecast"]
     problem = f"{source.name} {reason}, but this analysis needs {wanted}"
     return InputError("; ".join([problem, *causes]).rstrip("."))
 
@@ -225,7 +236,12 @@ def _old_scale(source: Source) -> InputError:
 def _has_month(source: Source) -> bool:
     if "sunspots" not in source.frame:
         return False
-    return source.kind != "daily" or bool(whole_months(source.frame["sunspots"]).notna().any())
+    return source.kind != "daily" or bool(_month_means(source).notna().any())
+
+
+def _month_means(source: Source) -> pd.Series:
+    means = whole_months(source.frame["sunspots"])
+    return means if source.month_means is None else means.combine_first(source.month_means)
 
 
 def _by_month(source: Source) -> Source:
@@ -238,7 +254,10 @@ def _by_month(source: Source) -> Source:
     frame = source.frame[["sunspots", "sunspots_provisional"]]
     if source.kind == "monthly":
         return replace(source, frame=tidy(frame, "monthly"))
-    months = frame.resample("MS").max().assign(sunspots=whole_months(frame["sunspots"]))
+    means = _month_means(source)
+    unsettled = frame["sunspots_provisional"] | frame["sunspots"].isna()
+    flags = unsettled.resample("MS").max().reindex(means.index, fill_value=True)
+    months = pd.DataFrame({"sunspots": means, "sunspots_provisional": flags})
     note = f"{source.name}: monthly means are made from the days of each whole month."
     return replace(source, frame=tidy(months, "monthly"), notes=(*source.notes, note))
 
@@ -286,5 +305,6 @@ def _notes(sources: list[Source]) -> list[str]:
 def _labelled(
     frame: pd.DataFrame, sources: list[Source], scale: int | None, notes: list[str]
 ) -> pd.DataFrame:
-    frame.attrs = {"sunspot_scale": scale, "sources": [s.name for s in sources], "notes": notes}
+    names = list(dict.fromkeys(source.name for source in sources))
+    frame.attrs = {"sunspot_scale": scale, "sources": names, "notes": notes}
     return frame

@@ -16,7 +16,7 @@ FLAG_OF = {
 }
 
 Kind = Literal["daily", "monthly", "yearly", "smoothed", "forecast"]
-_STEPS = {"daily": "D", "forecast": "D", "monthly": "MS", "smoothed": "MS", "yearly": "YS"}
+STEPS = {"daily": "D", "forecast": "D", "monthly": "MS", "smoothed": "MS", "yearly": "YS"}
 
 
 class Standing(IntEnum):
@@ -39,6 +39,19 @@ class Source:
     sunspot_scale: int | None = None
     notes: tuple[str, ...] = ()
     chosen: frozenset[str] = frozenset()  # the roles that the user's options filled
+    month_means: pd.Series | None = None  # of sunspots, where they stood in for the days' numbers
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """The times at which a file is cut as it is read. None leaves it whole."""
+
+    as_of: pd.Timestamp | None = None  # the last day that is read
+    judged_by: pd.Timestamp | None = None  # the last day with a say in what a column is
+    written: pd.Timestamp | None = None  # nothing later was observed; by default, the present
+
+
+WHOLE = Cutoffs()
 
 
 def tidy(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
@@ -62,7 +75,7 @@ def tidy(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
     values = frame[held].dropna(how="all")
     if values.empty:
         return values
-    steps = pd.date_range(values.index.min(), values.index.max(), freq=_STEPS[kind], name="date")
+    steps = pd.date_range(values.index.min(), values.index.max(), freq=STEPS[kind], name="date")
     values = values.reindex(steps)
     for flag in FLAGS:
         if covered := [name for name in held if FLAG_OF.get(name) == flag]:

@@ -1,8 +1,10 @@
 """Dates and times of day in one cell. A ValueError's text says what is wrong with the cell."""
 
+import math
 import re
 
 from maunder.data._values import number, number_or_nan
+from maunder.data._zones import offset
 
 FIRST_YEAR, LAST_YEAR = 1000, 2999
 NO_CENTURY = "is ambiguous without its century; write four-digit years"
@@ -13,10 +15,7 @@ MONTH_NUMBERS = {
     for place, name in enumerate(_MONTHS.split(), 1)
     for spelling in (name, name[:3], name[:4])
 }
-_CLOCK = re.compile(
-    r"(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m)? ?"
-    r"(?:z|utc?|gmt)? ?(?:([-+])(\d\d):?(\d\d)?)?"
-)
+_CLOCK = re.compile(r"(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m\b)? ?([-+(a-z].*)?")
 _DECORATION = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(z|utc?|(?<=\d)[t_])$"
 )
@@ -43,18 +42,17 @@ def clock_part(text: str) -> str:
     return text[len(date_part(text)) :]
 
 
-def clock_fields(text: str) -> tuple[int, int]:
-    """The minutes after midnight, and the clock's offset from UTC."""
+def clock_fields(text: str) -> tuple[float, float]:
+    """The minutes after midnight, and the clock's offset from UTC or NaN if none is written."""
     if not text:
-        return 0, 0
+        return 0, math.nan
     if not (clock := _CLOCK.fullmatch(text.lower())):
         raise ValueError("has no valid time of day")
-    hour, minute, half, sign, zone_hours, zone_minutes = clock.groups()
+    hour, minute, half, zone = clock.groups()
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
     if hours > 23 or int(minute) > 59:
         raise ValueError("has no valid time of day")
-    offset = (60 * int(zone_hours) + int(zone_minutes or 0)) * int(f"{sign}1") if sign else 0
-    return 60 * hours + int(minute), offset
+    return 60 * hours + int(minute), offset(zone) if zone else math.nan
 
 
 def date_fields(text: str) -> tuple[int, int, int, int]:
@@ -105,16 +103,15 @@ def month(text: str) -> int:
     return value
 
 
-def minutes_of_hour(text: str) -> int:
-    """A column of its own for the hour: 3, 1.5, 03:00, 0300, 3:00 AM or 03-06UT."""
+def hour_fields(text: str) -> tuple[float, float]:
+    """As `clock_fields`, in a column for the hour: 3, 1.5, 03:00, 0300, 3:00 AM or 03-06UT."""
     text = text.lower()
     if clock := _HOUR.fullmatch(text):
         minutes = 60.0 * int(clock[1]) + int(clock[2] or 0)
     elif _CLOCK.fullmatch(text):
-        local, offset = clock_fields(text)
-        return local - offset
+        return clock_fields(text)
     else:
         minutes = 60 * number_or_nan(text)
     if not 0 <= minutes < 24 * 60:
         raise ValueError("is not an hour from 0 to 23")
-    return round(minutes)
+    return round(minutes), 0 if text.endswith(("z", "ut", "utc")) else math.nan

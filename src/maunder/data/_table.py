@@ -1,31 +1,31 @@
 """From a Grid with names to dated values. Providers' files and users' own all pass through here."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from maunder.data import _identify as identify
-from maunder.data._dates import Times, read_times, time_columns
+from maunder.data import _observed as observed
+from maunder.data._columns import Reading
+from maunder.data._dates import read_times, time_columns, utc_index
 from maunder.data._grid import Grid
-from maunder.data._marks import forecast_rows, provisional_rows
-from maunder.data._names import Columns, assign_roles, eight_in_order, listing, locate, only, squash
-from maunder.data._providers import HP_REFUSAL, OWN, Provider
-from maunder.data._source import AP, FLAGS, KP, Kind, Source, flag_latest, tidy
-from maunder.data._values import exact_kp, in_thirds, kp_numbers, quantity
+from maunder.data._marks import forecast_claim, forecast_rows, provisional_rows, says_forecast
+from maunder.data._names import Columns, assign_roles, listing, locate
+from maunder.data._providers import HP_REFUSAL, OWN, SILSO, Provider
+from maunder.data._source import AP, FLAGS, KP, Cutoffs, Kind, Source, Standing, flag_latest, tidy
 from maunder.errors import InputError
 
+_VERSION_1_ENDED = "2015-07"
+_FUTURE = "dated in the future"
 _NAME_THEM = "name them with --kp-column or --sunspot-column"
 
 
 def interpret(
-    name: str,
-    grid: Grid,
-    provider: Provider,
-    columns: Columns,
-    as_of: pd.Timestamp | None,
-    judged_by: pd.Timestamp | None,
+    name: str, grid: Grid, provider: Provider, columns: Columns, cutoffs: Cutoffs
 ) -> Source:
+    if provider not in (OWN, SILSO):  # their layouts are known, whatever their headers mention
+        grid = replace(grid, remarks=())
     chosen = locate(grid, columns, by_number=provider is OWN)
     roles = assign_roles(grid, chosen)
     has_kp = bool(roles.keys() & {"kp", "kp_max", "kp_interval"})
@@ -39,136 +39,37 @@ def interpret(
     forecast = forecast_rows(grid, roles, provider)
     if (blank | forecast).all():
         raise InputError("there are no observations, only forecasts or empty rows")
+    claim = forecast_claim(grid, roles | {"date": list(places.values())}, forecast.any())
+    notes = _left_out(grid, forecast, "marked as forecasts") if provider is OWN else []
     grid = grid.rows(~blank & ~forecast)
     times = read_times(
         grid, places, columns.date_order, three_hourly=provider.three_hourly, has_kp=has_kp
     )
     # Before any value is read, so that later rows have no say in a column's scale or meaning.
-    if as_of is not None and (known := _index(times.starts).normalize() <= as_of).any():
-        grid, times = grid.rows(known), replace(times, starts=times.starts[known])
-    table = _Table(grid, roles, times, provider, frozenset(chosen), judged_by)
-    if provider is OWN and forecast.any():
-        table.notes.append(f"{forecast.sum()} row(s) marked as forecasts are left out.")
+    cutoffs = replace(cutoffs, written=cutoffs.written or observed.now())
+    starts = times.index
+    kept = (starts <= cutoffs.written) | bool(claim)
+    if not kept.any():
+        raise InputError(f"there are no observations: every row is {_FUTURE}")
+    notes += _left_out(grid, ~kept, _FUTURE)
+    if cutoffs.as_of is not None and (known := kept & (starts.normalize() <= cutoffs.as_of)).any():
+        kept = known
+    grid, times = grid.rows(kept), replace(times, starts=times.starts[kept])
+    table = _Table(grid, roles, times, provider, frozenset(chosen), cutoffs)
     table.read_geomagnetic()
     table.read_solar()
-    return table.source(name)
+    source = table.source(name, claim)
+    return replace(source, notes=(*(f"{name}: {note}" for note in notes), *source.notes))
 
 
-@dataclass
-class _Table:
-    """The values read so far, one for each row of the grid."""
+def _left_out(grid: Grid, rows: np.ndarray, why: str) -> list[str]:
+    if not rows.any():
+        return []
+    return [f"{rows.sum()} row(s) {why} are left out, from {grid.unit} {grid.lines[rows][0]}."]
 
-    grid: Grid
-    roles: dict[str, list[int]]
-    times: Times
-    provider: Provider
-    chosen: frozenset[str]
-    judged_by: pd.Timestamp | None  # later rows have no say in what a column is
-    values: dict[str, np.ndarray] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    smoothed: bool = False
-    unnamed: bool = False
 
-    def place(self, role: str) -> int | None:
-        return only(self.grid, self.roles, role)
-
-    def series(self, values: np.ndarray) -> pd.Series:
-        series = pd.Series(values, _index(self.times.starts)).dropna()
-        return series[series.index <= self.judged_by] if self.judged_by else series
-
-    def read_geomagnetic(self) -> None:
-        named = [role for role in self.roles if role.startswith("kp") and role not in FLAGS]
-        if self.times.step in ("monthly", "yearly"):
-            if named:
-                self.notes.append(f"Kp is left out, as the rows are {self.times.step}.")
-            return
-        if (place := self.place("ap")) is not None:
-            self.values["ap"] = quantity(self.grid, place, "ap")
-        if self.times.step == "3-hourly":
-            place = self.place("kp" if "kp" in self.roles else "kp_max")
-            if place is not None:
-                self.values["kp"] = exact_kp(self.grid, place, self.kp([place])[:, 0])
-            return
-        if eight := self.eight("ap"):
-            for name, place in zip(AP, eight, strict=True):
-                self.values[name] = quantity(self.grid, place, "ap")
-        if eight := self.eight("kp"):
-            for name, place, values in zip(KP, eight, self.kp(eight).T, strict=True):
-                self.values[name] = exact_kp(self.grid, place, values)
-            return
-        for role, highest in (("kp_max", 9), ("kp_sum", 72)):
-            if (place := self.place(role)) is not None:
-                self.keep_daily_kp(role, place, self.kp([place])[:, 0], highest)
-        if (place := self.place("kp")) is not None:
-            self.read_plain_kp(place)
-        if "kp_max" not in self.values and (place := self.place("kp_mean")) is not None:
-            self.leave_out(place, "mean")
-
-    def kp(self, places: list[int]) -> np.ndarray:
-        says_so = squash(self.grid.names[places[0]]).endswith("10")
-        return kp_numbers(self.grid, places, tenths=self.provider.kp_in_tenths or says_so)
-
-    def eight(self, index: str) -> list[int] | None:
-        places = self.roles.get(f"{index}_interval", [])
-        ordered = eight_in_order(self.grid, places)
-        if places and not ordered:
-            self.notes.append(
-                f"the {len(places)} numbered {index.title()} columns are left out, "
-                "as they are not a day's eight."
-            )
-        return ordered
-
-    def keep_daily_kp(self, role: str, place: int, values: np.ndarray, highest: int) -> None:
-        if role == "kp_sum":  # sums of rounded values drift from thirds, and nothing rests on them
-            values = np.rint(3 * values) / 3
-        self.values[role] = exact_kp(self.grid, place, values, highest)
-
-    def read_plain_kp(self, place: int) -> None:
-        """A daily column that is only called Kp may be the day's maximum, sum or mean."""
-        values = self.kp([place])[:, 0]
-        known = values[~np.isnan(values)]
-        if not len(known):
-            return
-        meaning = identify.daily_kp_meaning(self.series(values))
-        assumed = meaning is None and "kp" not in self.chosen
-        if assumed and (known > 9).sum() >= max(2, 0.1 * len(known)):
-            meaning = "sum"
-        elif assumed and len(known) >= 5 and in_thirds(known).mean() < 0.6:
-            meaning = "mean"
-        if meaning == "sum" and "kp_sum" not in self.values:
-            self.keep_daily_kp("kp_sum", place, values, 72)
-        if "kp_max" in self.values:
-            return
-        if meaning in ("sum", "mean"):
-            self.leave_out(place, meaning)
-            return
-        self.keep_daily_kp("kp_max", place, values, 9)
-        if assumed:
-            self.notes.append(f"column {self.grid.title(place)} is taken as the day's maximum.")
-
-    def leave_out(self, place: int, meaning: str) -> None:
-        self.notes.append(
-            f"column {self.grid.title(place)} is the daily {meaning} of Kp, "
-            "which does not give the day's maximum."
-        )
-
-    def read_solar(self) -> None:
-        for role, name in (("flux_observed", "flux"), ("flux_adjusted", "flux_adjusted")):
-            if (place := self.place(role)) is not None:
-                self.values[name] = quantity(self.grid, place, "flux")
-        if "flux" not in self.values and (place := self.place("flux")) is not None:
-            flux = quantity(self.grid, place, "flux")
-            self.values.setdefault(identify.flux_column(self.series(flux)), flux)
-        roles = ["sunspots"]
-        if self.times.step == "monthly":
-            roles.append("smoothed")
-        if not self.values:
-            roles.append("value")
-        for role in roles:
-            if (place := self.place(role)) is not None:
-                self.smoothed, self.unnamed = role == "smoothed", role == "value"
-                self.values["sunspots"] = quantity(self.grid, place, "sunspots")
-                return
+class _Table(Reading):
+    """The rows of values as a Source."""
 
     def frame(self) -> pd.DataFrame:
         """One row for each day, month or year."""
@@ -185,7 +86,7 @@ class _Table:
             starts = days
         parts += [self.merge(starts, name, column) for name, column in values.items()]
         provisional = provisional_rows(self.grid, self.roles, self.provider, starts)
-        flags = pd.DataFrame(provisional, _index(starts)).groupby(level=0).any()
+        flags = pd.DataFrame(provisional, utc_index(starts)).groupby(level=0).any()
         return pd.concat([flags, *parts], axis=1, sort=True)
 
     def merge(self, starts: np.ndarray, name: str, values: np.ndarray) -> pd.Series:
@@ -202,20 +103,19 @@ class _Table:
                 f"conflict: {name} for {when} is both {values[a]:.4g} and {values[b]:.4g}"
             )
         rows = np.delete(rows, np.flatnonzero(repeat))
-        return pd.Series(values[rows], _index(starts[rows]), name=name)
+        return pd.Series(values[rows], utc_index(starts[rows]), name=name)
 
-    def source(self, name: str) -> Source:
+    def source(self, name: str, claim: str | None) -> Source:
+        """`claim` is what says that the table is a forecast."""
         step = self.times.step
         kind: Kind = "daily" if step == "3-hourly" else step
         rows = self.frame()
+        if claim:
+            return self.forecast(name, rows, kind, claim)
+        means = self.drop_unobserved(rows, kind)
         frame = tidy(flag_latest(rows) if self.provider.unflagged else rows, kind)
         if frame.empty:
-            reason = " ".join(self.notes).rstrip(".") or (
-                "every value is missing"
-                if self.values
-                else f"no column is known as Kp or sunspots; {_NAME_THEM}; {listing(self.grid)}"
-            )
-            raise InputError(reason)
+            raise InputError(self.why_empty())
         by_month = kind == "monthly" and "sunspots" in frame
         if by_month and (self.smoothed or identify.is_smoothed(rows["sunspots"])):
             kind = "smoothed"
@@ -223,24 +123,62 @@ class _Table:
         if self.provider is OWN:
             identify.refuse_shifted(frame, kind)
         scale = self.scale(frame["sunspots"], kind) if "sunspots" in frame else None
-        if scale and self.judged_by:
+        if scale and self.cutoffs.judged_by:
             self.keep_to_scale(frame, kind, scale)
         cadence = "smoothed monthly" if kind == "smoothed" else step
         label = f"{cadence} table" if self.provider is OWN else f"{self.provider.name} {cadence}"
         notes = tuple(f"{name}: {note}" for note in self.notes)
-        return Source(name, label, kind, self.provider.standing, frame, scale, notes, self.chosen)
+        standing = self.provider.standing
+        return Source(name, label, kind, standing, frame, scale, notes, self.chosen, means)
+
+    def forecast(self, name: str, rows: pd.DataFrame, kind: Kind, claim: str) -> Source:
+        note = f"this is a forecast, not observations, as {claim} says"
+        frame = tidy(rows.assign(**dict.fromkeys(FLAGS, True)), "forecast")
+        if kind != "daily" or frame.empty:
+            raise InputError(note)
+        notes = (f"{name}: {note}.",)
+        label = "forecast table"
+        return Source(name, label, "forecast", Standing.ESTIMATE, frame, None, notes, self.chosen)
+
+    def drop_unobserved(self, rows: pd.DataFrame, kind: Kind) -> pd.Series | None:
+        """Blank what cannot have been observed. Return the months' means that stood in for days."""
+        values = rows.drop(columns=FLAGS)
+        early = observed.premature(values, kind, self.cutoffs.written)
+        repeated = observed.standing_in(values)
+        for wrong, why in (
+            (early, "are for a time that is not over"),
+            (repeated, "repeat one number that stands in for the observations"),
+        ):
+            if len(days := rows.index[wrong.any(axis=1)]):
+                self.notes.append(
+                    f"{wrong.sum(axis=None)} value(s) of {', '.join(wrong.columns[wrong.any()])} "
+                    f"from {days[0].date()} to {days[-1].date()} {why}, and count as missing."
+                )
+        rows[values.columns] = values.mask(early | repeated)
+        if "sunspots" not in values or not repeated["sunspots"].any():
+            return None
+        stood = values.loc[repeated["sunspots"], "sunspots"]
+        return stood[observed.fills_month(stood) & (stood.index.day == 1)]
+
+    def why_empty(self) -> str:
+        if self.notes or self.values:
+            return " ".join(self.notes).rstrip(".") or "every value is missing"
+        if forecasts := list(filter(says_forecast, self.grid.names)):
+            return f"column {forecasts[0]!r} is a forecast, and no column of observations is known"
+        return f"no column is known as Kp or sunspots; {_NAME_THEM}; {listing(self.grid)}"
 
     def scale(self, sunspots: pd.Series, kind: Kind) -> int:
-        scale = identify.sunspot_scale(sunspots.loc[: self.judged_by], kind)
+        sunspots = sunspots.loc[: self.cutoffs.judged_by]
+        scale = identify.sunspot_scale(sunspots, kind)
         if scale is None and self.unnamed:
             raise InputError(
                 f"the names do not tell what the values are; {_NAME_THEM}; {listing(self.grid)}"
             )
         scale = scale or self.provider.sunspot_scale
         if scale is None:
-            self.notes.append(
-                "the sunspot numbers cannot be matched to the record, and are taken as version 2."
-            )
+            identify.refuse_rescaled(sunspots, kind)
+        if scale is None and (sunspots.index < _VERSION_1_ENDED).any():
+            self.notes.append("the sunspot numbers are not the record's, and are used as they are.")
         elif scale == 1:
             self.notes.append("the sunspot numbers are on the old version 1 scale.")
         return scale or 2
@@ -254,7 +192,3 @@ class _Table:
                     f"the sunspot numbers have turned to version {other} by {day.date()}, "
                     "and count as missing from then on."
                 )
-
-
-def _index(starts: np.ndarray) -> pd.DatetimeIndex:
-    return pd.DatetimeIndex(starts.astype("M8[us]"), tz="UTC", name="date")

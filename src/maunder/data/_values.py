@@ -10,12 +10,14 @@ from maunder.data._grid import Grid
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,3})?", re.IGNORECASE | re.ASCII)
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing"}
 _FILL_VALUES = {-1, -99, -999, -9999, -99.9, -999.9}
-_SIGNED_KP = re.compile(r"([0-9]) ?([-+ozmp])")
+SIGNED_KP = re.compile(r"([0-9]) ?([-+ozmp])")
 _THIRD = {"-": -1, "m": -1, "o": 0, "z": 0, "+": 1, "p": 1}
 STORM_LEVEL = re.compile(r"\(G\d\)", re.IGNORECASE)
 _RANGES = {"ap": (0, 400), "sunspots": (0, 2000), "flux": (20, 10_000)}
-_OWN_FILL_VALUES = {"ap": (999,), "sunspots": (999,), "flux": (0, 999.9)}
-_TRUTHS = {"true": 1, "yes": 1, "y": 1, "t": 1, "*": 1, "false": 0, "no": 0, "n": 0, "f": 0}
+_NINES = (999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999)
+_OWN_FILL_VALUES = {"ap": _NINES, "sunspots": _NINES, "flux": (0, *_NINES)}
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "*", "x", "\u2713"), 1)
+_TRUTHS |= dict.fromkeys(("false", "no", "n", "f"), 0)
 
 
 def number(text: str) -> float:
@@ -44,7 +46,7 @@ def truth(text: str) -> float:
 def kp_number(text: str) -> float:
     """As `number`, and also 5-, 5o and 5+, or 5M, 5Z and 5P. NOAA adds (G1) to a storm."""
     text = STORM_LEVEL.sub("", text).strip()
-    signed = _SIGNED_KP.fullmatch(text.lower())
+    signed = SIGNED_KP.fullmatch(text.lower())
     return int(signed[1]) + _THIRD[signed[2]] / 3 if signed else number(text)
 
 
