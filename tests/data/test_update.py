@@ -1,10 +1,12 @@
 """Downloads, against a server on this machine that misbehaves on request."""
 
+import os
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -17,6 +19,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("MAUNDER_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     state = SimpleNamespace(status=200, body="", length=None, silent=False, paths=[])
+    state.cache = tmp_path / "cache" / "data"
     finished = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -25,7 +28,10 @@ def server(tmp_path, monkeypatch):
             if state.silent:
                 finished.wait()
                 return
-            self.send_response(state.status)
+            moved = state.status == 301
+            self.send_response(200 if self.path == "/new" else state.status)
+            if moved:
+                self.send_header("Location", "/new")
             if state.length:
                 self.send_header("Content-Length", str(state.length))
             self.end_headers()
@@ -68,6 +74,7 @@ def test_a_download_extends_the_record(server, later, days):
 FAULTS = {
     "connection was cut": lambda good: dict(body=good[:-200], length=len(good)),
     "status 503": lambda good: dict(status=503),
+    "status 206": lambda good: dict(status=206),
     "HTML": lambda good: dict(body="<html><body>Maintenance</body></html>"),
     "empty": lambda good: dict(body=""),
     "shorter": lambda good: dict(body="".join(good.splitlines(keepends=True)[:-1])),
@@ -97,14 +104,144 @@ def test_the_nowcast_may_shrink_as_it_rolls_forward_but_not_go_back(server, late
     assert statuses == ["updated", "updated", "failed"]
 
 
-@pytest.mark.parametrize("status", [200, 403])
-def test_celestrak_is_asked_once_in_three_hours(server, later, monkeypatch, status):
+@pytest.mark.parametrize(("status", "waiting"), [(200, "skipped"), (403, "failed")])
+def test_celestrak_is_asked_once_in_three_hours(server, later, monkeypatch, status, waiting):
     server.body, server.status, now = later("2025-07-21", 10), status, time.time()
     server.update("celestrak")
     for hours, asked in [(0, 1), (2.9, 1), (3.1, 2)]:
         monkeypatch.setattr(time, "time", lambda hours=hours: now + 60 + 3600 * hours)
-        assert (server.update("celestrak").status == "skipped") == (asked == 1)
+        result = server.update("celestrak")
+        assert ("try again in" in result.message) == (asked == 1)
+        assert asked == 2 or result.status == waiting
         assert len(server.paths) == asked
+
+
+@pytest.mark.parametrize("fault", ["status 503", "HTML"])
+def test_a_retry_after_a_failure_fails_too_and_says_why(server, maunder_error, fault):
+    vars(server).update(FAULTS[fault](""))
+    for _ in range(2):
+        assert fault in maunder_error("data", "update", "--source", f"celestrak={server.address}")
+    assert len(server.paths) == 1
+
+
+def test_a_request_that_never_left_does_not_count(server):
+    for _ in range(2):
+        (result,) = data.update({"celestrak": "http://"})
+        assert result.message.startswith("the server cannot be reached")
+
+
+def test_only_celestraks_redirects_are_not_followed(server, later):
+    server.body, server.status = later("2025-07-21", 10), 301
+    result = server.update("celestrak")
+    assert (result.status, server.paths) == ("failed", ["/"])
+    assert "301 Moved Permanently, and points to /new" in result.message
+    assert server.update("gfz").status == "updated"
+
+
+def test_celestraks_whole_record_is_fetched_only_to_close_a_gap(server, later, set_clock):
+    steps = [("2026-01", "2025-07-21"), ("2036-01", "2035-12-01"), ("2036-02", "2036-01-01")]
+    for when, start in steps:
+        set_clock(when)
+        server.body = later(start, 10)
+        (result,) = data.update({"celestrak": None}, mirror=server.address)
+        assert result.status == "updated"
+        os.utime(result.path, (time.time(), time.time()))
+    assert server.paths == ["/SW-Last5Years.csv", "/SW-All.csv", "/SW-Last5Years.csv"]
+    assert data.daily()["2035":]["kp_max"].count() == 20
+
+
+def test_a_cache_that_cannot_be_written_is_named_and_celestrak_is_spared(server, later):
+    server.body = later("2025-07-21", 10)
+    server.cache.parent.touch()  # permissions do not bind the superuser
+    for result in data.update(dict.fromkeys(["celestrak", "gfz"], server.address)):
+        assert result.status == "failed"
+        assert result.message.startswith(str(server.cache))
+        assert "cannot be written" in result.message
+    assert len(server.paths) == 1
+
+
+def test_one_failed_write_does_not_stop_the_others(server, later):
+    server.body = later("2025-07-21", 10)
+    (blocked := server.cache / "Kp_ap_Ap_SN_F107_since_1932.txt").mkdir(parents=True)
+    first, second = data.update(dict.fromkeys(["gfz", "gfz-nowcast"], server.address))
+    assert (first.status, second.status) == ("failed", "updated")
+    assert f"{blocked} cannot be written" in first.message
+
+
+def test_a_row_from_the_future_never_counts_and_blocks_nothing(server, later, set_clock):
+    set_clock("2025-08-01 23:00")
+    server.body = later("2025-07-21", 12) + later("2025-09-01", 1)
+    path = server.update("gfz").path
+    os.utime(path, (time.time(), time.time()))
+    assert str(data.daily().index[-1].date()) == "2025-08-01"
+    set_clock("2025-09-05")
+    assert str(data.daily().index[-1].date()) == "2025-08-01"
+    server.body = later("2025-07-21", 15)
+    assert server.update("gfz").status == "updated"
+    assert str(data.daily().index[-1].date()) == "2025-08-04"
+
+
+HARMS = {
+    "zeros": lambda rows: rows.assign(**dict.fromkeys(rows.select_dtypes(float), 0.0)),
+    "tripled sunspots": lambda rows: rows.assign(sunspots=3 * rows["sunspots"]),
+    "tripled flux": lambda rows: rows.assign(flux=3 * rows["flux"]),
+    "Kp all 9": lambda rows: rows.assign(**{f"kp_{i}": 9.0 for i in range(1, 9)}),
+    "another year's": lambda rows: rows.set_axis(rows.index - pd.DateOffset(years=1)),
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_download_that_contradicts_definitive_values_is_refused(server, gfz, days, harm):
+    good = days["2001-01":"2001-06"]
+    server.body = gfz(good) + gfz(HARMS[harm](days["2003-10-10":"2003-11-10"]))
+    result = server.update("gfz")
+    assert result.status == "failed"
+    assert "contradicts definitive values in the bundled record" in result.message
+    result.path.parent.mkdir(parents=True)
+    result.path.write_text(server.body)  # as a cache may hold one already
+    pd.testing.assert_frame_equal(data.daily(), days)
+
+
+@pytest.mark.parametrize("factor", [0, 3])
+def test_monthly_numbers_that_contradict_the_record_are_refused(server, silso, months, factor):
+    server.body = silso(months["1990":].assign(sunspots=factor * months["sunspots"]))
+    assert "contradicts" in server.update("silso").message
+
+
+def test_revisions_are_no_contradiction(server, silso, months):
+    revised = months["1990":].copy()
+    revised.loc["2000-03", "sunspots"] += 80
+    revised.loc["2024":, "sunspots"] += 4
+    server.body = silso(revised)
+    assert server.update("silso").status == "updated"
+    np.testing.assert_allclose(data.monthly().loc["1990":, "sunspots"], revised["sunspots"])
+
+
+def test_days_past_the_bundled_record_are_checked_too(server, gfz, days):
+    rows = days.loc["2003-10"].set_axis(pd.date_range("2025-08-01", periods=31))
+    for harm in ("zeros", "Kp all 9"):
+        server.body = gfz(HARMS[harm](rows), flag=0)
+        assert "longer than it ever has" in server.update("gfz-nowcast").message
+    server.body = gfz(rows)
+    path = server.update("gfz").path
+    server.body = gfz(HARMS["tripled sunspots"](rows))
+    for name in ("gfz", "gfz-nowcast"):
+        assert f"contradicts definitive values in {path}" in server.update(name).message
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("celestrak", "SW-Last5Years.txt"),
+        ("celestrak", "SW-Last5Years.csv"),
+        ("gfz-nowcast", "Kp_ap_Ap_SN_F107_nowcast.txt"),
+        ("silso", "SN_m_tot_V2.0_2025.csv"),
+        ("swpc", "3-day-geomag-forecast_2026-10.txt"),
+    ],
+)
+def test_the_providers_real_files_are_accepted(server, samples, source, name):
+    server.body = (samples / "formats" / name).read_text()
+    assert server.update(source).status == "updated"
 
 
 def test_a_damaged_cache_is_left_out_and_then_replaced(server, later, days):
@@ -120,7 +257,7 @@ def test_the_command_goes_on_past_a_failure_and_reports_it(server, later, maunde
     server.body = later("2025-07-21", 10)
     message = maunder_error("data", "update", "--mirror", server.address)
     assert len(server.paths) == 5
-    assert "/SW-All.csv" in server.paths
+    assert "/SW-Last5Years.csv" in server.paths
     assert "silso is not updated" in message
     assert "gfz is not" not in message
 
