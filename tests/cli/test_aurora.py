@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
@@ -5,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+
+from maunder.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -25,29 +28,43 @@ def known_forecast(monkeypatch):
     monkeypatch.setattr("maunder.kp.forecast", forecast)
 
 
-@pytest.mark.parametrize("longitude", [-180, -87.4, 147.33, 180])
-def test_every_longitude_gets_the_nights_asked_for(maunder_json, longitude):
+@pytest.mark.parametrize(("longitude", "first"), [(-180, 27), (-87.4, 27), (0, 27), (147.33, 28)])
+def test_a_past_forecast_starts_with_the_night_in_progress_at_the_end_of_its_day(
+    maunder_json, longitude, first
+):
     result = maunder_json(
         "aurora", "--lat", 50, "--lon", longitude, "--as-of", "2024-02-27", "--nights", 3
     )
-    assert [night["date"] for night in result["nights"]] == [
-        "2024-02-28",
-        "2024-02-29",
-        "2024-03-01",
-    ]
+    expected = pd.date_range(f"2024-02-{first}", periods=3).strftime("%F")
+    assert [night["date"] for night in result["nights"]] == list(expected)
 
 
 @pytest.mark.parametrize(
     ("longitude", "hour", "first"),
-    [(147.33, 22, "2024-02-29"), (147.33, 8, "2024-02-28"), (-87.4, 1, "2024-02-27")],
+    [
+        (147.33, 22, "2024-02-29"),
+        (147.33, 15, "2024-02-28"),  # just after its midnight
+        (147.33, 8, "2024-02-28"),
+        (-3.19, 1, "2024-02-27"),
+        (-87.4, 1, "2024-02-27"),
+        (180, 23, "2024-02-29"),
+    ],
 )
-def test_the_first_night_is_the_places_own_tonight(
+def test_the_first_night_is_the_one_in_progress_or_else_the_coming_one(
     maunder_json, monkeypatch, longitude, hour, first
 ):
     clock = SimpleNamespace(now=lambda zone: datetime(2024, 2, 28, hour, tzinfo=UTC))
     monkeypatch.setattr("maunder.cli.aurora.datetime", clock)
     nights = maunder_json("aurora", "--lat", 50, "--lon", longitude)["nights"]
     assert (nights[0]["date"], len(nights)) == (first, 7)
+    assert nights[0]["dark_start"] >= f"2024-02-28T{hour:02}:00Z"
+
+
+def test_the_polar_cap_has_dark_hours_but_no_chances(capsys):
+    assert main(["aurora", "--lat", "77.47", "--lon", "-69.23", "--as-of", "2024-02-27"]) == 0
+    printed = capsys.readouterr()
+    assert len(re.findall(r"\d\.\d +\? +\?", printed.out)) == 7
+    assert "inside the polar cap" in printed.err
 
 
 def test_the_southern_winter_and_the_midnight_sun(maunder_json):

@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,25 @@ def test_magnetic_latitude_and_the_kp_needed(place, magnetic, overhead, horizon)
     assert found == pytest.approx(magnetic, abs=0.1)
     needed = [aurora.kp_needed(found, view) for view in ("overhead", "horizon")]
     assert needed == pytest.approx([overhead, horizon], abs=0.1)
+
+
+@pytest.mark.parametrize(("year", "magnetic"), [(1960, 59.06), (1990, 58.08), (2029, 55.58)])
+def test_the_field_is_that_of_the_forecasts_year(year, magnetic):
+    """Marquette's latitudes are aacgmv2's own."""
+    paths, times = np.full((1, 16), 7 / 3), times_from(str(year))
+    table = aurora.nights(paths, times, *MARQUETTE)
+    assert table.attrs["magnetic_latitude"] == pytest.approx(magnetic, abs=0.1)
+    on_map = aurora.chance_map(paths, times, *MARQUETTE)["p_horizon"].item()
+    assert on_map == table["p_horizon"].iloc[0] == (year < 2000)
+
+
+def test_no_chance_is_given_in_a_polar_cap():
+    qaanaaq = 77.47, -69.23
+    night = first_night("2025-12-21", qaanaaq)
+    assert night["dark_hours"] > 20
+    assert night[["p_horizon", "p_overhead"]].isna().all()
+    winter = aurora.chance_map(np.ones((1, 16)), times_from("2025-12-21"), [62, 77.47], -69.23)
+    np.testing.assert_array_equal(winter["p_horizon"], [[1], [np.nan]])
 
 
 def test_the_grid_is_sane_at_the_equator_the_poles_and_the_date_line():
@@ -97,11 +116,23 @@ def test_the_chance_is_the_share_of_whole_paths():
     assert table["p_overhead"].tolist() == [0.25, 0.25]
 
 
-def test_a_night_that_has_begun_counts_its_remaining_hours():
+@pytest.mark.parametrize(
+    ("now", "first", "start", "chance"),
+    # Marquette's night of the 9th ends after 12:00 UTC on the 10th; its midnight is at 05:50.
+    [
+        ("01:00", "2025-01-09", "01:00", 1),
+        ("07:30", "2025-01-09", "07:30", 1),
+        ("09:00", "2025-01-09", "09:00", 0),
+        ("13:00", "2025-01-10", "23:36", 0),
+    ],
+)
+def test_the_night_in_progress_comes_first_with_its_remaining_hours(now, first, start, chance):
     path = np.zeros((1, 16))
-    path[0, 1] = 9
-    table = aurora.nights(path, times_from("2025-01-10"), *MARQUETTE, first=date(2025, 1, 9))
-    assert table["p_overhead"].tolist() == [1, 0]
+    path[0, 2] = 9  # from 06 to 09 UTC
+    now = pd.Timestamp(f"2025-01-10 {now}", tz="UTC")
+    night = aurora.nights(path, times_from("2025-01-10"), *MARQUETTE, now=now).iloc[0]
+    assert (f"{night.name:%F}", night["p_overhead"]) == (first, chance)
+    assert abs(night["dark_start"] - pd.Timestamp(f"2025-01-10 {start}Z")) <= pd.Timedelta("2min")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`maunder aurora`."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from math import isnan
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
@@ -11,8 +12,6 @@ from maunder.cli.kp_forecast import AsOf, Official, forecast_from
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_POLAR_CAP = 78  # degrees of magnetic latitude, beyond which the oval usually lies to one side
 
 
 def aurora(
@@ -28,7 +27,7 @@ def aurora(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Give the chance of aurora at a place on each coming night.
+    """Give the chance of aurora at a place on the night in progress and each coming one.
 
     Parameters
     ----------
@@ -45,10 +44,11 @@ def aurora(
     lat, lon = aurora.checked_place(lat, lon)
     # The place's date may be a day ahead of UTC's, and a night ends on the day after its date.
     forecast = forecast_from(data, as_of, nights + 2, official, seed)
-    first = (datetime.now(UTC) + timedelta(hours=lon / 15)).date() if as_of is None else None
-    table = aurora.nights(*aurora.paths_of(forecast), lat, lon, first=first)[:nights]
-    if abs(table.attrs["magnetic_latitude"]) > _POLAR_CAP:
-        note("This place is inside the polar cap, where aurora is less frequent than shown.")
+    paths, times = aurora.paths_of(forecast)
+    now = datetime.now(UTC) if as_of is None else times[0]
+    table = aurora.nights(paths, times, lat, lon, now=now)[:nights]
+    if table["p_horizon"].hasnans:
+        note("No chance is given inside the polar cap, where Kp does not say if aurora shows.")
     if json:
         print_json(forecast.attrs | table.attrs | {"lat": lat, "lon": lon, "nights": _rows(table)})
     else:
@@ -78,7 +78,7 @@ def _print_nights(table: "pd.DataFrame", lat: float, lon: float) -> None:
             if night.dark_hours == 24
             else f"{night.dark_start:%H:%M}-{night.dark_end:%H:%M}",
             f"{night.dark_hours:.1f}",
-            *map(percent, (night.p_horizon, night.p_overhead)),
+            *("?" if isnan(p) else percent(p) for p in (night.p_horizon, night.p_overhead)),
         ]
 
     print_table(

@@ -36,8 +36,8 @@ def _map(forecast: xr.DataTree) -> Figure:
         alt="Maps of both polar regions, with lines inside which aurora has an even chance, "
         "and one chance in ten, of showing on the horizon.",
         caption="Under a clear sky, the chance that aurora shows on the horizon at some dark hour "
-        f"from {first} to {last} UTC is {listed}. The rule is rough, and overstates the chance "
-        "close to the magnetic poles.",
+        f"from {first} to {last} UTC is {listed}. The rule is rough, and gives no chance for "
+        "the polar caps, which are left blank.",
     )
 
 

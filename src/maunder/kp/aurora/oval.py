@@ -15,6 +15,7 @@ View = Literal["horizon", "overhead"]
 QUIET_EDGE = 66.5  # the oval's equatorward edge near magnetic midnight at Kp 0
 DEGREES_PER_KP = 2.045
 _SEEN_BEYOND_EDGE = {"horizon": 4.5, "overhead": 0.0}
+POLAR_CAP = 78  # beyond it the oval usually lies to one side, so its equatorward edge says nothing
 
 
 def checked_place(latitude: float, longitude: float) -> tuple[float, float]:
@@ -26,9 +27,10 @@ def checked_place(latitude: float, longitude: float) -> tuple[float, float]:
     return latitude, longitude - 360 if longitude > 180 else longitude
 
 
-def magnetic_latitude(latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
-    """AACGM latitude at a height of 110 km in 2026. Degrees north and east broadcast together."""
-    places = np.broadcast_arrays(latitude, (np.asarray(longitude) + 180) % 360 - 180)
+def magnetic_latitude(latitude: ArrayLike, longitude: ArrayLike, year: float = 2026) -> np.ndarray:
+    """AACGM latitude at a height of 110 km. Degrees north and east broadcast together."""
+    east = (np.asarray(longitude) + 180) % 360 - 180
+    places = np.broadcast_arrays(latitude, east, np.clip(year, *_grid().grid[2][[0, -1]]))
     return _grid()(np.stack(places, axis=-1)).reshape(places[0].shape)
 
 
@@ -43,5 +45,5 @@ def _grid() -> RegularGridInterpolator:
     """Made by scripts/make_magnetic_grid.py with aacgmv2, which needs a compiler to install."""
     with (files(__package__) / "magnetic_latitudes.npz").open("rb") as stream:
         grid = np.load(stream)
-        axes = grid["latitude"], grid["longitude"]
+        axes = grid["latitude"], grid["longitude"], grid["year"]
         return RegularGridInterpolator(axes, grid["hundredths"] / 100)

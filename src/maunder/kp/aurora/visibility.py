@@ -1,6 +1,6 @@
 """The chance of aurora: the share of Kp's sample paths that are high enough while it is dark."""
 
-from datetime import date
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from maunder.errors import InputError
-from maunder.kp.aurora.oval import View, checked_place, kp_needed, magnetic_latitude
+from maunder.kp.aurora.oval import POLAR_CAP, View, checked_place, kp_needed, magnetic_latitude
 from maunder.kp.aurora.sun import DARK_BELOW, sun_altitude
 
-_MINUTE, _INTERVAL = np.timedelta64(1, "m"), np.timedelta64(3, "h")
+_MINUTE, _INTERVAL, _DAY = np.timedelta64(1, "m"), np.timedelta64(3, "h"), np.timedelta64(1, "D")
 _VIEWS: tuple[View, ...] = ("horizon", "overhead")
 
 
@@ -27,33 +27,45 @@ def nights(
     latitude: float,
     longitude: float,
     *,
-    first: date | None = None,
+    now: datetime | None = None,
 ) -> pd.DataFrame:
     """Darkness and the chance of aurora on each night that the paths see to its end.
 
     `paths` is draws by times of Kp, and `times` the UTC start of each 3-hour interval. A night
-    runs from noon to noon in local solar time, and bears the date of its evening. The `first` is
-    by default the paths' first day; of an earlier night, only the hours that they cover count.
+    runs from noon to noon in local solar time, and bears the date of its evening. The first is
+    that of the paths' first day. Given `now`, it is the night in progress, or else the coming one,
+    and only the hours from then on count.
 
     The columns are `dark_start` and `dark_end` (UTC), `dark_hours`, `p_horizon` and `p_overhead`.
+    The chances are NaN in the dark of a polar cap, where the rule does not hold.
     `attrs` holds `magnetic_latitude`, and the Kp needed as `kp_horizon` and `kp_overhead`.
     """
     latitude, longitude = checked_place(latitude, longitude)
     kp, starts = _checked_paths(paths, times)
-    magnetic = float(magnetic_latitude(latitude, longitude))
+    magnetic = float(magnetic_latitude(latitude, longitude, _year(starts[0])))
     needed = {view: float(kp_needed(magnetic, view)) for view in _VIEWS}
     noon = round(720 - 4 * longitude) * _MINUTE
-    day = np.timedelta64(1, "D")
-    begin = (starts[0] if first is None else np.datetime64(first)).astype("M8[D]")
-    dates = np.arange(begin, (starts[-1] + _INTERVAL - noon).astype("M8[D]"), day)
+
+    def dark_minutes(evening: np.datetime64) -> np.ndarray:
+        minutes = evening + noon + np.arange(24 * 60) * _MINUTE
+        middles = minutes + np.timedelta64(30, "s")
+        return minutes[
+            (sun_altitude(middles, latitude, longitude) < DARK_BELOW) & (minutes >= since)
+        ]
+
+    since, begin = starts[0], starts[0].astype("M8[D]")
+    if now is not None:
+        since = max(since, _minutes([now])[0])
+        begin = (since - noon).astype("M8[D]")
+        if since >= begin + noon + 720 * _MINUTE and not len(dark_minutes(begin)):
+            begin += _DAY
+    dates = np.arange(begin, (starts[-1] + _INTERVAL - noon).astype("M8[D]"), _DAY)
     if not len(dates):
         raise InputError(f"the paths end before the night of {begin} does")
     rows = []
     for evening in dates:
-        minutes = evening + noon + np.arange(24 * 60) * _MINUTE
-        middles = minutes + np.timedelta64(30, "s")
-        dark = minutes[sun_altitude(middles, latitude, longitude) < DARK_BELOW]
-        intervals = np.unique((dark[dark >= starts[0]] - starts[0]) // _INTERVAL)
+        dark = dark_minutes(evening)
+        intervals = np.unique((dark - starts[0]) // _INTERVAL)
         peaks = kp[:, intervals].max(axis=1, initial=-np.inf)
         span = (dark[0], dark[-1] + _MINUTE) if len(dark) else (None, None)
         rows.append((*span, len(dark) / 60, *(np.mean(peaks >= needed[view]) for view in _VIEWS)))
@@ -62,6 +74,8 @@ def nights(
         pd.DatetimeIndex(dates, name="date"),
         ["dark_start", "dark_end", "dark_hours", "p_horizon", "p_overhead"],
     )
+    if abs(magnetic) > POLAR_CAP:
+        table.loc[table["dark_hours"] > 0, ["p_horizon", "p_overhead"]] = np.nan
     for name in ("dark_start", "dark_end"):
         table[name] = pd.to_datetime(table[name], utc=True)
     table.attrs = {"magnetic_latitude": magnetic} | {f"kp_{view}": needed[view] for view in _VIEWS}
@@ -71,7 +85,10 @@ def nights(
 def chance_map(
     paths: ArrayLike, times: ArrayLike, latitudes: ArrayLike, longitudes: ArrayLike
 ) -> xr.Dataset:
-    """On a grid, whether it is ever `dark` during the paths, and `p_horizon` over all of them."""
+    """On a grid, whether it is ever `dark` during the paths, and `p_horizon` over all of them.
+
+    As in `nights`, that is NaN in the dark of a polar cap.
+    """
     kp, starts = _checked_paths(paths, times)
     north, east = np.meshgrid(latitudes, longitudes, indexing="ij")
     within = np.arange(5, 180, 10) * _MINUTE
@@ -82,7 +99,8 @@ def chance_map(
         ],
         axis=-1,
     )
-    needed = kp_needed(magnetic_latitude(north, east), "horizon").ravel()
+    magnetic = magnetic_latitude(north, east, _year(starts[0]))
+    needed = kp_needed(magnetic, "horizon").ravel()
     # Few patterns of darkness occur, so each one's peaks are found and sorted once.
     patterns, pattern_of = np.unique(dark.reshape(-1, len(starts)), axis=0, return_inverse=True)
     chance = np.empty(needed.shape)
@@ -90,6 +108,7 @@ def chance_map(
         peaks = np.sort(kp[:, pattern].max(axis=1, initial=-np.inf))
         places = pattern_of == number
         chance[places] = 1 - np.searchsorted(peaks, needed[places]) / len(peaks)
+    chance[((np.abs(magnetic) > POLAR_CAP) & dark.any(axis=-1)).ravel()] = np.nan
     axes = ("latitude", "longitude")
     return xr.Dataset(
         dict(p_horizon=(axes, chance.reshape(north.shape)), dark=(axes, dark.any(axis=-1))),
@@ -99,7 +118,7 @@ def chance_map(
 
 def _checked_paths(paths: ArrayLike, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     kp = np.asarray(paths, float)
-    starts = pd.to_datetime(times, utc=True).tz_localize(None).to_numpy().astype("M8[m]")
+    starts = _minutes(times)
     if kp.ndim != 2 or kp.shape[1] != len(starts) or not kp.size:
         raise InputError(f"paths of shape {kp.shape} are not draws by {len(starts)} times")
     if (np.diff(starts) != _INTERVAL).any():
@@ -107,3 +126,11 @@ def _checked_paths(paths: ArrayLike, times: ArrayLike) -> tuple[np.ndarray, np.n
     if not np.isfinite(kp).all():
         raise InputError("the paths have gaps, so a night's highest Kp is not known")
     return kp, starts
+
+
+def _minutes(times: ArrayLike) -> np.ndarray:
+    return pd.to_datetime(times, utc=True).tz_localize(None).to_numpy().astype("M8[m]")
+
+
+def _year(time: np.datetime64) -> float:
+    return 1970 + (time - np.datetime64("1970")) / _DAY / 365.25
