@@ -10,10 +10,15 @@ import subprocess
 import arviz_base
 import numpy as np
 import pytest
+from scipy import optimize, special, stats
 
 from maunder import data, kp, results
 from maunder.cli import main
-from maunder.kp.compartment import GUESS, TYPICAL
+from maunder.kp.compartment import GUESS, RATES, TYPICAL
+
+START, END = "2006-11-10", "2006-12-25"  # short and quiet, but for one great storm
+WINDOW = "--start", START, "--end", END
+FIT = "kp", "fit", *WINDOW, "--effort", "quick"
 
 # Lays the page out at each width, and reports what a reader would meet.
 HARNESS = """<iframe srcdoc="{page}" style="width: {width}px; border: 0" onload="
@@ -29,41 +34,83 @@ HARNESS = """<iframe srcdoc="{page}" style="width: {width}px; border: 0" onload=
 
 
 @pytest.fixture(scope="module")
-def fitted(samples, tmp_path_factory):
-    """The JSON and the folder of a quick fit to a file whose name is markup."""
+def fitted(tmp_path_factory):
+    """The JSON and the folder of a quick fit with its posterior, to a file whose name is markup."""
     folder = tmp_path_factory.mktemp("fit")
-    file = shutil.copy(samples / "kp_2004.csv", folder / "<b>kp.csv")
-    arguments = ["kp", "fit", "--data", file, "--effort", "quick", "--out", folder, "--json"]
+    data.daily().loc["2006", ["kp_max", "sunspots"]].to_csv(file := folder / "<b>kp.csv")
+    arguments = [*FIT, "--bayes", "--data", file, "--out", folder, "--json"]
     with contextlib.redirect_stdout(io.StringIO()) as output:
         assert main([*map(str, arguments)]) == 0
     return json.loads(output.getvalue()), folder
 
 
-def test_if2_and_the_exact_maximum_are_reported_apart(fitted, samples, maunder_json):
+@pytest.fixture(scope="module")
+def days():
+    return data.window(data.daily(need=("kp_max", "sunspots")), START, END)
+
+
+def highest(days, start, free):
+    """The exact log-likelihood maximised from `start` over `free`, by finite differences."""
+    likelihood = kp.ExactLikelihood.of(days).covering(start)
+
+    def loss(roots):
+        return -float(likelihood(start | dict(zip(free, roots**2 + 1e-9, strict=True))))
+
+    return -optimize.minimize(loss, np.sqrt([start[name] + 1e-3 for name in free]), tol=1e-2).fun
+
+
+def test_if2_and_the_exact_maximum_are_reported_apart(fitted, days, maunder_json, x64):
     fit, _ = fitted
     params = [f"{name}={value}" for name, value in fit["params"].items()]
-    again = maunder_json(
-        "kp", "loglik", "--data", samples / "kp_2004.csv", "--exact", "--param", *params
-    )
+    again = maunder_json("kp", "loglik", *WINDOW, "--exact", "--param", *params)
     assert fit["exact_loglik"] == pytest.approx(again["loglik"])
     assert fit["exact_loglik"] == max(search["exact"] for search in fit["searches"])
-    assert -560 < fit["exact_loglik"] < fit["maximum"]["loglik"]
-    assert fit["maximum"]["loglik"] == pytest.approx(-523.105, abs=0.005)
     assert fit["loglik"] not in [search["loglik"] for search in fit["searches"]]
-    assert len(fit["maximum"]["intervals"]) == 6
-    for name, interval in fit["maximum"]["intervals"].items():
-        assert interval["lower"] < fit["maximum"]["params"][name] < interval["upper"]
+    top = fit["maximum"]
+    assert kp.exact_loglik(GUESS, days) + 10 < fit["exact_loglik"] < top["loglik"]
+    assert top["loglik"] == pytest.approx(highest(days, top["params"], RATES), abs=0.02)
+    assert set(top["intervals"]) == set(RATES)
 
 
-def test_baselines_and_checks_stand_beside_the_fit(fitted):
+def test_an_interval_ends_where_the_best_fit_has_fallen_by_the_cutoff(fitted, days, x64):
+    top = fitted[0]["maximum"]
+    interval = top["intervals"]["Beta_7"]
+    assert interval["lower"] == 0  # the data allow no activation on day 7
+    end, others = top["params"] | dict(Beta_7=interval["upper"]), set(RATES) - {"Beta_7"}
+    # Activation a day sooner is made up for by first spots that are a day younger.
+    best = max(
+        highest(days, end | dict(init4=n / 15, init5=0.0), sorted(others)) for n in (9, 10, 11)
+    )
+    assert top["loglik"] - best == pytest.approx(stats.chi2.ppf(0.95, 1) / 2, abs=0.1)
+
+
+def test_baselines_and_checks_stand_beside_the_fit(fitted, days):
     fit, folder = fitted
-    assert fit["sunspot_scale"] == 1
-    assert fit["baselines"]["autoregression"]["aic"] == pytest.approx(2 * (514.59 + 3), abs=0.02)
-    assert fit["models"]["basic"]["aic"] == pytest.approx(2 * (523.105 + 15), abs=0.02)
-    assert [fit["check"][days]["observed"] for days in ("storm_days", "calm_days")] == [15, 36]
-    cross = results.load(folder / "kp_fit.nc")["correlations/cross"].to_series()
-    assert (cross.idxmax(), cross.max()) == (8, pytest.approx(0.304, abs=5e-4))
+    thirds = np.rint(3 * days["kp_max"])
+    binomial = stats.binom.logpmf(thirds, 27, thirds.mean() / 27).sum()
+    assert fit["baselines"]["binomial"]["aic"] == pytest.approx(2 * (1 - binomial))
+    assert fit["models"]["basic"]["aic"] == pytest.approx(2 * (15 - fit["maximum"]["loglik"]))
+    counts = [fit["check"][kind]["observed"] for kind in ("storm_days", "calm_days")]
+    assert counts == [sum(thirds > 15), sum(thirds < 6)]
+    cross = results.load(folder / "kp_fit.nc")["correlations/cross"].sel(lag=8)
+    assert cross == pytest.approx(np.corrcoef(days["sunspots"][:-8], thirds[8:])[0, 1])
     assert arviz_base.convert_to_datatree(str(folder / "kp_fit.nc")).attrs["seed"] == 0
+
+
+def test_the_posterior_agrees_with_importance_sampling(fitted, days, x64):
+    fit, folder = fitted
+    draws = results.load(folder / "kp_fit.nc")["posterior"].to_dataset().to_dataframe()[list(RATES)]
+    assert [fit["posterior"][name]["mean"] for name in RATES] == pytest.approx(list(draws.mean()))
+    logs = np.log(draws.to_numpy())
+    proposal = stats.multivariate_t(logs.mean(axis=0), np.cov(logs.T), df=5, seed=0)
+    trials, top = proposal.rvs(2000), fit["maximum"]["params"]
+    likelihood = kp.ExactLikelihood.of(days).covering(top)
+    logliks = [likelihood(top | dict(zip(RATES, row, strict=True))) for row in np.exp(trials)]
+    prior = stats.norm.logpdf(trials, np.log(0.1), 2).sum(axis=1)
+    weights = special.softmax(np.array(logliks) + prior - proposal.logpdf(trials))
+    error = logs.std(axis=0) * np.sqrt(weights @ weights + 1 / fit["min_ess"])
+    assert weights @ weights < 1 / 200
+    np.testing.assert_array_less(abs(weights @ trials - logs.mean(axis=0)), 4 * error)
 
 
 def test_the_page_reads_in_a_browser(fitted, tmp_path):
@@ -87,7 +134,7 @@ def test_the_page_reads_in_a_browser(fitted, tmp_path):
         seen[width] = json.loads(html.unescape(re.search("<body>(.*)</body>", dom.stdout)[1]))
     for view in seen.values():
         assert (view["overflow"], view["marked"]) == (0, 0)
-        assert len(view["widths"]) == 8
+        assert len(view["widths"]) == 9
         assert min(view["widths"]) > 500
         assert min(view["alts"]) > 40
         assert all(re.search(r"\d", text) and "nan" not in text for text in view["captions"])
@@ -126,19 +173,25 @@ def test_each_year_is_fitted_on_its_own_days(maunder_json):
         assert exact > kp.exact_loglik(TYPICAL, days)
 
 
-def test_all_variants_are_ranked_by_aic_with_the_baselines(fitted, monkeypatch, maunder_json):
-    gains = {"basic": 0, "inert": -2, "returning": 50, "beta-binomial": 5}
+def test_a_fit_short_of_its_maximum_has_no_aic(fitted, days, monkeypatch, maunder_json, capsys):
+    monkeypatch.setattr("maunder.kp.maximum._WIDEST", 0)
+    short, whole = kp.fit(days, effort="quick"), results.load(fitted[1] / "kp_fit.nc")
+    assert "There is no exact maximum" in short.attrs["notes"]
+    gains = {"basic": 0, "inert": -1, "returning": 50, "beta-binomial": 2}
 
     def fit(frame, *, model, **settings):
-        result = results.load(fitted[1] / "kp_fit.nc")
+        """Each variant as one of those two fits, with a gain in log-likelihood."""
+        result = (short if model == "returning" else whole).copy()
         table = result["comparison"].to_dataset().to_dataframe()
-        table.loc["basic", "aic"] -= gains[model]
+        table.loc["basic", ["loglik", "aic"]] += np.array([1, -2]) * gains[model]
         result["comparison"] = table.rename({"basic": model}).to_xarray()
         result.attrs["model"] = model
         return result
 
     monkeypatch.setattr("maunder.kp.fitting.fit", fit)
-    compared = maunder_json("kp", "fit", "--model", "all")
-    assert compared["model"] == "returning"
-    assert set(compared["models"]) == set(gains)
-    assert list(compared["baselines"]) == ["autoregression", "beta_binomial", "binomial"]
+    compared = maunder_json(*FIT, "--model", "all")
+    assert compared["model"] == "beta-binomial"
+    assert {name for name in gains if compared["models"][name]["aic"] is None} == {"returning"}
+    assert set(compared["baselines"]) == {"autoregression", "beta_binomial", "binomial"}
+    assert main(FIT) == 0
+    assert "AIC cannot rank it" in " ".join(capsys.readouterr().out.split())

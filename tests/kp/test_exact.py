@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpyro.infer.util import log_density
-from scipy import optimize, stats
+from scipy import stats
 
 from maunder import data
 from maunder.errors import FitError, InputError
+from maunder.kp import maximum
 from maunder.kp.compartment_forecast import forecast_pmf
 from maunder.kp.exact import ExactLikelihood, exact_loglik
-from maunder.kp.maximum import maximise, profile
 from maunder.kp.posterior import sample_posterior
 from maunder.kp.simple_models import fit_simple_models
 
@@ -109,30 +109,26 @@ def test_a_window_without_data_is_refused():
         exact_loglik(BUSY, record(sunspots=[np.nan] * 7 + [5] * 5))
 
 
-@pytest.fixture(scope="module")
-def top(window):
-    return maximise(point([0.03, 0.03, 0.03, 0.5, 0.25, 0.3], 0.06), window)
-
-
-def test_the_maximum_is_reached_from_afar(top):
+def test_the_reference_maximum_is_reached_from_afar(window):
+    top = maximum.maximise(point([0.03, 0.03, 0.03, 0.5, 0.25, 0.3], 0.06), window)
     assert top.loglik == pytest.approx(-523.105, abs=0.002)
     assert [top.params[name] for name in RATES] == pytest.approx(
         [BEST[name] for name in RATES], rel=0.01
     )
 
 
-def test_a_profile_interval_ends_where_the_profile_has_fallen_by_the_cutoff(top, window):
-    interval = profile("Beta_6", top, window)
-    assert interval.lower == 0  # the data allow no activation on day 6
-    with jax.enable_x64(True):
-        likelihood = ExactLikelihood.of(window)
+def test_a_maximum_counts_only_if_no_climb_was_higher_when_it_went_out_of_reach(monkeypatch):
+    def maximise(start, frame):
+        if start != BUSY:
+            raise maximum.OutOfReach("out of reach", GUESS)
+        return maximum.Maximum(BUSY, height)
 
-        def loss(logs):
-            others = dict(zip(RATES[1:], np.exp(logs), strict=True))
-            return -float(likelihood(top.params | others | {"Beta_6": interval.upper}))
-
-        best = optimize.minimize(loss, np.log([top.params[name] for name in RATES[1:]]), tol=1e-3)
-    assert top.loglik + best.fun == pytest.approx(stats.chi2.ppf(0.95, 1) / 2, abs=0.02)
+    monkeypatch.setattr(maximum, "maximise", maximise)
+    height = exact_loglik(GUESS, record()) + 1
+    assert maximum.highest_maximum([BUSY], record()).params == BUSY
+    height -= 2
+    with pytest.raises(FitError, match="out of reach"):
+        maximum.highest_maximum([BUSY], record())
 
 
 def test_a_forecast_is_the_likelihood_of_a_later_day_over_the_births_to_come(x64):
@@ -159,7 +155,8 @@ def test_a_forecast_ignores_everything_after_its_origin(x64):
     assert not np.allclose(before[6], after[6])
 
 
-def test_the_posterior_is_prior_times_likelihood_at_a_cut_that_holds_its_draws(monkeypatch, window):
+def test_the_posterior_is_prior_times_likelihood_at_a_cut_that_holds_its_draws(monkeypatch):
+    window = data.window(data.daily(need=("kp_max", "sunspots")), "2004-07-01", "2004-12-30")
     seen = []
 
     def nuts(key, model, *arguments, **settings):
@@ -173,5 +170,5 @@ def test_the_posterior_is_prior_times_likelihood_at_a_cut_that_holds_its_draws(m
     sample_posterior(jax.random.key(0), window, near)
     prior = stats.lognorm(2, scale=0.1).logpdf([GUESS[name] for name in RATES]).sum()
     too_narrow, wide_enough = np.subtract(seen, prior)
-    assert too_narrow < -640
-    assert wide_enough == pytest.approx(-638.736, abs=1e-3)
+    assert too_narrow < wide_enough - 1
+    assert wide_enough == pytest.approx(exact_loglik(GUESS, window), abs=0.3)

@@ -122,7 +122,7 @@ def compare(
         for name in VARIANTS
     }
     rows = pd.concat(one["comparison"].to_dataset().to_dataframe() for one in fits.values())
-    comparison = rows[~rows.index.duplicated()].sort_values("aic")
+    comparison = _ranked(rows[~rows.index.duplicated()])
     groups = {f"fits/{name}": one for name, one in fits.items()}
     result = xr.DataTree.from_dict(groups | {"comparison": comparison.to_xarray()})
     best = next(name for name in comparison.index if name in VARIANTS)
@@ -169,7 +169,10 @@ def _profile_tree(name: str, profile: Profile) -> xr.DataTree:
 def _comparison(
     model: str, variant: Variant, facts: Mapping[str, Any], frame: pd.DataFrame
 ) -> pd.DataFrame:
-    """The fit and the simple models by AIC. Initial values count as parameters: they are fitted."""
+    """The fit and the simple models by AIC. Initial values count as parameters: they are fitted.
+
+    IF2's best point is short of the maximum by an unknown amount, so it gives no AIC.
+    """
     rows: dict[str, tuple] = {
         name: (*simple, 0.0) for name, simple in fit_simple_models(frame).items()
     }
@@ -180,4 +183,10 @@ def _comparison(
         rows, orient="index", columns=["description", "parameters", "loglik", "se"]
     )
     table["aic"] = 2 * (table["parameters"] - table["loglik"])
-    return table.rename_axis("model").sort_values("aic")
+    if "maximum_loglik" not in facts:
+        table.loc[model, "aic"] = np.nan
+    return _ranked(table.rename_axis("model"))
+
+
+def _ranked(comparison: pd.DataFrame) -> pd.DataFrame:
+    return comparison.sort_values(["aic", "loglik"], ascending=[True, False])

@@ -13,7 +13,7 @@ from scipy import interpolate, optimize, stats
 from maunder.errors import FitError
 from maunder.kp._drivers import initial_count
 from maunder.kp.compartment import INITIAL, TYPICAL
-from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood
+from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood, exact_loglik
 from maunder.progress import bar
 
 LEVEL = 0.95
@@ -43,6 +43,14 @@ class Profile(NamedTuple):
     upper: float
 
 
+class OutOfReach(FitError):
+    """A climb came to `params`, where the exact likelihood is too costly to follow."""
+
+    def __init__(self, message: str, params: Mapping[str, float]) -> None:
+        super().__init__(message)
+        self.params = params
+
+
 def maximise(
     start: Mapping[str, float], frame: pd.DataFrame, *, initial_values: bool = True
 ) -> Maximum:
@@ -55,29 +63,35 @@ def maximise(
         likelihood = ExactLikelihood.of(frame)
         params = {name: float(value) for name, value in start.items()}
         best = _climb(likelihood, params, _rates(params))
-        while initial_values:
-            moved = _move_initial_counts(likelihood, best)
-            if moved.loglik < best.loglik + 1e-3:
-                return moved
-            best = _climb(likelihood, moved.params, _rates(params))
-        return best
+        return _with_initial_values(likelihood, best, _rates(params)) if initial_values else best
 
 
 def highest_maximum(starts: Sequence[Mapping[str, float]], frame: pd.DataFrame) -> Maximum:
     """The best of the maxima from `starts` and from a typical point.
 
-    There are often several, since one long-lived spot can stand in for a part of `base`.
+    There are often several, since one long-lived spot can stand in for a part of `base`. If a
+    climb was higher still when it went out of reach, the maximum is not known.
     """
-    found = []
-    for start in starts:
-        with suppress(FitError):  # out of reach from here, but perhaps not from the next
+    found, lost = [], []
+    for start in (*starts, {**starts[0], **TYPICAL}):
+        try:
             found.append(maximise(start, frame))
-    found.append(maximise({**starts[0], **TYPICAL}, frame))
-    return max(found, key=lambda top: top.loglik)
+        except OutOfReach as error:
+            lost.append(error)
+    if not found:
+        raise lost[0]
+    top = max(found, key=lambda top: top.loglik)
+    for climb in lost:
+        height = -np.inf
+        with suppress(FitError):
+            height = exact_loglik(climb.params, frame)
+        if height > top.loglik + SEARCH_TOLERANCE:
+            raise climb
+    return top
 
 
 def profile(name: str, top: Maximum, frame: pd.DataFrame) -> Profile:
-    """Profile one rate over the others, with the initial values held at the maximum's."""
+    """Profile one rate over the others and, around the interval's ends, the initial values."""
     with jax.enable_x64(True):
         likelihood = ExactLikelihood.of(frame)
         (below, lower), (above, upper) = (_walk(likelihood, name, top, way) for way in (-1, 1))
@@ -110,7 +124,10 @@ def _ceiling(name: str) -> float:
 
 
 def _covering(likelihood: ExactLikelihood, params: Mapping[str, float]) -> ExactLikelihood:
-    return likelihood.covering(params, SEARCH_TOLERANCE, _WIDEST)
+    try:
+        return likelihood.covering(params, SEARCH_TOLERANCE, _WIDEST)
+    except FitError as error:
+        raise OutOfReach(str(error), params) from None
 
 
 @jax.jit
@@ -146,6 +163,15 @@ def _climb(likelihood: ExactLikelihood, params: dict[str, float], free: Sequence
     return Maximum(at(found.x), -float(found.fun))
 
 
+def _with_initial_values(
+    likelihood: ExactLikelihood, best: Maximum, free: Sequence[str]
+) -> Maximum:
+    """From a maximum over the rates in `free`, move the initial counts and those by turns."""
+    while (moved := _move_initial_counts(likelihood, best)).loglik >= best.loglik + 1e-3:
+        best = _climb(likelihood, moved.params, free)
+    return moved
+
+
 def _move_initial_counts(likelihood: ExactLikelihood, best: Maximum) -> Maximum:
     """Try each initial count at none, and some spots higher and lower."""
     likelihood = _covering(likelihood, best.params)
@@ -167,21 +193,32 @@ def _walk(
 ) -> tuple[list[Maximum], float]:
     """Follow the profile away from its top until it leaves the interval; return points and end.
 
-    Steps aim at equal rises of sqrt(drop), which is nearly linear and so interpolates well.
+    Steps aim at equal rises of sqrt(drop), which is nearly linear and so interpolates well. The
+    initial values are slow to search, so that is done only where it can move the end.
     """
     others = [other for other in _rates(top.params) if other != name]
     edge = _ceiling(name) if way > 0 else LOWEST
-    points, roots, depths, step = [top], [np.sqrt(top.params[name])], [0.0], 0.5 / _SCALE
-    while depths[-1] < np.sqrt(DROP):
-        if np.isclose(points[-1].params[name], edge):
+
+    def depth(point: Maximum) -> float:
+        return np.sqrt(max(top.loglik - point.loglik, 0))
+
+    points, step = [top], 0.5 / _SCALE
+    while depth(points[-1]) < np.sqrt(DROP):
+        last = points[-1]
+        if np.isclose(last.params[name], edge):
             return points[1:], {LOWEST: 0.0, HIGHEST: np.inf}.get(edge, edge)
-        root = np.clip(roots[-1] + way * step, np.sqrt(LOWEST), np.sqrt(_ceiling(name)))
+        root = np.sqrt(last.params[name]) + way * step
+        root = np.clip(root, np.sqrt(LOWEST), np.sqrt(_ceiling(name)))
         try:
-            point = _climb(likelihood, points[-1].params | {name: float(root**2)}, others)
+            point = held = _climb(likelihood, last.params | {name: float(root**2)}, others)
+            if depth(held) >= np.sqrt(DROP):
+                point = _with_initial_values(likelihood, held, others)
+            if depth(point) >= np.sqrt(DROP) and point.loglik > held.loglik + SEARCH_TOLERANCE:
+                points[-1] = _with_initial_values(likelihood, last, others)
         except FitError:
             return points[1:], np.nan
-        depth = np.sqrt(max(top.loglik - point.loglik, 0))
-        step *= np.clip(0.4 / max(depth - depths[-1], 1e-9), 0.5, 2.5)
-        points, roots, depths = [*points, point], [*roots, root], [*depths, depth]
-    curve = interpolate.PchipInterpolator(way * np.array(roots), depths)
+        step *= np.clip(0.4 / max(depth(held) - depth(last), 1e-9), 0.5, 2.5)
+        points.append(point)
+    roots = np.sqrt([point.params[name] for point in points])
+    curve = interpolate.PchipInterpolator(way * roots, list(map(depth, points)))
     return points[1:], float(curve.solve(np.sqrt(DROP), extrapolate=False)[-1] ** 2)

@@ -156,8 +156,7 @@ def _estimates(fit: xr.DataTree) -> list[Figure | Table]:
                 plots.profiles(fit),
                 "For each rate, the highest exact log-likelihood at each of its values, with the "
                 "95% interval shaded.",
-                f"Of the {len(rates)} rates, {bounded} are bounded on both sides. {zero} The "
-                "initial values are held at the maximum's.",
+                f"Of the {len(rates)} rates, {bounded} are bounded on both sides. {zero}",
             )
         )
     if "posterior" in fit:

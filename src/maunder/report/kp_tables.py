@@ -94,17 +94,14 @@ def comparison(result: xr.DataTree) -> Table:
             row["description"],
             str(row["parameters"]),
             f"{row['loglik']:.2f}" + (f" ± {row['se']:.2f}" if row["se"] else ""),
-            f"{row['aic']:.1f}",
-            f"{row['aic'] - table['aic'].min():.1f}",
+            _number(row["aic"], ".1f"),
+            _number(row["aic"] - table["aic"].min(), ".1f"),
         ]
         for _, row in table.iterrows()
     ]
     caption = f"{verdict(result)} The nine initial values count as parameters."
-    if (table["se"] != 0).any():
-        caption += (
-            " A value with ± is the filter's at IF2's best point, so it falls short of "
-            "that model's maximum."
-        )
+    if table["aic"].hasnans:
+        caption += " Where the AIC is ?, the log-likelihood is IF2's best, short of the maximum."
     header = ["Model", "Parameters", "Log-likelihood", "AIC", "Above best"]
     return Table("Against simple models that ignore the Sun", header, rows, caption)
 
@@ -154,6 +151,10 @@ def verdict(result: xr.DataTree) -> str:
         name = row["description"][0].lower() + row["description"][1:]
         return f"the {name} (log-likelihood {row['loglik']:.1f}, {row['parameters']} parameters)"
 
+    if np.isnan(ours["aic"]):
+        return (
+            f"No maximum is known for {named(ours)}, so AIC cannot rank it against {named(simple)}."
+        )
     return f"By {loser['aic'] - winner['aic']:.1f} in AIC, {named(winner)} beats {named(loser)}."
 
 
