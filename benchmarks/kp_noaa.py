@@ -10,6 +10,7 @@ would have met it: each forecast with the weights fitted on the months before it
 import argparse
 from pathlib import Path
 
+import kp_trial
 import numpy as np
 import pandas as pd
 
@@ -17,56 +18,57 @@ from maunder import data, kp, scores
 from maunder.kp.forecasting import official
 from maunder.kp.forecasting.history import DAY, KP
 
+SHIPPED = Path(official.__file__).with_name("official_weights.csv")
 STALE = 365  # the lead that stands for data too old to hold anything but the season
 PRIOR_DAYS = 10  # the weight of the guess that NOAA is unbiased and deserves half
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("folder", type=Path)
-parser.add_argument("--write-weights", action="store_true", help="replace the package's weights")
-options = parser.parse_args()
 
-three = pd.read_csv(options.folder / "swpc_3day.csv", parse_dates=["issue_date"])
-three = three.groupby(["issue_date", "lead_day"], as_index=False)["kp"].max()
-three = three.rename(columns=dict(issue_date="origin", lead_day="day"))
-three["date"] = three["origin"] + three["day"] * DAY
-# The outlook's first day is its day of issue, so the last whole day known is the one before.
-outlook = pd.read_csv(options.folder / "swpc_27day.csv", parse_dates=["target_date"])
-outlook = outlook.rename(columns=dict(target_date="date", lead_day="day", kp_max="kp"))
-
-ours = kp.hindcast(
-    data.daily(),
-    train_end="2008-12-31",
-    start=outlook["date"].min(),
-    end=three["date"].max(),
-    leads=[*range(1, 28), STALE],
-    baselines=[],
-)["forecasts"]
+def forecasts(train_end, start, end):
+    period = dict(train_end=train_end, start=start, end=end)
+    record = data.daily(as_of=kp_trial.LAST_DAY)
+    return kp.hindcast(record, **period, leads=[*range(1, 28), STALE], baselines=[])["forecasts"]
 
 
-def own_pmf(cases, leads):
+def own_pmf(ours, cases, leads):
     pick = pd.DataFrame(dict(date=cases["date"], lead=leads)).to_xarray()
     return ours["pmf"].sel(date=pick["date"], lead=pick["lead"]).to_numpy()
 
 
-def observed(cases):
+def observed(ours, cases):
     return ours["observed"].sel(date=cases["date"].to_numpy()).to_numpy()
 
 
-def fit_weights(known_from):
+def fit_weights(ours, three, known_from):
     for day in (1, 2, 3):
         cases = three[(three["day"] == day) & (three["date"] <= known_from)]
         for own_lead in official.OWN_LEADS:
-            mean = own_pmf(cases, own_lead if own_lead <= 27 else STALE) @ KP
-            bias = np.sum(cases["kp"] - observed(cases)) / (len(cases) + PRIOR_DAYS)
-            pull, error = cases["kp"] - bias - mean, observed(cases) - mean
+            mean = own_pmf(ours, cases, own_lead if own_lead <= 27 else STALE) @ KP
+            bias = np.sum(cases["kp"] - observed(ours, cases)) / (len(cases) + PRIOR_DAYS)
+            pull, error = cases["kp"] - bias - mean, observed(ours, cases) - mean
             weight = (pull @ error + PRIOR_DAYS / 2) / (pull @ pull + PRIOR_DAYS)
             yield known_from, day, own_lead, bias, np.clip(weight, 0, 1)
 
 
-def compare(label, cases, forecast, rival):
+def weights(ours, three):
+    first, last = three["date"].min(), three["date"].max()
+    dates = [pd.Timestamp("1900-01-01"), *pd.date_range(first, last - DAY, freq="ME"), last]
+    rows = [row for known_from in dates for row in fit_weights(ours, three, known_from)]
+    return pd.DataFrame(rows, columns=["known_from", "day", "own_lead", "bias", "weight"])
+
+
+def trial():
+    """The weights after one month of made-up forecasts, whose errors are a wave."""
+    ours = forecasts(kp_trial.TRAIN_END, "2024-08-01", "2024-08-31")
+    days = ours["observed"].to_dataframe("kp").reset_index()
+    three = [days.assign(day=n, kp=days["kp"] + n * np.sin(days.index)) for n in (1, 2, 3)]
+    table = weights(ours, pd.concat(three, ignore_index=True))
+    return table[["bias", "weight"]].tail(3 * len(official.OWN_LEADS))
+
+
+def compare(label, ours, cases, forecast, rival):
     """Two RMSEs, and the 95% interval of their difference by blocks of 27 days."""
     order = np.argsort(cases["date"].to_numpy(), kind="stable")
-    series = [np.asarray(values)[order] for values in (forecast, rival, observed(cases))]
+    series = [np.asarray(values)[order] for values in (forecast, rival, observed(ours, cases))]
     block = 27 * len(cases) // ((cases["date"].max() - cases["date"].min()).days + 1)
     low, high = scores.block_bootstrap(
         lambda a, b, y: scores.rmse(a, y) - scores.rmse(b, y), *series, block=max(block, 1)
@@ -75,31 +77,48 @@ def compare(label, cases, forecast, rival):
     print(f"{label:52} n={len(cases):4}  {first:.3f} to {second:.3f}  ({low:+.3f}, {high:+.3f})")
 
 
-if options.write_weights:
-    first, last = three["date"].min(), three["date"].max()
-    dates = [pd.Timestamp("1900-01-01"), *pd.date_range(first, last - DAY, freq="ME"), last]
-    rows = [row for known_from in dates for row in fit_weights(known_from)]
-    weights = pd.DataFrame(rows, columns=["known_from", "day", "own_lead", "bias", "weight"])
-    path = Path(official.__file__).with_name("official_weights.csv")
-    weights.to_csv(path, index=False, float_format="%.3f")
-
-print("RMSE of the daily maximum, and the 95% interval of the difference")
-for low, high in ((1, 3), (4, 27)):
-    cases = outlook[outlook["day"].between(low, high)]
-    mean = own_pmf(cases, cases["day"]) @ KP
-    compare(f"27-day outlook, days {low} to {high}: maunder to NOAA", cases, mean, cases["kp"])
-
-for label, leads in (("", three["day"]), (", data a year old", pd.Series(STALE, three.index))):
-    alone = own_pmf(three, leads)
+def score_three_days(label, ours, three, leads):
+    alone = own_pmf(ours, three, leads)
     blended = alone.copy()
     for origin, cases in three.groupby("origin"):
         rows, as_of = cases.index, origin.tz_localize("UTC")
         blended[rows] = official.blend(alone[rows], leads[rows].to_numpy(), cases, as_of)
     for day, cases in three.groupby("day"):
         own, both = alone[cases.index], blended[cases.index]
-        compare(f"day {day}{label}: maunder to NOAA", cases, own @ KP, cases["kp"])
-        compare(f"day {day}{label}: --official to maunder", cases, both @ KP, own @ KP)
-        outcome = np.rint(3 * observed(cases))
+        compare(f"day {day}{label}: maunder to NOAA", ours, cases, own @ KP, cases["kp"])
+        compare(f"day {day}{label}: --official to maunder", ours, cases, both @ KP, own @ KP)
+        outcome = np.rint(3 * observed(ours, cases))
         rps = [scores.rps(pmf, outcome, step=1 / 3).mean() for pmf in (both, own)]
         brier = [scores.brier(pmf[:, 14:].sum(1), outcome >= 14).mean() for pmf in (both, own)]
         print("    RPS {:.3f} to {:.3f}, storm Brier score {:.4f} to {:.4f}".format(*rps, *brier))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--write-weights", action="store_true", help="replace the package's own")
+    options = parser.parse_args()
+
+    three = pd.read_csv(options.folder / "swpc_3day.csv", parse_dates=["issue_date"])
+    three = three.groupby(["issue_date", "lead_day"], as_index=False)["kp"].max()
+    three = three.rename(columns=dict(issue_date="origin", lead_day="day"))
+    three["date"] = three["origin"] + three["day"] * DAY
+    # The outlook's first day is its day of issue, so the last whole day known is the one before.
+    outlook = pd.read_csv(options.folder / "swpc_27day.csv", parse_dates=["target_date"])
+    outlook = outlook.rename(columns=dict(target_date="date", lead_day="day", kp_max="kp"))
+
+    ours = forecasts("2008-12-31", outlook["date"].min(), three["date"].max())
+    if options.write_weights:
+        kp_trial.write(weights(ours, three), trial(), SHIPPED, "%.3f")
+
+    print("RMSE of the daily maximum, and the 95% interval of the difference")
+    for low, high in ((1, 3), (4, 27)):
+        cases = outlook[outlook["day"].between(low, high)]
+        label = f"27-day outlook, days {low} to {high}: maunder to NOAA"
+        compare(label, ours, cases, own_pmf(ours, cases, cases["day"]) @ KP, cases["kp"])
+    score_three_days("", ours, three, three["day"])
+    score_three_days(", data a year old", ours, three, pd.Series(STALE, three.index))
+
+
+if __name__ == "__main__":
+    main()

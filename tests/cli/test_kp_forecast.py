@@ -1,12 +1,16 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from maunder import data
+from maunder import data, kp
 from maunder.cli import main
+from maunder.kp.forecasting.history import SLOTS
 
 PMF = [f"p{third}" for third in range(28)]
 FORECAST = "kp", "forecast", "--as-of", "1959-12-31", "--days", "27"
+HINDCAST = "kp", "hindcast", "--train-end=1959-12-31", "--start=1960-01-27", "--end=1960-07-20"
 
 
 def test_json_csv_and_table_agree(maunder_json, tmp_path, capsys):
@@ -32,10 +36,25 @@ def test_a_files_rows_after_as_of_change_nothing(maunder_json, tmp_path):
     assert maunder_json(*FORECAST, "--data", tmp_path / "own.csv") == maunder_json(*FORECAST)
 
 
+def test_a_hindcast_judges_a_files_scale_on_nothing_after_its_first_origin(
+    maunder_json, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(kp, "hindcast", partial(kp.hindcast, baselines=[]))
+    table = data.daily().loc[:"1975", ["kp_max", *SLOTS, "sunspots", "flux"]]
+    table.loc["1960-03":, "sunspots"] *= 0.6  # which would pass for version 1
+    table.to_csv(tmp_path / "own.csv")
+
+    def forecasts(*options):
+        maunder_json(*HINDCAST, *options, "--out", tmp_path / "past.csv")
+        return pd.read_csv(tmp_path / "past.csv", index_col="origin")[PMF]
+
+    same = (forecasts("--data", tmp_path / "own.csv") == forecasts()).all(axis=1)
+    np.testing.assert_array_equal(same, same.index < "1960-03")
+
+
 def test_hindcast_writes_every_target_at_every_lead(tmp_path, capsys):
-    period = "--train-end 1959-12-31 --start 1960-01-27 --end 1960-07-20"
     outputs = "--out", str(tmp_path / "past.csv"), "--plots", str(tmp_path / "figures")
-    assert main(["kp", "hindcast", *period.split(), *outputs]) == 0
+    assert main([*HINDCAST, *outputs]) == 0
     table = pd.read_csv(tmp_path / "past.csv", parse_dates=["origin", "date"])
     assert list(table.columns) == ["origin", "lead", "date", *PMF]
     assert len(table.drop_duplicates(["lead", "date"])) == len(table) == 27 * 176
@@ -58,7 +77,13 @@ def test_mistakes_are_named(maunder_error, arguments, message):
     assert message in maunder_error("kp", "forecast", *arguments)
 
 
-def test_an_official_forecast_of_other_days_is_refused(maunder_error, samples):
-    official = samples / "formats" / "3-day-forecast_2026-10.txt"
-    message = maunder_error("kp", "forecast", "--as-of", "2026-11-01", "--official", official)
-    assert "covers 2026-10-15 to 2026-10-17" in message
+def test_an_official_forecast_is_taken_in_only_for_its_own_days(
+    maunder_json, maunder_error, tmp_path
+):
+    rows = [f"{3 * n:02}-{3 * (n + 1) % 24:02}UT  2.00  7.33  {n}.00" for n in range(8)]
+    heads = [":Issued: 1959 Dec 31 2205 UTC", "   Jan 01   Jan 02   Jan 03"]
+    (official := tmp_path / "noaa.txt").write_text("\n".join([*heads, *rows]))
+    days = maunder_json(*FORECAST, "--official", official)["days"]
+    assert [day["official"] for day in days[:4]] == [2, pytest.approx(22 / 3), 7, None]
+    message = maunder_error("kp", "forecast", "--as-of", "1960-02-01", "--official", official)
+    assert "covers 1960-01-01 to 1960-01-03" in message

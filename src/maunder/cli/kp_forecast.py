@@ -1,7 +1,7 @@
 """`maunder kp forecast` and `maunder kp hindcast`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -112,8 +112,9 @@ def hindcast(
     start_jax()
     from maunder import kp
     from maunder.kp.forecasting.tables import hindcast_table
+    from maunder.kp.forecasting.verification import first_origin
 
-    frame = _daily(data)
+    frame = _daily(data, judged_by=first_origin(train_end, start))
     result = kp.hindcast(frame, train_end=train_end, start=start, end=end, seed=seed, progress=True)
     _further_notes(result, frame)
     if out:
@@ -140,7 +141,7 @@ def forecast_from(
     from maunder import kp
     from maunder.data import read_official
 
-    frame, noaa = _daily(data, as_of), official and read_official(official)
+    frame, noaa = _daily(data, as_of=as_of), official and read_official(official)
     result = kp.forecast(frame, as_of=as_of, days=days, official=noaa, seed=seed, progress=True)
     _further_notes(result, frame)
     stale = result.attrs["data_age_days"] and not data.files and as_of is None
@@ -148,8 +149,8 @@ def forecast_from(
     return result
 
 
-def _daily(data: DataOptions, as_of: str | None = None) -> "pd.DataFrame":
-    return data.daily(need=("kp_max", "sunspots", "flux"), sunspot_scale=2, as_of=as_of)
+def _daily(data: DataOptions, **until: Any) -> "pd.DataFrame":
+    return data.daily(need=("kp_max", "sunspots", "flux"), sunspot_scale=2, **until)
 
 
 def _further_notes(result: "xr.DataTree", frame: "pd.DataFrame") -> None:

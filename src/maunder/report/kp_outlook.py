@@ -12,6 +12,7 @@ from maunder.report.blocks import Figure, Section, Table
 
 _WEEK = 7
 _SHOWN_DAYS = (1, 2, 3, 7, 14, 27)
+_UNSCORED = "No skill is quoted: it was verified with 3-hourly Kp, and these data are daily."
 
 
 def section(result: xr.DataTree) -> Section:
@@ -19,10 +20,11 @@ def section(result: xr.DataTree) -> Section:
     week, skill = days[:_WEEK], _verified(result, len(days))
     first, stormiest = days.iloc[0], days.loc[days["p_storm"].idxmax()]
     age = kp.describe_age(result)
+    scored = result.attrs.get("cadence") != "daily"
     summary = (
         f"The chance of a geomagnetic storm is {percent(first['p_storm'])} on {first['date']}, "
         f"and {percent(week['p_storm_by'].iloc[-1])} by {week['date'].iloc[-1]}. {age} "
-        f"{_skill_in_words(skill.iloc[0])}"
+        f"{_skill_in_words(skill.iloc[0]) if scored else _UNSCORED}"
     )
     refresh = "For a forecast from current data, run maunder data update and then the report again."
     return Section(
@@ -40,7 +42,7 @@ def section(result: xr.DataTree) -> Section:
             ),
             _week(week),
             aurora_section.section(result),
-            _skill_table(skill),
+            *([_skill_table(skill)] if scored else []),
         ],
         summary,
     )

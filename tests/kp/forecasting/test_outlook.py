@@ -119,6 +119,30 @@ def test_daily_maxima_with_gaps_and_nothing_else_are_enough(record, outlook):
     np.testing.assert_allclose(result["days"]["mean"], outlook["days"]["mean"], atol=0.7)
     spreads = [daily_paths(r).std(axis=-1).mean() for r in (result, outlook)]
     assert spreads[0] == pytest.approx(spreads[1], rel=0.15)
+    section = kp_outlook.section(result)
+    assert "No skill is quoted" in section.summary
+    assert not any("skill" in block.title for block in section.blocks)
+
+
+@pytest.mark.parametrize("days", [1, 2])
+def test_a_radio_burst_is_not_taken_for_the_suns_level(record, days):
+    def forecasts(flux):
+        frame = record.copy()
+        frame.loc[pd.date_range("1960-03-07", periods=days, tz="UTC"), "flux"] = flux
+        period = dict(train_end=AS_OF, start="1960-03-08", end="1960-04-15")
+        return kp.hindcast(frame, **period, leads=[1, 2, 27], baselines=[])["forecasts"]["pmf"]
+
+    level = record.loc["1960-03-06", "flux"]
+    xr.testing.assert_identical(forecasts(938.6), forecasts(level))
+    assert not np.allclose(forecasts(1.2 * level), forecasts(level), atol=1e-3)
+
+
+def test_bursts_are_known_on_their_own_day_and_a_lasting_rise_is_believed():
+    flux = [100, 120, np.nan, 900, 150, 55, 140, 250, 250, 250, 250, 260]
+    level = [100, 120, np.nan, 120, 150, 55, 140, 140, 140, 140, 250, 260]
+    for end in range(1, len(flux) + 1):
+        found = history.flux_level(pd.DataFrame(dict(flux=flux[:end])))
+        np.testing.assert_array_equal(found, level[:end])
 
 
 def test_a_short_file_follows_the_records_earlier_days(record):

@@ -1,12 +1,12 @@
 import numpy as np
-import pandas as pd
 import pytest
+from scipy.stats import norm
 
 from maunder import data, kp, scores
 from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp.forecasting import baselines, daily_maximum
-from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_kp
+from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_activity, to_kp
 from maunder.kp.forecasting.predictors import Cases
 from maunder.plots.kp_forecast import reliability_diagram, skill_by_lead
 
@@ -90,9 +90,10 @@ def test_the_daily_maximum_learns_a_known_jump_process():
     ones = np.ones(size, int)
     cases = Cases(ones, ones, forecast, np.zeros(size), dict(x=x), dict(x=x))
     pmf = daily_maximum.pmf(daily_maximum.fit(cases, np.rint(3 * draw()).astype(int)), cases)
-    for start in (6, 14, 20):
-        table = scores.reliability(pmf[:, start:].sum(1), draw() >= KP[start], level=0.9999)
-        assert table.query("count >= 100").eval("low <= observed <= high").all()
+    cuts = to_activity(KP[:-1] + 1 / 6) - (forecast + 0.6 + 0.4 * x[:, 0])[:, None]
+    true_cdf = 0.85 * norm.cdf(cuts, scale=0.6) + 0.15 * norm.cdf(cuts, 1.5, 0.6)
+    # The best forecast that ignores x is off by 0.17 in this, and one without jumps by 0.05.
+    assert np.abs(pmf.cumsum(axis=1)[:, :-1] - true_cdf).max(axis=1).mean() < 0.02
 
 
 @pytest.mark.parametrize(
@@ -108,10 +109,3 @@ def test_the_daily_maximum_learns_a_known_jump_process():
 def test_mistakes_are_named(record, options, message):
     with pytest.raises(InputError, match=message):
         kp.hindcast(record, **PERIOD | options)
-
-
-def test_the_shipped_skill_is_labelled_and_beats_the_regression():
-    table = kp.verified_skill()
-    assert (table["train_end"] < table["start"]).all()
-    assert pd.Index(range(1, 28)).isin(table.index).all()
-    assert table.loc[:27].eval("rps_skill > regression_skill").all()

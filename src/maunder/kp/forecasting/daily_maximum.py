@@ -53,7 +53,7 @@ def fit(cases: Cases, outcomes: Days) -> DailyMaximum:
             value, gradient = _loss(unravel(jnp.asarray(vector)), inputs, outcomes)
             return value, np.concatenate(gradient, axis=None)
 
-        found = minimize(objective, start, method="L-BFGS-B", jac=True, options=dict(maxiter=150))
+        found = minimize(objective, start, method="L-BFGS-B", jac=True, options=dict(maxcor=100))
         if not np.isfinite(found.fun):
             raise FitError("the daily maximum Kp has no finite likelihood on these data")
         shape = Shape(*map(np.asarray, unravel(found.x)))

@@ -16,6 +16,7 @@ KP = np.arange(28) / 3  # the values that Kp takes, in the order of a pmf
 STORM_LEVELS = dict(G1=14, G2=17, G3=20, G4=23, G5=27)  # where each starts in a pmf
 DAY = pd.Timedelta(days=1)
 AMPLE_DAYS = 3650  # most of a solar cycle: enough to fit on
+BURST = 1.3  # up to 2008, no lasting rise of the flux was by over 1.26 times in a day
 
 
 def known_by(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
@@ -68,6 +69,20 @@ def to_kp(activity: Array) -> Array:
 def spottedness(history: pd.DataFrame) -> Array:
     """The daily sunspot number on a scale from about -2 at solar minimum to 2 at maximum."""
     return np.sqrt(history["sunspots"].to_numpy()) / 4 - 2
+
+
+def flux_level(history: pd.DataFrame) -> Array:
+    """The 10.7 cm flux, with the last good reading in place of each radio burst.
+
+    A burst is known on its own day, by how far it exceeds the good readings among the last three.
+    """
+    readings = history["flux"].dropna()
+    good = readings.tolist()
+    for row in range(1, len(good)):
+        highest = max(filter(None, good[max(row - 3, 0) : row]), default=np.inf)
+        if good[row] > BURST * highest:
+            good[row] = None
+    return pd.Series(good, readings.index, float).ffill().reindex(history.index).to_numpy()
 
 
 def recent(values: Array, days: float) -> Array:

@@ -14,6 +14,7 @@ from maunder.kp.forecasting.history import (
     AMPLE_DAYS,
     DAY,
     KP,
+    SLOTS,
     STORM_LEVELS,
     Array,
     known_by,
@@ -98,6 +99,7 @@ def forecast(
         last_datum=str(last.date()),
         data_age_days=age,
         fitted_to=str(training.index[-1].date()),
+        cadence="3-hourly" if history[SLOTS].iloc[-1].notna().any() else "daily",
         seed=seed,
         notes=" ".join(notes),
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from maunder.kp.forecasting import state_space
-from maunder.kp.forecasting.history import Array, Days, recent, spottedness, to_activity
+from maunder.kp.forecasting.history import Array, Days, flux_level, recent, spottedness, to_activity
 from maunder.kp.forecasting.state_space import DISTURBANCE, LEVEL, RECURRENCE, StateSpace
 
 MEMORY = 1500  # days after which nothing known now says anything but the season
@@ -52,10 +52,10 @@ class Predictors:
         # 11 UT in autumn if away (Russell and McPherron 1973): the hour hints at the polarity.
         self._polarity = self._slots[:, [0, 6, 7]].sum(axis=1) - self._slots[:, 2:5].sum(axis=1)
 
-        spots, flux = spottedness(history), 3 * np.log(history["flux"].clip(50, 350) / 110)
+        spots, flux = spottedness(history), 3 * np.log(flux_level(history).clip(50, 350) / 110)
         self._spots = np.column_stack([recent(spots, days) for days in (81, 1100)])
         self._spots_excess = np.nan_to_num(spots - self._spots[:, 0])
-        self._flux_excess = np.nan_to_num(flux - recent(flux.to_numpy(), 81))
+        self._flux_excess = np.nan_to_num(flux - recent(flux, 81))
 
     def at(self, origins: Days, leads: Days) -> Cases:
         """The cases for those rows of the history, and as many days ahead."""

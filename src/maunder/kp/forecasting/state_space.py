@@ -44,7 +44,7 @@ _PRIOR = dict(
 )
 _CENTRE, _ERROR = np.array(list(_PRIOR.values())).T
 # One solar cycle pins these down well enough, and the fit's time grows with the days.
-_FITTED_DAYS = 4018
+FITTED_DAYS = 4018
 # A day known only by its maximum is a noisy view of the mean of its eight values.
 _MAXIMUM_EXCESS, _MAXIMUM_NOISE = 0.8, 0.35
 
@@ -71,11 +71,9 @@ class System(NamedTuple):
 def fit(history: pd.DataFrame) -> StateSpace:
     """Maximise the Kalman likelihood times a weak prior."""
     season = _fit_season(history)
-    y, spots = (part[-_FITTED_DAYS:] for part in _inputs(season, history))
+    y, spots = (part[-FITTED_DAYS:] for part in _inputs(season, history))
     with jax.enable_x64(True):
-        found = minimize(
-            _loss, 0 * _CENTRE, (y, spots), "BFGS", jac=True, options=dict(gtol=0.3, maxiter=40)
-        )
+        found = minimize(_loss, 0 * _CENTRE, (y, spots), "BFGS", jac=True, options=dict(gtol=0.3))
         if not np.isfinite(found.fun):
             raise FitError("the Kp state-space model has no finite likelihood on these data")
         params = _CENTRE + _ERROR * found.x

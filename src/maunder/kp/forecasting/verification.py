@@ -13,6 +13,7 @@ from maunder.errors import InputError, MaunderError
 from maunder.kp.forecasting.baselines import BASELINES, Method
 from maunder.kp.forecasting.forecaster import LEAST_DAYS, Distributions, fitted
 from maunder.kp.forecasting.history import (
+    DAY,
     KP,
     STORM_LEVELS,
     Array,
@@ -24,6 +25,7 @@ from maunder.kp.forecasting.history import (
 from maunder.kp.forecasting.predictors import MEMORY, Predictors
 from maunder.progress import bar
 
+LEADS = range(1, 28)
 _BLOCK = 81  # days: errors come back with each rotation, and stay while the level is misjudged
 _STORM = STORM_LEVELS["G1"]
 _BINS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1)
@@ -35,7 +37,7 @@ def hindcast(
     train_end: str | date,
     start: str | date,
     end: str | date,
-    leads: Sequence[int] = range(1, 28),
+    leads: Sequence[int] = LEADS,
     baselines: Sequence[str] = tuple(BASELINES),
     seed: int = 0,
     progress: bool = False,
@@ -113,6 +115,11 @@ def hindcast(
         notes=" ".join(notes),
     )
     return result
+
+
+def first_origin(train_end: str | date, start: str | date) -> pd.Timestamp:
+    """The last day that every fit and forecast of a hindcast at the usual leads may know."""
+    return min(data.last_day(train_end), data.first_day(start) - max(LEADS) * DAY)
 
 
 def verified_skill() -> pd.DataFrame:
