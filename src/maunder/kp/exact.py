@@ -151,7 +151,11 @@ def kp_pmf(params: Params, size: int) -> Array:
 
 
 def _as_arrays(params: Params) -> dict[str, Array]:
-    return {name: jnp.asarray(value, float) for name, value in params.items()}
+    # NumPy for plain numbers: sending each to the device costs more than a short window does.
+    return {
+        name: (jnp if isinstance(value, Array) else np).asarray(value, float)
+        for name, value in params.items()
+    }
 
 
 @jax.jit
