@@ -14,7 +14,7 @@ import numpy as np
 
 from maunder import data, pomp
 from maunder.kp import compartment
-from maunder.pomp._stream import Stream
+from maunder.pomp._random.stream import Stream
 
 KEY = jax.random.key(0)
 GUESS = jax.tree.map(np.float32, compartment.GUESS)

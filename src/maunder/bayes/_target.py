@@ -15,9 +15,9 @@ from jax.flatten_util import ravel_pytree
 from numpyro import handlers
 from numpyro.distributions import Distribution
 
+from maunder._jax.numpyro_internals import confine_to_support
 from maunder.bayes import _sites
 from maunder.errors import FitError, InputError
-from maunder.supports import confine_to_support
 
 # Draws are made and transformed this many at a time, so that one compilation serves any number.
 BATCH = 256

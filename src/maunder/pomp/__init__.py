@@ -13,10 +13,33 @@ Settings mean what they mean in R's pomp.
 import numpyro  # noqa: F401
 
 from maunder._jax.compiling import jit
-from maunder.pomp._covariates import Covariates
-from maunder.pomp._data import Data
-from maunder.pomp._devices import replicate, use_all_cores
-from maunder.pomp._distributions import (
+from maunder._jax.devices import replicate, use_all_cores
+from maunder.pomp._filter.bootstrap import FilterResult, pfilter
+from maunder.pomp._filter.kalman import (
+    KalmanFilterResult,
+    KalmanSmootherResult,
+    LinearGaussian,
+    kalman_filter,
+    kalman_smoother,
+)
+from maunder.pomp._filter.likelihood import Likelihood
+from maunder.pomp._filter.particle_filter import FilterState, ParticleFilter
+from maunder.pomp._filter.simulate import Simulation, forecast, simulate
+from maunder.pomp._filter.states import StateSummaries, Summaries, Trajectories, smooth
+from maunder.pomp._filter.sweep import Snapshot
+from maunder.pomp._infer.evaluate import Estimate, evaluate, loglik, logmeanexp
+from maunder.pomp._infer.gradient import CosineAdam, GradientAscent, gradient_ascent, ifad
+from maunder.pomp._infer.if2 import If2, if2
+from maunder.pomp._infer.iterate import Fit, Method, Trace, iterate
+from maunder.pomp._infer.mcap import Interval, mcap
+from maunder.pomp._infer.pmmh import Chain, Pmmh, pmmh
+from maunder.pomp._infer.profile import Profile, profile
+from maunder.pomp._infer.run import run
+from maunder.pomp._model.covariates import Covariates
+from maunder.pomp._model.data import Data
+from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.model import Model, Observation
+from maunder.pomp._random.distributions import (
     BetaBinomial,
     Binomial,
     EulerMultinomial,
@@ -24,28 +47,7 @@ from maunder.pomp._distributions import (
     NegativeBinomial,
     Poisson,
 )
-from maunder.pomp._draw import Draw
-from maunder.pomp._evaluate import Estimate, evaluate, loglik, logmeanexp
-from maunder.pomp._failure import Failure
-from maunder.pomp._filter import FilterResult, pfilter
-from maunder.pomp._gradient import CosineAdam, GradientAscent, gradient_ascent, ifad
-from maunder.pomp._if2 import If2, if2
-from maunder.pomp._iterate import Fit, Method, Trace, iterate
-from maunder.pomp._kalman import (
-    KalmanFilterResult,
-    KalmanSmootherResult,
-    LinearGaussian,
-    kalman_filter,
-    kalman_smoother,
-)
-from maunder.pomp._mcap import Interval, mcap
-from maunder.pomp._model import Model, Observation
-from maunder.pomp._pmmh import Chain, Pmmh, pmmh
-from maunder.pomp._profile import Profile, profile
-from maunder.pomp._run import run
-from maunder.pomp._simulate import Simulation, forecast, simulate
-from maunder.pomp._states import StateSummaries, Summaries, Trajectories, smooth
-from maunder.pomp._sweep import Snapshot
+from maunder.pomp._random.draw import Draw
 from maunder.pomp._trees import named_leaves, pick, stack
 
 __all__ = [
@@ -60,6 +62,7 @@ __all__ = [
     "EulerMultinomial",
     "Failure",
     "FilterResult",
+    "FilterState",
     "Fit",
     "GammaNoise",
     "GradientAscent",
@@ -67,11 +70,13 @@ __all__ = [
     "Interval",
     "KalmanFilterResult",
     "KalmanSmootherResult",
+    "Likelihood",
     "LinearGaussian",
     "Method",
     "Model",
     "NegativeBinomial",
     "Observation",
+    "ParticleFilter",
     "Pmmh",
     "Poisson",
     "Profile",

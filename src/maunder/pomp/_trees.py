@@ -12,16 +12,17 @@ from jax.typing import DTypeLike
 
 from maunder._jax.compiling import is_traced
 from maunder.errors import InputError
+from maunder.pomp._types import Tree
 
 
-def named_leaves(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> dict[str, Any]:
+def named_leaves(tree: Tree, is_leaf: Callable[[Any], bool] | None = None) -> dict[str, Any]:
     return {
         jax.tree_util.keystr(path, simple=True, separator="."): leaf
         for path, leaf in jax.tree.leaves_with_path(tree, is_leaf)
     }
 
 
-def with_leaves(tree: Any, replacements: dict[str, Any]) -> Any:
+def with_leaves(tree: Tree, replacements: dict[str, Any]) -> Tree:
     """`tree` with the named leaves replaced."""
     leaves = [replacements.get(name, leaf) for name, leaf in named_leaves(tree).items()]
     return jax.tree.unflatten(jax.tree.structure(tree), leaves)
@@ -65,7 +66,7 @@ def floats_as[T](tree: T, dtype: DTypeLike) -> T:
     return jax.tree.map(lambda x: x.astype(dtype) if eqx.is_inexact_array(x) else x, tree)
 
 
-def stack(trees: Sequence[Any]) -> Any:
+def stack(trees: Sequence[Any]) -> Tree:
     """Join parameter sets, or data of one shape, along a new first axis: the input for `vmap`."""
     if not trees:
         raise InputError("there is nothing to stack")
@@ -77,7 +78,7 @@ def stack(trees: Sequence[Any]) -> Any:
         raise InputError(f"only items with the same names and shapes stack: {error}") from None
 
 
-def pick(tree: Any, index: Any) -> Any:
+def pick(tree: Tree, index: Any) -> Tree:
     """One item of stacked parameters or results."""
     traced = is_traced(index)
     return jax.tree.map(lambda leaf: (jnp.asarray(leaf) if traced else leaf)[index], tree)

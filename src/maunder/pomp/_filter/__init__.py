@@ -1,0 +1,1 @@
+"""Passes through the data: the sweep and its parts, filters, likelihoods and simulation."""

@@ -1,0 +1,128 @@
+"""The bootstrap particle filter."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from maunder._jax.compiling import is_traced, jit
+from maunder.errors import InputError, check_count
+from maunder.pomp._filter.resampling import Systematic
+from maunder.pomp._filter.sweep import Shared, Snapshot, Sweep
+from maunder.pomp._model.data import Data
+from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.model import Model
+from maunder.pomp._model.precision import in_model_precision
+from maunder.pomp._model.preflight import checked
+from maunder.pomp._model.process import Process
+from maunder.pomp._model.times import describe
+from maunder.pomp._types import Params, State, Tree
+
+
+class FilterResult(eqx.Module):
+    """What one filter found.
+
+    Attributes:
+        loglik: The log of an unbiased estimate of the likelihood.
+        cond_loglik: Its terms, one for each observation.
+        ess: The effective sample size at each observation, before resampling.
+        collapse_time: The first time at which every weight was zero, which makes `loglik` -inf.
+            NaN if there was none.
+        states, weights, time: The weighted swarm at the last observation.
+        dt: The data's longest step, which a forecast must not forget.
+        saved: What `save` returned at each observation, stacked.
+        failure: Where a density was first NaN, which makes `loglik` NaN.
+    """
+
+    loglik: Array
+    cond_loglik: Array
+    ess: Array
+    collapse_time: Array
+    states: State
+    weights: Array
+    time: Array
+    dt: Array
+    saved: Tree
+    failure: Failure
+
+
+@in_model_precision
+def pfilter(
+    key: Array,
+    model: Model,
+    p: Params,
+    data: Data,
+    particles: int,
+    *,
+    alpha: ArrayLike = 1.0,
+    resample_below: ArrayLike | None = None,
+    save: Callable[[Snapshot], Any] | None = None,
+) -> FilterResult:
+    """Estimate the likelihood of `data` at the parameters `p`.
+
+    `jax.grad` of the result's `loglik` estimates the score, for discrete states too.
+
+    Args:
+        alpha: Changes only the gradient. At 1 it is consistent; less trades bias for variance.
+        resample_below: Resample only when the effective sample size is below this share of the
+            particles. By default the swarm is resampled at every observation.
+        save: A function of each observation's `Snapshot`, such as `Summaries()`.
+
+    Raises:
+        FitError: If a density is NaN. Under `jit`, `vmap` or `grad`, see the result's `failure`.
+    """
+    p = checked(model, p, data)
+    threshold = None if resample_below is None else as_share(resample_below, "resample_below")
+    particles = check_count(particles, "particles")
+    result = filtered(key, model, p, data, particles, as_share(alpha, "alpha"), threshold, save)
+    result.failure.check()
+    return result
+
+
+def require_start_at(time: ArrayLike, later: Data, what: str) -> None:
+    if not is_traced((time, later)) and np.asarray(later.t0, np.asarray(time).dtype) != time:
+        start, stop = (describe(t, later.dated) for t in (later.t0, time))
+        raise InputError(f"{what} has t0 = {start}, but the filter ends at {stop}")
+
+
+def as_share(value: Any, name: str) -> Any:
+    """`value` as an array, so that a new one does not recompile. It must be from 0 to 1."""
+    if is_traced(value):
+        return value
+    if not 0 <= np.asarray(value) <= 1:
+        raise InputError(f"{name} must be from 0 to 1, not {value}")
+    return np.asarray(value, float)
+
+
+@jit
+def filtered(
+    key: Array,
+    model: Model,
+    p: Params,
+    data: Data,
+    particles: int,
+    alpha: Array,
+    resample_below: Array | None = None,
+    save: Callable[[Snapshot], Tree] | None = None,
+) -> FilterResult:
+    """`pfilter` without its checks."""
+    process = Process(key, model, p, data)
+    sweep = Sweep(process, Shared(p), particles, Systematic(resample_below), alpha=alpha, save=save)
+    swarm, run = sweep.run()
+    times, collapsed = process.grid.times, run.cond_loglik == -jnp.inf
+    return FilterResult(
+        loglik=run.cond_loglik.sum(),
+        cond_loglik=run.cond_loglik,
+        ess=run.ess,
+        collapse_time=jnp.where(collapsed.any(), times[jnp.argmax(collapsed)], jnp.nan),
+        states=sweep.states(swarm),
+        weights=swarm.weights,
+        time=times[-1],
+        dt=process.grid.dt,
+        saved=run.saved,
+        failure=sweep.failure(swarm),
+    )

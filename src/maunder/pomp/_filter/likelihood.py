@@ -1,0 +1,111 @@
+"""What fitting needs of a likelihood, whether it comes from a filter or from anywhere else."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from maunder._jax.programs import Program, opaque
+from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.model import Parametric
+from maunder.pomp._model.parameters import as_parameters, check_values, supports
+from maunder.pomp._trees import named_leaves
+from maunder.pomp._types import Params
+
+
+class Estimator(eqx.Module):
+    """Estimates a log-likelihood, as a sum of independent terms whose exponentials are unbiased."""
+
+    @property
+    @abstractmethod
+    def model(self) -> Parametric:
+        """Whatever gives the parameters' supports and the precision."""
+
+    @abstractmethod
+    def terms(self, key: Array, p: Params, alpha: ArrayLike = 1.0) -> tuple[Array, Failure]:
+        """A vector of them. `alpha` is the gradient's discount, where there is one."""
+
+    @abstractmethod
+    def program(self, p: Params) -> str:
+        """A digest of what it computes, by which a checkpoint knows it."""
+
+    def settings(self) -> dict[str, Any]:
+        """What else a checkpoint must find the same, by name."""
+        return {}
+
+    def trial(self, starts: Params, free: tuple[str, ...]) -> Array:
+        """By [repeat, draw, quantity]: random numbers whose means tell it from another."""
+        p, keys = (
+            jax.tree.map(lambda leaf: leaf[0], starts),
+            jax.random.split(jax.random.key(0), 16),
+        )
+        return jax.lax.map(lambda key: self.terms(key, p)[0][None], keys)
+
+    def checked(self, p: Params, free: tuple[str, ...] = ()) -> Params:
+        """`p` as arrays, if it suits. Those that are `free` may not sit on a boundary."""
+        p = as_parameters(p, self.model.dtype)
+        check_values(supports(self.model, p), p, free)
+        return p
+
+    def without_gradient(self, p: Params) -> list[str]:
+        """The parameters whose effect its gradient is known to miss."""
+        return []
+
+    def no_failure(self, p: Params) -> Failure:
+        """The `Failure` that a method's state starts with."""
+        return Failure.none(p, self.model.dtype)
+
+    @property
+    def precision(self) -> str:
+        return self.model.precision
+
+
+class Likelihood(Estimator):
+    """Any log-likelihood, to give in place of a model with its data and particles.
+
+    Args:
+        function: `function(key, p)` returns the log-likelihood, or the log of an unbiased estimate
+            of the likelihood; or a vector of such terms that are independent.
+        support, precision: As for `Model`.
+    """
+
+    function: Callable[[Array, Params], ArrayLike]
+    _parametric: Parametric
+
+    def __init__(
+        self,
+        function: Callable[[Array, Params], ArrayLike],
+        *,
+        support: Mapping[str, Any] | None = None,
+        precision: Literal["double", "single"] = "double",
+    ) -> None:
+        self.function, self._parametric = function, Parametric(support, precision)
+
+    @property
+    def model(self) -> Parametric:
+        return self._parametric
+
+    def terms(self, key: Array, p: Params, alpha: ArrayLike = 1.0) -> tuple[Array, Failure]:
+        terms = jnp.ravel(jnp.asarray(self.function(key, p), self.model.dtype))
+        failed = jnp.isnan(terms).any()
+        return terms, self.no_failure(p).or_when(failed, "the log-likelihood is NaN", p)
+
+    def program(self, p: Params) -> str:
+        return self._traced(p).digest()
+
+    def without_gradient(self, p: Params) -> list[str]:
+        reached = self._traced(p).smooth_sources()
+        return [name for name in named_leaves(p) if name not in reached]
+
+    def _traced(self, p: Params) -> Program:
+        def total(p: Params) -> Array:
+            words = opaque("key", np.zeros(2, np.uint32))
+            return self.terms(jax.random.wrap_key_data(words, impl="threefry2x32"), p)[0]
+
+        return Program(total, [p], list(named_leaves(p)))

@@ -1,0 +1,115 @@
+"""Simulation, from the start of a model or onward from a filtered swarm."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from maunder._jax.compiling import is_traced, jit
+from maunder.errors import FitError, InputError, check_count
+from maunder.pomp._filter.bootstrap import FilterResult, require_start_at
+from maunder.pomp._model.data import Data
+from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.model import Model
+from maunder.pomp._model.precision import in_model_precision
+from maunder.pomp._model.preflight import checked
+from maunder.pomp._model.process import Process, has_nan
+from maunder.pomp._random.faults import Fault
+from maunder.pomp._trees import pick
+from maunder.pomp._types import Datum, Params, State, Tree
+
+_NO_SWARM = "the filter lost all its particles, so there is nothing to forecast from"
+
+
+class Simulation(eqx.Module):
+    """States and observations at the data's times; with `paths`, the path is the first axis."""
+
+    states: State
+    y: Datum
+    failure: Failure
+    paths: int | None = eqx.field(static=True)
+
+
+@in_model_precision
+def simulate(
+    key: Array, model: Model, p: Params, data: Data, paths: int | None = None
+) -> Simulation:
+    """Simulate one path, or `paths` of them, at the times and covariates of `data`.
+
+    Every observation is simulated, also where the data have a gap.
+    """
+    return _checked_simulation(key, model, p, data, paths, None)
+
+
+@in_model_precision
+def forecast(
+    key: Array, model: Model, p: Params, run: FilterResult, future: Data, paths: int | None = None
+) -> Simulation:
+    """Simulate onward from a filter's last swarm; by default, as many paths as it has particles.
+
+    `future` is `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation,
+    and its own `dt` and covariates.
+    """
+    if not is_traced((run, future)):
+        dt, grid = np.asarray(run.dt), future.grid
+        if np.isinf(grid.dt) and grid.step_size.max() > dt * 1.001:
+            raise InputError(f"the filter's data have dt = {dt:g}; give the forecast's a dt too")
+        require_start_at(run.time, future, "the forecast")
+        if not np.isfinite(np.asarray(run.loglik)):
+            raise FitError(_NO_SWARM)
+    paths = len(run.weights) if paths is None else paths
+    return _checked_simulation(key, model, p, future, paths, (run.states, run.weights, run.loglik))
+
+
+def _checked_simulation(
+    key: Array, model: Model, p: Params, data: Data, paths: int | None, swarm: Tree
+) -> Simulation:
+    p = checked(model, p, data)
+    paths = None if paths is None else check_count(paths, "paths")
+    result = _simulate(key, model, p, data, paths, swarm)
+    result.failure.check()
+    return result
+
+
+@jit
+def _simulate(
+    key: Array, model: Model, p: Params, data: Data, paths: int | None, swarm: Tree
+) -> Simulation:
+    process_key, origin_key = jax.random.split(key)
+    process = Process(process_key, model, p, data)
+    lanes = jnp.arange(paths or 1)
+    if swarm is None:
+        first, _, _, began = jax.vmap(process.start, (0, None))(lanes, p)
+        lost = jnp.zeros((), bool)
+    else:
+        states, weights, loglik = swarm
+        chosen = jax.random.choice(origin_key, len(weights), lanes.shape, p=weights)
+        first, lost = process.conform(pick(states, chosen)), ~jnp.isfinite(loglik)
+        began = jax.vmap(lambda _: Fault.none(model.dtype))(lanes)
+
+    def path(lane: Array, x: State, began: Fault) -> Any:
+        def interval(x: State, n: Array) -> tuple[Any, Any]:
+            x, _, _, moved = process.advance(n, lane, x, p)
+            y, observed = process.observe(n, lane, x, p)
+            fault = began.or_later(moved).or_later(observed)
+            return x, (x, y, fault, fault.fatal | has_nan((x, y)))
+
+        return lax.scan(interval, x, jnp.arange(len(data)))[1]
+
+    states, y, faults, failed = jax.vmap(path)(lanes, first, began)
+    n = jnp.argmax(failed.any(axis=0))
+    time = jnp.where(failed.any(), process.grid.times[n], jnp.nan)
+    fault, x = pick((faults, states), (jnp.argmax(failed[:, n]), n))
+    failure = process.failure(time, fault, x, p).or_when(lost, _NO_SWARM, p)
+    y = jax.tree.map(
+        lambda leaf: (
+            jnp.where(failure.happened, jnp.nan, leaf) if eqx.is_inexact_array(leaf) else leaf
+        ),
+        y,
+    )
+    if paths is None:
+        states, y = pick((states, y), 0)
+    return Simulation(states, y, failure, paths)

@@ -1,0 +1,1 @@
+"""Fitting: the methods, the loop that iterates them, and checkpoints."""

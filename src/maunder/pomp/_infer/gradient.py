@@ -1,0 +1,263 @@
+"""Maximum likelihood by gradient steps through the filter, alone or after IF2."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+
+from maunder._jax.compiling import is_traced
+from maunder.errors import InputError, check_count
+from maunder.pomp._filter.bootstrap import as_share
+from maunder.pomp._filter.particle_filter import AnyLikelihood, as_estimator
+from maunder.pomp._infer.if2 import If2
+from maunder.pomp._infer.iterate import (
+    CLEARLY_LOWER,
+    Fit,
+    Search,
+    Trace,
+    iterate,
+    iterate_quietly,
+    warn_if_start_kept,
+)
+from maunder.pomp._model.data import Data
+from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.model import Model
+from maunder.pomp._model.parameters import constrain, free_names, supports, unconstrain
+from maunder.pomp._model.precision import in_model_precision
+from maunder.pomp._trees import as_names, choose, floats_as, named_leaves
+from maunder.pomp._types import MethodState, Optimizer, Params, Position
+
+_RATE = 0.05
+_NO_GRADIENT = (
+    "the gradient is not finite; look for a root, power or log of zero in the model, also in an "
+    "unused branch of jnp.where"
+)
+
+
+class CosineAdam(eqx.Module):
+    """Adam, at a rate that decays to zero over `steps`. A new rate does not recompile."""
+
+    learning_rate: Any
+    steps: Any
+
+    def __init__(self, learning_rate: Any, steps: int) -> None:
+        if not is_traced(learning_rate):
+            if not np.asarray(learning_rate) > 0:
+                raise InputError(f"learning_rate must be positive, not {learning_rate}")
+            learning_rate = np.asarray(learning_rate, float)
+        self.learning_rate = learning_rate
+        self.steps = np.asarray(check_count(steps, "steps"))
+
+    def init(self, params: Params) -> MethodState:
+        return optax.adam(self._rate).init(params)
+
+    def update(self, gradient: Any, state: MethodState, params: Params = None) -> Any:
+        return optax.adam(self._rate).update(gradient, state, params)
+
+    def _rate(self, step: Any) -> Array:
+        return self.learning_rate * jnp.cos(jnp.pi / 2 * jnp.minimum(step / self.steps, 1)) ** 2
+
+
+class Foothold(NamedTuple):
+    """The highest point so far, to which a search goes back when it falls."""
+
+    position: Position
+    loglik: Array
+    tolerance: Array  # a fall within this is the filter's noise
+    fallen_to: Array  # NaN unless the search has just gone back
+    stride: Array  # the share of the optimiser's steps that is taken
+
+    @staticmethod
+    def at(position: Position, dtype: Any) -> "Foothold":
+        return Foothold(position, *jnp.array([-jnp.inf, CLEARLY_LOWER, jnp.nan, 1], dtype))
+
+    def seeing(self, position: Position, loglik: Array) -> "Foothold":
+        """Back here, a second estimate shows the noise, and so whether the fall was real."""
+        back = ~jnp.isnan(self.fallen_to)
+        tolerance = jnp.where(back, CLEARLY_LOWER + 2 * abs(loglik - self.loglik), self.tolerance)
+        fell = ~back & (loglik < self.loglik - tolerance)
+        change = jnp.where(back & (self.fallen_to < loglik - tolerance), 0.25, 1.05)
+        return Foothold(
+            *choose(back | (loglik > self.loglik), (position, loglik), self[:2]),
+            tolerance,
+            jnp.where(fell, loglik, jnp.nan),
+            jnp.minimum(self.stride * change, 1),
+        )
+
+
+class AscentState(NamedTuple):
+    start: Params
+    params: Params
+    position: Position  # the free parameters, unconstrained
+    optimizer: Optimizer
+    foothold: Foothold
+    failure: Failure
+
+
+class GradientAscent(Search):
+    """Steps up the filter's gradient on the unconstrained scale, with fresh draws for each.
+
+    A step that clearly lowers the likelihood is taken back, and later ones are shortened.
+    `model` may be any `Likelihood`, with no `data` or `particles`.
+
+    Args:
+        optimizer: Any optax optimiser, or `CosineAdam`. It minimises the negative log-likelihood.
+        alpha: The gradient's discount. Below 1 it has less variance and some bias.
+        fixed: Parameters that do not move. They may sit on a boundary.
+    """
+
+    optimizer: Optimizer
+    alpha: Any
+
+    def __init__(
+        self,
+        model: AnyLikelihood,
+        data: Data | None = None,
+        particles: int | None = None,
+        *,
+        optimizer: Optimizer,
+        alpha: ArrayLike = 0.97,
+        fixed: str | Iterable[str] = (),
+    ) -> None:
+        self.likelihood = as_estimator(model, data, particles)
+        self.optimizer, self.alpha, self.fixed = (
+            optimizer,
+            as_share(alpha, "alpha"),
+            as_names(fixed),
+        )
+
+    def free(self, p: Params) -> tuple[str, ...]:
+        return free_names(p, self.fixed)
+
+    def checked_start(self, p: Params) -> Params:
+        p = super().checked_start(p)
+        missed = self.likelihood.without_gradient(p)
+        if names := ", ".join(name for name in self.free(p) if name in missed):
+            raise InputError(
+                f"gradient steps cannot fit {names}: the gradient misses what acts through "
+                "rounding, a comparison or a count from draw.key(); use ifad, or name it in fixed"
+            )
+        return p
+
+    @in_model_precision
+    def init(self, key: Array, p: Params) -> AscentState:
+        p = self.checked_start(p)
+        position = unconstrain(supports(self.model, p), p, self.free(p))
+        foothold = Foothold.at(position, self.model.dtype)
+        failure = self.likelihood.no_failure(p)
+        return AscentState(p, p, position, self.optimizer.init(position), foothold, failure)
+
+    def standing_at(self, state: AscentState, p: Params) -> AscentState:
+        return state._replace(position=unconstrain(supports(self.model, p), p, self.free(p)))
+
+    @in_model_precision
+    def update(self, key: Array, state: AscentState) -> tuple[AscentState, Trace]:
+        """The row holds the parameters after the step, and the likelihood before it."""
+        state = floats_as(state, self.model.dtype)
+        support = supports(self.model, state.start)
+
+        def loss(position: Position) -> tuple[Array, Any]:
+            p = constrain(support, state.start, position)
+            values, failure = self.likelihood.terms(key, p, self.alpha)
+            return -values.sum(), (values.sum(), failure)
+
+        aim, optimizer, (value, failure) = descent_step(
+            self.optimizer, loss, state.position, state.optimizer
+        )
+        foothold = state.foothold.seeing(state.position, value)
+        fell = ~jnp.isnan(foothold.fallen_to)
+        finite = jnp.stack([jnp.isfinite(z).all() for z in aim.values()]).all()
+        failure = state.failure.or_later(failure).or_when(
+            ~finite & ~fell, _NO_GRADIENT, state.params
+        )
+        ahead = jax.tree.map(lambda z, aim: z + foothold.stride * (aim - z), state.position, aim)
+        position = choose(fell, foothold.position, ahead)
+        position = jax.tree.map(lambda z: jnp.where(failure.happened, jnp.nan, z), position)
+        params = constrain(support, state.start, position)
+        optimizer = choose(finite, optimizer, state.optimizer)
+        return AscentState(state.start, params, position, optimizer, foothold, failure), Trace(
+            params, value
+        )
+
+
+def gradient_ascent(
+    key: Array,
+    model: AnyLikelihood,
+    p: Params,
+    data: Data | None = None,
+    particles: int | None = None,
+    iterations: int = 0,
+    *,
+    optimizer: Optimizer = None,
+    alpha: ArrayLike = 0.97,
+    fixed: str | Iterable[str] = (),
+) -> Fit:
+    """One search from `p`; see `GradientAscent`. The default optimiser is `CosineAdam` at 0.05."""
+    optimizer = optimizer or CosineAdam(_RATE, check_count(iterations, "iterations"))
+    method = GradientAscent(model, data, particles, optimizer=optimizer, alpha=alpha, fixed=fixed)
+    return iterate(key, method, p, iterations)
+
+
+@in_model_precision
+def ifad(
+    key: Array,
+    model: Model,
+    p: Params,
+    data: Data,
+    particles: int,
+    iterations: int,
+    steps: int,
+    *,
+    rw_sd: ArrayLike | Mapping[str, Any],
+    cooling: ArrayLike = 0.5,
+    initial: str | Iterable[str] = (),
+    fixed: str | Iterable[str] = (),
+    optimizer: Optimizer = None,
+    alpha: ArrayLike = 0.97,
+) -> Fit:
+    """`iterations` of IF2 to find the hill, then gradient `steps` to climb it.
+
+    The trace holds both (Tan, Hooker and Ionides 2024). Parameters whose effect the gradient would
+    miss stay where IF2 left them.
+    """
+    search_key, ascent_key = jax.random.split(key)
+    search = If2(model, data, particles, rw_sd=rw_sd, cooling=cooling, initial=initial, fixed=fixed)
+    for sd in jax.tree.leaves(search.rw_sd):
+        if not is_traced(sd) and np.any(sd) and not np.all(sd):
+            raise InputError("gradient steps cannot fix part of an array; split that parameter")
+    p = search.checked_start(p)
+    climbed = set(search.free(p)) - set(search.likelihood.without_gradient(p))
+    if not climbed:
+        raise InputError("no free parameter has a gradient; use if2")
+    held = [name for name in named_leaves(p) if name not in climbed]
+    optimizer = optimizer or CosineAdam(_RATE, steps)
+    ascent = GradientAscent(model, data, particles, optimizer=optimizer, alpha=alpha, fixed=held)
+    near = iterate_quietly(search_key, search, p, iterations)
+    top = iterate_quietly(ascent_key, ascent, near.params, steps)
+    trace = jax.tree.map(lambda a, b: jnp.concatenate([a, b]), near.trace, top.trace)
+    failure, kept = near.failure.or_later(top.failure), near.kept_start & top.kept_start
+    return warn_if_start_kept(
+        replace(near, params=top.params, kept_start=kept, trace=trace, failure=failure)
+    )
+
+
+def descent_step(
+    optimizer: Optimizer,
+    loss: Callable[[Any], tuple[Array, Any]],
+    position: Any,
+    state: MethodState,
+) -> tuple[Any, Any, Any]:
+    """The next position and optimiser state, and the second output of `loss`."""
+    (value, extra), gradient = jax.value_and_grad(loss, has_aux=True)(position)
+    # Line searches and plateau schedules want the loss as well as its gradient.
+    updates, state = optax.with_extra_args_support(optimizer).update(
+        gradient, state, position, value=value, grad=gradient, value_fn=lambda z: loss(z)[0]
+    )
+    return optax.apply_updates(position, updates), state, extra

@@ -1,0 +1,199 @@
+"""What iterative methods have in common: an `init`/`update` pair, and the loop over it."""
+
+import copy
+import warnings
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from maunder._jax.compiling import is_traced, jit
+from maunder._jax.platforms import skip_unless_any
+from maunder.errors import check_count
+from maunder.pomp._filter.likelihood import Estimator
+from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.model import Parametric
+from maunder.pomp._model.parameters import as_parameters
+from maunder.pomp._model.precision import in_model_precision
+from maunder.pomp._trees import choose, named_leaves, pick, with_leaves
+from maunder.pomp._types import MethodState, Params, Row
+
+COLLAPSED = "every filter lost all its particles; pfilter's collapse_time says at which observation"
+CLEARLY_LOWER = 2.0  # in log-likelihood: about the edge of a 95% interval
+
+
+class Method(eqx.Module):
+    """An iterative method with its settings. Its state and its result have a `failure`."""
+
+    likelihood: Estimator
+    comparisons: ClassVar[int] = 0  # of the end with the start, after the last iteration
+
+    @abstractmethod
+    def free(self, p: Params) -> tuple[str, ...]:
+        """The names of the parameters that the method moves."""
+
+    @abstractmethod
+    def init(self, key: Array, p: Params) -> MethodState:
+        """The state before the first iteration."""
+
+    @abstractmethod
+    def update(self, key: Array, state: MethodState) -> tuple[Any, Any]:
+        """One iteration: the next state, and a row of the trace."""
+
+    @abstractmethod
+    def result(self, state: MethodState, trace: Row) -> Any:
+        """The result, from the last state and the stacked rows."""
+
+    @property
+    def model(self) -> Parametric:
+        return self.likelihood.model
+
+    @property
+    def precision(self) -> str:
+        return self.likelihood.precision
+
+    def checked_start(self, p: Params) -> Params:
+        return self.likelihood.checked(p, self.free(as_parameters(p, self.model.dtype)))
+
+    def check_iterations(self, iterations: int) -> int:
+        return check_count(iterations, "iterations")
+
+
+class Search(Method):
+    """A method that maximises the likelihood over all parameters but the `fixed` ones."""
+
+    fixed: tuple[str, ...] = eqx.field(static=True)
+    comparisons: ClassVar[int] = 4
+
+    @abstractmethod
+    def standing_at(self, state: MethodState, p: Params) -> MethodState:
+        """A state whose next row has a plain filter's likelihood of `p`, with no new compiling."""
+
+    def holding(self, name: str) -> Self:
+        """The same search with one more parameter fixed."""
+        held = copy.copy(self)
+        object.__setattr__(held, "fixed", (*self.fixed, name))
+        return held
+
+    def result(self, state: MethodState, trace: "Trace") -> "Fit":
+        failure = state.failure.or_when(jnp.all(trace.loglik == -jnp.inf), COLLAPSED, state.start)
+        ends = named_leaves(state.params)
+        void = {
+            name: jnp.where(failure.happened, jnp.nan, ends[name])
+            for name in self.free(state.start)
+        }
+        kept_start = jnp.zeros((), bool)
+        return Fit(with_leaves(state.params, void), state.start, kept_start, trace, failure)
+
+
+class Trace(NamedTuple):
+    """One row for each iteration. `loglik` is noisy: judge a fit by `evaluate`."""
+
+    params: Params
+    loglik: Array
+
+
+class Fit(eqx.Module):
+    """The `params` where a search ended, which are NaN if it failed.
+
+    If fresh filters find that end clearly below the start, `kept_start` is true and `params` are
+    the start's. `cond_loglik` and `ess` describe IF2's last pass, and are None for other methods.
+    """
+
+    params: Params
+    start: Params
+    kept_start: Array
+    trace: Trace
+    failure: Failure
+    cond_loglik: Array | None = None
+    ess: Array | None = None
+
+
+class Progress(NamedTuple):
+    state: MethodState
+    logliks: Array  # of the end and of the start, for each comparison
+
+
+def iteration_key(key: Array, iteration: Any) -> Array:
+    """Iterations count from 1, and `init` gets 0. So a resumed run equals a whole one."""
+    return jax.random.fold_in(key, iteration)
+
+
+def iterate(key: Array, method: Method, p: Params, iterations: int) -> Any:
+    """Run `method` from `p` in one compiled loop. `run` does the same for many starts."""
+    return warn_if_start_kept(iterate_quietly(key, method, p, iterations))
+
+
+@in_model_precision
+def iterate_quietly(key: Array, method: Method, p: Params, iterations: int) -> Any:
+    result = _iterate(key, method, method.checked_start(p), method.check_iterations(iterations))
+    result.failure.check()
+    return result
+
+
+def warn_if_start_kept[Result](result: Result) -> Result:
+    if isinstance(result, Fit) and not is_traced(result) and np.any(kept := result.kept_start):
+        which = f"searches {np.flatnonzero(kept).tolist()}" if kept.ndim else "the search"
+        message = f"{which} ended clearly below the start, so the start is kept; take smaller steps"
+        warnings.warn(message, stacklevel=3)
+    return result
+
+
+@jit
+def _iterate(key: Array, method: Method, p: Params, iterations: int) -> Any:
+    steps = iterations + 2 * method.comparisons
+    progress, rows = advance(method, iterations, 0, steps, steps, key, begin(method, key, p))
+    return finish(method, progress, pick(rows, slice(iterations)))
+
+
+def begin(method: Method, key: Array, p: Params) -> Progress:
+    logliks = jnp.zeros((method.comparisons, 2), method.model.dtype)
+    return Progress(method.init(iteration_key(key, 0), p), logliks)
+
+
+def advance(
+    method: Method, last: Any, done: Any, steps: Any, room: int, key: Array, progress: Progress
+) -> tuple[Progress, Any]:
+    """`steps` more iterations, in a trace with `room` rows. After the `last` come comparisons."""
+    # Jitted, so that one trace serves for both its shapes and the loop.
+    update = jax.jit(lambda key, state: method.update(key, state))
+    no_row = jax.tree.map(jnp.zeros_like, jax.eval_shape(update, key, progress.state)[1])
+
+    def step(i: Array, carry: tuple[Progress, Any]) -> tuple[Progress, Any]:
+        (state, logliks), rows = carry
+        own_key = iteration_key(key, done + i + 1)
+        if isinstance(method, Search):
+            searching, (pair, side) = done + i < last, divmod(done + i - last, 2)
+            needed = searching | (_fell(logliks, pair) & ~state.failure.happened)
+            standing = method.standing_at(state, choose(side == 0, state.params, state.start))
+            given = choose(searching, state, standing)
+            moved, row = skip_unless_any(needed, lambda: update(own_key, given), (state, no_row))
+            state = choose(searching, moved, state)
+            loglik = jnp.where(jnp.isnan(row.loglik), -jnp.inf, row.loglik)
+            logliks = jnp.where(needed & ~searching, logliks.at[pair, side].set(loglik), logliks)
+        else:
+            state, row = update(own_key, state)
+        return Progress(state, logliks), jax.tree.map(lambda a, new: a.at[i].set(new), rows, row)
+
+    empty = jax.tree.map(lambda leaf: jnp.zeros((room, *leaf.shape), leaf.dtype), no_row)
+    return lax.fori_loop(0, steps, step, (progress, empty))
+
+
+def finish(method: Method, progress: Progress, trace: Row) -> Any:
+    result = method.result(progress.state, trace)
+    if not isinstance(method, Search):
+        return result
+    fell = _fell(progress.logliks, method.comparisons) & ~result.failure.happened
+    return replace(result, params=choose(fell, result.start, result.params), kept_start=fell)
+
+
+def _fell(logliks: Array, pairs: Any) -> Array:
+    """Whether the end's mean was clearly below the start's after each of so many comparisons."""
+    counts = jnp.arange(1, len(logliks) + 1)
+    lower = jnp.cumsum(logliks[:, 0] - logliks[:, 1]) < -CLEARLY_LOWER * counts
+    return jnp.all(lower | (counts > pairs))

@@ -1,0 +1,213 @@
+"""Particle marginal Metropolis-Hastings (Andrieu, Doucet and Holenstein 2010)."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from numpyro.distributions import Distribution, biject_to, constraints
+
+from maunder._jax.compiling import is_traced
+from maunder.errors import InputError, check_count
+from maunder.pomp._filter.particle_filter import AnyLikelihood, as_estimator
+from maunder.pomp._infer.iterate import COLLAPSED, Method, iterate
+from maunder.pomp._model.data import Data
+from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.parameters import check_values, constrain, supports, unconstrain
+from maunder.pomp._model.precision import in_model_precision
+from maunder.pomp._trees import choose, floats_as, named_leaves, pick, select
+from maunder.pomp._types import Params
+
+
+class PmmhState(NamedTuple):
+    params: Params
+    position: Array  # the parameters that have a prior, unconstrained and flat
+    loglik: Array
+    log_prior: Array  # on the unconstrained scale
+    mean: Array
+    covariance: Array
+    iteration: Array
+    failure: Failure
+
+
+class Draws(NamedTuple):
+    """The parameters that have a prior, by name, and the estimate of their likelihood."""
+
+    params: dict[str, Array]
+    loglik: Array
+    accepted: Array
+
+
+class Chain(eqx.Module):
+    """Posterior `draws`, and the `warmup` before them. `results.to_datatree` checks convergence."""
+
+    draws: Draws
+    warmup: Draws
+    failure: Failure
+
+
+class Pmmh(Method):
+    """A random-walk chain whose target is the exact posterior, at any number of particles.
+
+    It mixes well when the log-likelihood estimate has a standard deviation near 1.
+    `model` may be any `Likelihood`, with no `data` or `particles`.
+
+    Args:
+        prior: A NumPyro distribution for each parameter to estimate. The others are fixed.
+        warmup: The first iterations, in which the proposal learns the posterior's covariance.
+        rw_sd: The proposal's first standard deviation, on the unconstrained scale.
+    """
+
+    prior: dict[str, Distribution]
+    warmup: int
+    rw_sd: Any
+
+    def __init__(
+        self,
+        model: AnyLikelihood,
+        data: Data | None = None,
+        particles: int | None = None,
+        *,
+        prior: Mapping[str, Any],
+        warmup: int = 1000,
+        rw_sd: Any = 0.1,
+    ) -> None:
+        self.likelihood = as_estimator(model, data, particles)
+        self.prior = named_leaves(dict(prior), lambda leaf: isinstance(leaf, Distribution))
+        if not self.prior or not all(isinstance(law, Distribution) for law in self.prior.values()):
+            raise InputError("prior must be a dict of NumPyro distributions")
+        # Plain numbers inside a distribution would be static.
+        self.prior = jax.tree.map(lambda a: a if is_traced(a) else np.asarray(a), self.prior)
+        self.warmup = check_count(warmup, "warmup")
+        if isinstance(rw_sd, Mapping) or np.ndim(rw_sd) or not (is_traced(rw_sd) or rw_sd > 0):
+            raise InputError(f"rw_sd must be one positive number, which adapts, not {rw_sd}")
+        self.rw_sd = rw_sd if is_traced(rw_sd) else np.asarray(rw_sd, float)
+
+    def free(self, p: Params) -> tuple[str, ...]:
+        return tuple(self._laws(p))
+
+    def checked_start(self, p: Params) -> Params:
+        p = super().checked_start(p)
+        leaves, support = named_leaves(p), supports(self.model, p)
+        for name, law in self._laws(p).items():
+            # No proposal off the simplex could ever be accepted.
+            if support[name] is constraints.simplex and not law.event_shape:
+                raise InputError(f"{name} is a simplex, so it needs a prior such as a Dirichlet")
+            if law.shape() not in ((), shape := leaves[name].shape):
+                raise InputError(f"the prior of {name} has shape {law.shape()}, not {shape}")
+        check_values(self._supports(p), p, self.free(p))
+        return p
+
+    def check_iterations(self, iterations: int) -> int:
+        if iterations <= self.warmup:
+            raise InputError(f"{iterations} iterations leave none after a warmup of {self.warmup}")
+        return super().check_iterations(iterations)
+
+    @in_model_precision
+    def init(self, key: Array, p: Params) -> PmmhState:
+        p = self.checked_start(p)
+        position, _ = ravel_pytree(unconstrain(self._supports(p), p, self.free(p)))
+        p, loglik, log_prior, failure = self._at(key, p, position)
+        size = len(position)
+        covariance = jnp.eye(size, dtype=position.dtype) * jnp.asarray(
+            self.rw_sd**2 / _spread(size), position.dtype
+        )
+        zero = jnp.zeros((), jnp.int32)
+        return PmmhState(p, position, loglik, log_prior, position, covariance, zero, failure)
+
+    @in_model_precision
+    def update(self, key: Array, state: PmmhState) -> tuple[PmmhState, Draws]:
+        state = floats_as(state, self.model.dtype)
+        move_key, filter_key, accept_key = jax.random.split(key, 3)
+        size, dtype = len(state.position), state.position.dtype
+        # A little of the diagonal keeps every direction open, however few moves were accepted.
+        covariance = state.covariance + jnp.diag(0.01 * jnp.diag(state.covariance) + 1e-12)
+        position = jax.random.multivariate_normal(
+            move_key, state.position, _spread(size) * covariance, dtype=dtype
+        )
+        p, loglik, log_prior, failure = self._at(filter_key, state.params, position)
+        gain = loglik + log_prior - (state.loglik + state.log_prior)
+        accepted = jnp.log(jax.random.uniform(accept_key, dtype=dtype)) < gain
+        p, position, loglik, log_prior = choose(
+            accepted,
+            (p, position, loglik, log_prior),
+            (state.params, state.position, state.loglik, state.log_prior),
+        )
+        # Weights that grow with the iteration forget the way in from the start.
+        rate = jnp.where(state.iteration < self.warmup, 3 / (state.iteration + 30), 0).astype(dtype)
+        gap = position - state.mean
+        state = PmmhState(
+            p,
+            position,
+            loglik,
+            log_prior,
+            state.mean + rate * gap,
+            state.covariance + rate * (jnp.outer(gap, gap) - state.covariance),
+            state.iteration + 1,
+            state.failure.or_later(failure),
+        )
+        leaves = named_leaves(p)
+        return state, Draws({name: leaves[name] for name in self.free(p)}, loglik, accepted)
+
+    def result(self, state: PmmhState, trace: Draws) -> Chain:
+        failure = state.failure.or_when(
+            trace.loglik[self.warmup] == -jnp.inf, COLLAPSED, state.params
+        )
+        # Refusing a NaN would quietly cut the prior short, so the whole chain is void instead.
+        void = jax.tree.map(lambda x: jnp.where(failure.happened, jnp.nan, x), trace.params)
+        draws = pick(trace._replace(params=void), slice(self.warmup, None))
+        return Chain(draws, pick(trace, slice(self.warmup)), failure)
+
+    def _laws(self, p: Params) -> dict[str, Distribution]:
+        named = select(self.prior, named_leaves(p), "prior")
+        return {leaf: self.prior[named[leaf]] for leaf in sorted(named)}
+
+    def _supports(self, p: Params) -> dict[str, Any]:
+        return {name: law.support for name, law in self._laws(p).items()}
+
+    def _at(self, key: Array, p: Params, position: Array) -> tuple[Any, Array, Array, Failure]:
+        support = self._supports(p)
+        named = ravel_pytree(unconstrain(support, p, support))[1](position)
+        p = constrain(support, p, named)
+        leaves, log_prior = named_leaves(p), jnp.zeros((), position.dtype)
+        for name, law in self._laws(p).items():
+            jacobian = biject_to(law.support).log_abs_det_jacobian(named[name], leaves[name])
+            log_prior += (jnp.sum(law.log_prob(leaves[name])) + jnp.sum(jacobian)).astype(
+                position.dtype
+            )
+        # A prior that reaches beyond the model's support is cut off there.
+        inside = jnp.stack(
+            [
+                jnp.all(c(leaves[name]))
+                for name, c in supports(self.model, p).items()
+                if name in named
+            ]
+        ).all()
+        logliks, failure = self.likelihood.terms(key, p)
+        return p, jnp.where(inside, logliks.sum(), -jnp.inf), log_prior, failure.only_if(inside)
+
+
+def pmmh(
+    key: Array,
+    model: AnyLikelihood,
+    p: Params,
+    data: Data | None = None,
+    particles: int | None = None,
+    draws: int = 0,
+    *,
+    prior: Mapping[str, Any],
+    warmup: int = 1000,
+    rw_sd: Any = 0.1,
+) -> Chain:
+    """One chain from `p`; see `Pmmh` for the settings, and `run` for many chains."""
+    method = Pmmh(model, data, particles, prior=prior, warmup=warmup, rw_sd=rw_sd)
+    return iterate(key, method, p, warmup + check_count(draws, "draws"))
+
+
+def _spread(size: int) -> float:
+    """The best ratio of the proposal's covariance to a Gaussian target's."""
+    return 2.38**2 / size

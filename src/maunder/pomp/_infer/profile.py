@@ -1,0 +1,73 @@
+"""Profile likelihoods: the best fit with one parameter held at each of a range of values."""
+
+from os import PathLike
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from maunder.errors import InputError, check_count
+from maunder.pomp._infer.evaluate import evaluate
+from maunder.pomp._infer.iterate import Search
+from maunder.pomp._infer.mcap import Interval, mcap
+from maunder.pomp._infer.run import run_quietly
+from maunder.pomp._model.parameters import as_parameters
+from maunder.pomp._model.precision import in_model_precision
+from maunder.pomp._trees import named_leaves, not_among, pick, with_leaves
+from maunder.pomp._types import Params
+
+
+class Profile(eqx.Module):
+    """For each of the `values` of the parameter `name`, the best `params` and their likelihood."""
+
+    name: str = eqx.field(static=True)
+    values: np.ndarray
+    params: Params
+    loglik: Array
+    se: Array
+
+    def interval(self, level: float = 0.95, span: float = 0.75) -> Interval:
+        return mcap(self.values, self.loglik, level, span)
+
+
+@in_model_precision
+def profile(
+    key: Array,
+    method: Search,
+    p: Params,
+    name: str,
+    values: ArrayLike,
+    iterations: int,
+    *,
+    searches: int = 1,
+    replicates: int = 10,
+    progress: str | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+) -> Profile:
+    """Hold `name` at each of `values` and fit the rest by `method`, starting from `p`.
+
+    Of the `searches` at a value, the best is chosen by `replicates` fresh filters, and its
+    likelihood comes from fresh filters again. See `run` for `progress` and `checkpoint`.
+    """
+    p, grid = as_parameters(p, method.model.dtype), np.asarray(values, float)
+    leaves = named_leaves(p)
+    if name not in leaves:
+        raise InputError(f"the profile is of {name!r}, {not_among(name, leaves)}")
+    if leaves[name].ndim or grid.ndim != 1:
+        raise InputError("a profile needs a parameter that is one number, and a vector of values")
+    search_key, ranking_key, final_key = jax.random.split(key, 3)
+    held = np.repeat(grid, check_count(searches, "searches")).astype(leaves[name].dtype)
+    starts = [with_leaves(p, {name: value}) for value in held]
+    fits = run_quietly(search_key, method.holding(name), starts, iterations, progress, checkpoint)
+
+    def fresh(key: Array, points: Params) -> Any:
+        return evaluate(key, method.likelihood, points, replicates=replicates)
+
+    best = fits.params
+    if searches > 1:
+        scores = np.nan_to_num(fresh(ranking_key, best).loglik, nan=-np.inf)
+        best = pick(best, np.arange(len(grid)) * searches + scores.reshape(-1, searches).argmax(1))
+    return Profile(name, grid, best, *fresh(final_key, best))

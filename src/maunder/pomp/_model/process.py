@@ -1,0 +1,125 @@
+"""A model bound to its data: what happens to one particle, which every algorithm shares."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from maunder.pomp._model.data import Data
+from maunder.pomp._model.dynamics import Dynamics, euler
+from maunder.pomp._model.failure import Failure, encode
+from maunder.pomp._model.model import Model
+from maunder.pomp._model.observe import differentiable_where
+from maunder.pomp._model.preflight import BLURRED_TIMES
+from maunder.pomp._model.traced import Arguments, Outcome, TracedModel
+from maunder.pomp._random.draw import tangent_only
+from maunder.pomp._random.faults import Fault, Watch
+from maunder.pomp._random.samplers import largest_count
+from maunder.pomp._random.stream import Stream
+from maunder.pomp._trees import named_leaves, pick, select, with_leaves
+from maunder.pomp._types import Params, State, Tree
+
+_NAN_STATE = "a state is NaN; look for a root or log of a negative number, or 0 / 0"
+_NAN_RESULT = (
+    "the observation's log density or its draw is NaN; check the model's arithmetic, and that no "
+    "joint density meets a partly missing datum"
+)
+_LOST_COUNTS = "counts such as {value} do not fit float32; leave the model in double precision"
+
+
+type Proposal = Callable[[Array, Arguments], Outcome]
+"""Takes the step with this index in the model's place, and weighs for the difference."""
+
+
+class Process:
+    """Methods take one particle's `lane`, state and parameters; callers `vmap` them."""
+
+    def __init__(
+        self,
+        key: Array,
+        model: Model,
+        p: Params,
+        data: Data,
+        dynamics: Dynamics = euler,
+        proposal: Proposal | None = None,
+    ) -> None:
+        self.model, self.data, self.dtype = model, data, model.dtype
+        self.grid = jax.tree.map(jnp.asarray, data.grid.astype(self.dtype))
+        self.traced = TracedModel(model, p, self.grid)
+        self._dynamics, self._proposal = dynamics, proposal
+        self._starts, self._steps, self._observations, self.updates = Stream.several(key, 4)
+
+    def start(self, lane: Array, p: Params) -> Outcome:
+        given = Arguments(p, self.grid.at_start, stream=self._starts.for_particle(lane))
+        started = self.traced.run("init", self.traced.init, given)
+        watch = self._watch(started)
+        if self.dtype == jnp.float32:
+            watch.require(~self.grid.is_blurred(self.dtype), 0, BLURRED_TIMES, fatal=True)
+        return started._replace(value=self.conform(started.value), fault=watch.fault)
+
+    def advance(self, n: Array, lane: Array, x: State, p: Params) -> Outcome:
+        """Carry the state up to observation `n`."""
+        dt = self.grid.step_size[n]
+
+        def step(i: Array, x: State) -> Outcome:
+            stream = self._steps.at_step(i).for_particle(lane)
+            given = Arguments(p, pick(self.grid.at_steps, i), x, stream, dt)
+            if self._proposal is None:
+                return self.traced.run("step", self.traced.step, given)
+            return self._proposal(i, given)
+
+        leaves = named_leaves(x)
+        reset = select(self.model.reset, leaves, "reset")
+        x = with_leaves(x, {name: jnp.zeros_like(leaves[name]) for name in reset})
+        moved = self._dynamics(step, self.data, n, Outcome.plain(x, self.dtype))
+        watch = self._watch(moved)
+        if self.traced.has_counts and self.dtype == jnp.float32:
+            for leaf in (leaf for leaf in jax.tree.leaves(moved.value) if leaf.dtype == self.dtype):
+                watch.require(
+                    ~(abs(leaf) >= largest_count(self.dtype)), leaf, _LOST_COUNTS, fatal=True
+                )
+        return moved._replace(fault=watch.fault)
+
+    def weigh(self, n: Array, x: State, p: Params) -> tuple[Array, Fault]:
+        """The log density of observation `n`."""
+        y = pick(self.grid.y, n)
+
+        def density(x: State, p: Params) -> Outcome:
+            given = Arguments(p, pick(self.grid.at_times, n), x, y=y)
+            return self.traced.run("observe", self.traced.density, given)
+
+        value, _, _, fault = lax.stop_gradient(density(x, p))
+        present = jnp.stack([~jnp.isnan(part).all() for part in jax.tree.leaves(y)]).any()
+        # A weightless particle, or a missing datum, may have an infinite slope and must add none.
+        slope = density(*differentiable_where(present & jnp.isfinite(value), (x, p))).value
+        return value + tangent_only(slope), fault
+
+    def observe(self, n: Array, lane: Array, x: State, p: Params) -> tuple[Any, Fault]:
+        """A simulated observation `n`."""
+        stream = self._observations.at_step(n).for_particle(lane)
+        given = Arguments(p, pick(self.grid.at_times, n), x, stream)
+        y, _, _, fault = self.traced.run("observe", self.traced.sample, given)
+        return y, fault
+
+    def failure(self, time: Array, fault: Fault, x: State, p: Params) -> Failure:
+        """The failure of a particle at `time`, or none if that is NaN."""
+        causes = [*self.traced.causes, _NAN_RESULT, _NAN_STATE]
+        cause = jnp.where(fault.cause > 0, fault.cause, len(self.traced.causes) + has_nan(x))
+        text = encode(causes, jnp.where(jnp.isnan(time), 0, cause))
+        return lax.stop_gradient(Failure(text, fault.value, time, x, p, self.data.dated))
+
+    def conform(self, x: State) -> State:
+        return jax.tree.map(lambda leaf, like: jnp.asarray(leaf, like.dtype), x, self.traced.state)
+
+    def _watch(self, moved: Outcome) -> Watch:
+        """An invalid draw is fatal once its NaN is in the state, and forgotten if discarded."""
+        watch, (cause, value, fatal) = Watch(self.traced.causes, self.dtype), moved.fault
+        fatal |= (cause > 0) & has_nan(moved.value)
+        watch.fault = Fault(jnp.where(fatal, cause, 0), value, fatal)
+        return watch
+
+
+def has_nan(tree: Tree) -> Array:
+    return jnp.stack([jnp.isnan(leaf).any() for leaf in jax.tree.leaves(tree)]).any()

@@ -1,0 +1,1 @@
+"""Random numbers: streams, `draw`, distributions and their samplers."""

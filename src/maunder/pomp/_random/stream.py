@@ -1,0 +1,114 @@
+"""Counter-based random numbers: each is a hash of where it is used.
+
+A number depends on the run's key, the step, the particle and the draw, and on nothing else. So
+no key is split or carried per particle, a whole swarm's numbers come from one vectorised
+kernel, and batching or sharding a run cannot change them.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike, DTypeLike
+
+from maunder.pomp._random.normal import upper_normal_score
+
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
+_ATTEMPTS_PER_DRAW = 2**12
+
+
+@jax.jit
+def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Array]:
+    """Threefry-2x32-20 (Salmon et al. 2011), the hash behind `jax.random`.
+
+    JAX's own is a loop on a CPU, which takes twice as long and cannot fuse with what follows.
+    """
+    key0, key1, x0, x1 = jnp.broadcast_arrays(key0, key1, x0, x1)
+    keys = (key0, key1, key0 ^ key1 ^ np.uint32(0x1BD11BDA))
+    x0, x1 = x0 + key0, x1 + key1
+    for group in range(1, 6):
+        for bits in _ROTATIONS[(group - 1) % 2]:
+            x0 = x0 + x1
+            x1 = (x1 << np.uint32(bits) | x1 >> np.uint32(32 - bits)) ^ x0
+        x0, x1 = x0 + keys[group % 3], x1 + (keys[(group + 1) % 3] + np.uint32(group))
+    return x0, x1
+
+
+class Stream(NamedTuple):
+    """An address in the table of random numbers: two key words and two counter words."""
+
+    lane: Array
+    key0: Array
+    key1: Array
+    counter: Array
+
+    @staticmethod
+    def several(key: Array, count: int) -> list["Stream"]:
+        """Independent streams from one JAX key."""
+        zero = jnp.uint32(0)
+        words = jax.random.bits(key, (count, 2), jnp.uint32)
+        return [Stream(zero, words[i, 0], words[i, 1], zero) for i in range(count)]
+
+    def at_step(self, step: ArrayLike) -> "Stream":
+        # Threefry is a cipher: neighbouring keys give independent numbers.
+        return self._replace(key1=self.key1 + jnp.asarray(step, jnp.uint32))
+
+    def for_particle(self, particle: Array) -> "Stream":
+        return self._replace(lane=particle.astype(jnp.uint32))
+
+    def jax_key(self) -> Array:
+        return jax.random.wrap_key_data(jnp.stack(self._words(0)), impl="threefry2x32")
+
+    def uniform(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
+        """Inside (0, 1). Near zero it resolves 2^-31 in float32, and 2^-62 in float64."""
+        if jnp.dtype(dtype) == jnp.float64:
+            # Apart from the wider floats, the hash fills a vector with twice as many lanes.
+            high, low = (
+                _top_bits(w, dtype) for w in lax.optimization_barrier(self._words(attempt))
+            )
+            fraction = (low + 0.5) * 2.0**-31
+        else:
+            high, fraction = _top_bits(self._words(attempt)[0], dtype), jnp.array(0.5, dtype)
+        u = jnp.minimum((high + fraction) * 2.0**-31, 1 - float(jnp.finfo(dtype).epsneg))
+        # Fused with its consumers, the hash would be repeated for each, and pipeline worse.
+        return lax.optimization_barrier(u)
+
+    def normal(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
+        return lax.optimization_barrier(upper_normal_score(self.uniform(dtype, attempt)))
+
+    def _words(self, attempt: ArrayLike) -> tuple[Array, Array]:
+        counter = self.counter + jnp.asarray(attempt, jnp.uint32)
+        return threefry(self.key0, self.key1, self.lane, counter)
+
+
+def _top_bits(word: Array, dtype: DTypeLike) -> Array:
+    # Through a signed integer, which every vector unit converts in one instruction.
+    return lax.bitcast_convert_type(word >> np.uint32(1), jnp.int32).astype(dtype)
+
+
+class StreamSource:
+    """Hands out a step's streams in the order in which its code asks for them."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._taken = 0
+
+    def take(self, shape: tuple[int, ...] = ()) -> Stream:
+        """Fresh numbers, with a lane for each element of `shape`."""
+        self._taken += 1
+        size = math.prod(shape)
+        elements = jnp.arange(size, dtype=jnp.uint32).reshape(shape)
+        return self._stream._replace(
+            lane=self._stream.lane * np.uint32(size) + elements,
+            counter=jnp.uint32(self._taken * _ATTEMPTS_PER_DRAW),
+        )
+
+    def branches(self) -> Callable[[Array], "StreamSource"]:
+        """A source of its own for each pass of a compiled loop."""
+        key0, key1 = self.take()._words(0)
+        zero = jnp.uint32(0)
+        return lambda index: StreamSource(Stream(zero, key0, key1, zero).at_step(index))
