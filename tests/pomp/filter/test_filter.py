@@ -195,4 +195,4 @@ def test_dhaka_cholera(samples):
     rng, ours = np.random.default_rng(0), terms[:, :96].sum(axis=1)
     theirs = [dhaka_in_numpy.loglik(rng, flat, deaths["deaths"][:96], table, 2000) for _ in ours]
     within_error(ours - np.array(theirs), 0)
-    assert ours.std() < 0.6
+    assert ours.std() < 2 * np.std(theirs)  # or the comparison would have no power
