@@ -4,6 +4,8 @@ After an upgrade of JAX, equinox or NumPyro, these say in seconds which has move
 """
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -134,3 +136,8 @@ def test_numpyros_support_can_be_switched():
     assert law.log_prob(jnp.array([-1.0, 0])).tolist() == [-np.inf, 0]
     assert numpyro_internals.unchecked(law).log_prob(-1.0) == 1
     assert "rate" in numpyro_internals.data_fields(law)
+
+
+def test_numpyro_loads_whole_after_arviz():
+    code = "import arviz, maunder.kp, numpyro; numpyro.distributions.distribution"
+    subprocess.run([sys.executable, "-c", code], check=True)

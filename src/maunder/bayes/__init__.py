@@ -1,5 +1,6 @@
 """Posteriors and evidence for any NumPyro model, as ArviZ DataTrees."""
 
+import maunder._jax  # noqa: F401
 from maunder.bayes._factors import describe_bayes_factor
 from maunder.bayes._nested import nested
 from maunder.bayes._nuts import nuts

@@ -16,7 +16,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
-from maunder import pomp
+from maunder._jax.devices import replicate
 from maunder.bayes._blackjax import load_blackjax
 from maunder.bayes._evidence import integrate, refine
 from maunder.bayes._result import as_tree
@@ -115,7 +115,7 @@ def _climb(key: jax.Array, target: Target, live: int, progress: str | None) -> P
             on_top = (levels[:, live // 2 - 1] == levels[:, -1]).any()  # a plateau: none is higher
             if on_top or remaining < log_evidence + np.log(LIVE_SHARE):
                 return jax.tree.map(lambda *parts: np.concatenate(np.hstack(parts)), *dead, points)
-            runs = pomp.replicate(iterate, jax.random.fold_in(key, iteration), points)
+            runs = replicate(iterate, jax.random.fold_in(key, iteration), points)
             points, removed = jax.device_get(runs)
             # Copies of the survivors would pass for new points, and give a wrong evidence.
             if len(np.unique(points.position.sum(axis=-1))) < 0.75 * levels.size:

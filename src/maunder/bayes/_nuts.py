@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 
-from maunder import pomp
+from maunder._jax.devices import replicate
 from maunder.bayes._blackjax import load_blackjax
 from maunder.bayes._result import Run, checked
 from maunder.bayes._target import Target, bind, starting_points
@@ -95,7 +95,7 @@ def _run(
         for count in np.diff([*range(0, steps, CHUNK), steps]):
             done += count
             chain = eqx.Partial(_advance, target, tuning, np.array(count), np.array(adapt))
-            advanced = pomp.replicate(chain, jax.random.fold_in(key, done), position)
+            advanced = replicate(chain, jax.random.fold_in(key, done), position)
             step_sizes, records = jax.device_get(advanced)
             pieces.append(records[:, :count])
             position = pieces[-1][:, -1, : target.size]

@@ -5,7 +5,6 @@ site carries its unconstrained value and log Jacobian out in its `intermediates`
 scale of the model's reaches them.
 """
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from numpyro.distributions import Distribution, MaskedDistribution, biject_to, c
 from numpyro.distributions.transforms import Transform
 from numpyro.infer import init_to_uniform
 
+from maunder._jax.numpyro_internals import unchecked
 from maunder.errors import InputError
 
 type Model = Callable[..., Any]
@@ -124,6 +124,5 @@ def _law(site: Site) -> Distribution:
     if is_latent(site) and (
         law.support is constraints.real or isinstance(law.support, constraints.interval)
     ):
-        law = copy.copy(law)
-        law._validate_args = False
+        return unchecked(law)
     return law

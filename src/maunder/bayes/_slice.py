@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpyro.infer import ESS
 
-from maunder import pomp
+from maunder._jax.devices import replicate
 from maunder.bayes._result import Run, checked
 from maunder.bayes._target import Target, bind, starting_points
 from maunder.errors import InputError
@@ -46,7 +46,7 @@ def ensemble_slice(
         pieces = []
         with bar(progress, chunks) as shown:
             for chunk_key in keys:
-                pieces.append(np.asarray(pomp.replicate(ensemble, chunk_key, position)))
+                pieces.append(np.asarray(replicate(ensemble, chunk_key, position)))
                 position = pieces[-1][:, :, -1]
                 shown.update(1)
         return np.concatenate(np.concatenate(pieces, axis=2)[:, :, -draws:]), {}

@@ -15,7 +15,7 @@ from jax.flatten_util import ravel_pytree
 from numpyro import handlers
 from numpyro.distributions import Distribution
 
-from maunder._jax.numpyro_internals import confine_to_support
+from maunder._jax.numpyro_internals import confine_to_support, data_fields
 from maunder.bayes import _sites
 from maunder.errors import FitError, InputError
 
@@ -210,7 +210,7 @@ def _named_leaves(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for index, node in enumerate(nodes):
         if isinstance(node, Distribution):
             # Numbered past its declared fields, for a class that flattens itself another way.
-            fields = itertools.chain(node.gather_pytree_data_fields(), itertools.count())
+            fields = itertools.chain(data_fields(node), itertools.count())
             for field, child in zip(fields, node.tree_flatten()[0], strict=False):
                 yield from _named_leaves(child, f"{prefix}{index}.{field}.")
         else:

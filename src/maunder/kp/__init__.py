@@ -1,5 +1,6 @@
 """The Kp index: the compartment model, forecasts, and where aurora can be seen."""
 
+import maunder._jax  # noqa: F401
 from maunder.kp import aurora, compartment
 from maunder.kp.exact import ExactLikelihood, exact_loglik
 from maunder.kp.fitting import compare, fit, loglik

@@ -9,9 +9,6 @@ Write a `Model` as three functions of one particle, and put the observations in 
 Settings mean what they mean in R's pomp.
 """
 
-# Before any of its submodules: ArviZ leaves NumPyro half imported, and they would then load twice.
-import numpyro  # noqa: F401
-
 from maunder._jax.compiling import jit
 from maunder._jax.devices import replicate, use_all_cores
 from maunder.pomp._filter.bootstrap import FilterResult, pfilter
