@@ -46,6 +46,7 @@ def test_a_trace_can_be_told_and_left():
 def test_the_compiler_takes_our_options_and_reports_its_memory():
     compiled = compiling.jit(jnp.sort).lower(jnp.ones(1000)).compile().compiled
     assert compiled.memory_analysis().output_size_in_bytes >= 4000
+    assert compiling.jit_unoptimised(jnp.sum)(jnp.ones(3)) == 3
 
 
 @double.in_double

@@ -36,7 +36,7 @@ def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
     ("model", "extra"), [("inert", dict(capable=0.4)), ("beta-binomial", dict(dispersion=0.05))]
 )
 def test_a_variant_s_filter_agrees_with_its_exact_likelihood(frame, model, extra):
-    filtered = kp.loglik(frame, POINT | extra, model=model, replicates=20)
+    filtered = kp.loglik(frame, POINT | extra, model=model, replicates=80)
     exact = kp.exact_loglik(POINT | extra, frame)
     assert abs(filtered["loglik"] - exact) < 4 * filtered["se"]
     assert abs(exact - kp.exact_loglik(POINT, frame)) > 10 * filtered["se"]

@@ -1,7 +1,7 @@
 """How the engine's entry points are compiled."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import equinox as eqx
@@ -15,6 +15,7 @@ outside_any_trace = jax.core.eval_context
 # XLA stops at 256-bit vectors unless told. The engine's kernels are long chains of arithmetic,
 # which run twice as fast on a CPU that has 512.
 _OPTIONS: dict[str, Any] = {"compiler_options": {"xla_cpu_prefer_vector_width": 512}}
+jit_unoptimised = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
 def jit[**P, R](function: Callable[P, R]) -> Callable[P, R]:

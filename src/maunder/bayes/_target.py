@@ -15,6 +15,7 @@ from jax.flatten_util import ravel_pytree
 from numpyro import handlers
 from numpyro.distributions import Distribution
 
+from maunder._jax.compiling import jit_unoptimised
 from maunder._jax.numpyro_internals import confine_to_support, data_fields
 from maunder.bayes import _sites
 from maunder.errors import FitError, InputError
@@ -184,7 +185,7 @@ def _survey(target: Target) -> tuple[dict[str, jax.Array], dict[str, None]]:
 
 
 # It runs for milliseconds, and optimising its random number generators would take seconds.
-@partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+@jit_unoptimised
 def _prior_batch(key: jax.Array, index: int, target: Target) -> jax.Array:
     return jax.vmap(target.draw_prior)(jax.random.split(jax.random.fold_in(key, index), BATCH))
 
