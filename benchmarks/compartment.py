@@ -9,9 +9,9 @@ import time
 import jax
 
 from maunder import data, kp, pomp
-from maunder.kp.compartment import GUESS, INITIAL
-from maunder.kp.search import EFFORTS, search
-from maunder.kp.variants import VARIANTS
+from maunder.kp.compartment._model import GUESS, INITIAL
+from maunder.kp.compartment._search import EFFORTS, search
+from maunder.kp.compartment._variants import VARIANTS
 
 NEED = ("kp_max", "sunspots")
 BEST = dict(Beta_6=0.01149, Beta_7=0.0429, Beta_8=0.02465, gamma=0.36246, rho=0.30767, base=0.26847)

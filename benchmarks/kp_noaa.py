@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from maunder import data, kp, scores
-from maunder.kp.forecasting import official
-from maunder.kp.forecasting.history import DAY, KP
+from maunder.kp._forecasting import official
+from maunder.kp._forecasting.history import DAY, KP
 
 SHIPPED = Path(official.__file__).with_name("official_weights.csv")
 STALE = 365  # the lead that stands for data too old to hold anything but the season

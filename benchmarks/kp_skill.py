@@ -12,7 +12,7 @@ import kp_trial
 import pandas as pd
 
 from maunder import data, kp
-from maunder.kp.forecasting import verification
+from maunder.kp._forecasting import verification
 
 SHIPPED = Path(verification.__file__).with_name("skill.csv")
 LEADS = [*range(1, 28), 40, 60, 90, 180, 365, 540, 730, 1095, 1500]

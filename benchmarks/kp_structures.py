@@ -12,10 +12,10 @@ import pandas as pd
 
 from maunder import data, scores
 from maunder.data import last_day
-from maunder.kp.forecasting import baselines, paths, state_space
-from maunder.kp.forecasting.forecaster import Distributions, fit_maximum, fitted
-from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_kp
-from maunder.kp.forecasting.predictors import Predictors
+from maunder.kp._forecasting import baselines, paths, state_space
+from maunder.kp._forecasting.forecaster import Distributions, fit_maximum, fitted
+from maunder.kp._forecasting.history import KP, SLOTS, known_by, thirds, to_kp
+from maunder.kp._forecasting.predictors import Predictors
 
 LEADS = np.array([1, 2, 3, 7, 14, 27])
 history = known_by(data.daily(), last_day("2008-12-31"))

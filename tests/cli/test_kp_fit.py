@@ -14,7 +14,7 @@ from scipy import optimize, special, stats
 
 from maunder import data, kp, results
 from maunder.cli import main
-from maunder.kp.compartment import GUESS, RATES, TYPICAL
+from maunder.kp.compartment._model import GUESS, RATES, TYPICAL
 
 START, END = "2006-11-10", "2006-12-25"  # short and quiet, but for one great storm
 WINDOW = "--start", START, "--end", END
@@ -174,7 +174,7 @@ def test_each_year_is_fitted_on_its_own_days(maunder_json):
 
 
 def test_a_fit_short_of_its_maximum_has_no_aic(fitted, days, monkeypatch, maunder_json, capsys):
-    monkeypatch.setattr("maunder.kp.maximum._WIDEST", 0)
+    monkeypatch.setattr("maunder.kp.compartment._maximum._WIDEST", 0)
     short, whole = kp.fit(days, effort="quick"), results.load(fitted[1] / "kp_fit.nc")
     assert "There is no exact maximum" in short.attrs["notes"]
     gains = {"basic": 0, "inert": -1, "returning": 50, "beta-binomial": 2}
@@ -188,7 +188,7 @@ def test_a_fit_short_of_its_maximum_has_no_aic(fitted, days, monkeypatch, maunde
         result.attrs["model"] = model
         return result
 
-    monkeypatch.setattr("maunder.kp.fitting.fit", fit)
+    monkeypatch.setattr("maunder.kp.compartment._fitting.fit", fit)
     compared = maunder_json(*FIT, "--model", "all")
     assert compared["model"] == "beta-binomial"
     assert {name for name in gains if compared["models"][name]["aic"] is None} == {"returning"}

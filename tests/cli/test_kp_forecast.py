@@ -6,7 +6,7 @@ import pytest
 
 from maunder import data, kp
 from maunder.cli import main
-from maunder.kp.forecasting.history import SLOTS
+from maunder.kp._forecasting.history import SLOTS
 
 PMF = [f"p{third}" for third in range(28)]
 FORECAST = "kp", "forecast", "--as-of", "1959-12-31", "--days", "27"

@@ -63,7 +63,7 @@ def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
 
 
 def _print_nights(table: "pd.DataFrame", lat: float, lon: float) -> None:
-    from maunder.kp.forecasting.tables import percent
+    from maunder.kp._forecasting.tables import percent
 
     def needs(view: str) -> str:
         kp = table.attrs[f"kp_{view}"]

@@ -54,7 +54,7 @@ def forecast(
     """
     check_outputs([*data.files, official], out=out, plot=plot)
     start_jax()
-    from maunder.kp.forecasting.tables import forecast_table, percent
+    from maunder.kp._forecasting.tables import forecast_table, percent
 
     result = forecast_from(data, as_of, days, official, seed)
     table = forecast_table(result)
@@ -111,8 +111,8 @@ def hindcast(
     check_outputs(data.files, out=out)
     start_jax()
     from maunder import kp
-    from maunder.kp.forecasting.tables import hindcast_table
-    from maunder.kp.forecasting.verification import first_origin
+    from maunder.kp._forecasting.tables import hindcast_table
+    from maunder.kp._forecasting.verification import first_origin
 
     frame = _daily(data, judged_by=first_origin(train_end, start))
     result = kp.hindcast(frame, train_end=train_end, start=start, end=end, seed=seed, progress=True)

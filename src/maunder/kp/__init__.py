@@ -2,11 +2,11 @@
 
 import maunder._jax  # noqa: F401
 from maunder.kp import aurora, compartment
-from maunder.kp.exact import ExactLikelihood, exact_loglik
-from maunder.kp.fitting import compare, fit, loglik
-from maunder.kp.forecasting.outlook import describe_age, forecast, storm_chance
-from maunder.kp.forecasting.verification import hindcast, verified_skill
-from maunder.kp.yearly import fit_years
+from maunder.kp._forecasting.outlook import describe_age, forecast, storm_chance
+from maunder.kp._forecasting.verification import hindcast, verified_skill
+from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik
+from maunder.kp.compartment._fitting import compare, fit, loglik
+from maunder.kp.compartment._yearly import fit_years
 
 __all__ = [
     "ExactLikelihood",

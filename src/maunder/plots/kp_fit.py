@@ -4,8 +4,8 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from maunder.kp.checks import CALM, STORM
-from maunder.kp.variants import VARIANTS
+from maunder.kp.compartment._checks import CALM, STORM
+from maunder.kp.compartment._variants import VARIANTS
 from maunder.plots import pomp
 from maunder.plots._style import BLUE, GREY, INK, ORANGE, SKY, date_axis, figure, legend
 

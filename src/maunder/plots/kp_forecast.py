@@ -5,7 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from maunder.kp.forecasting.history import KP, STORM_LEVELS
+from maunder.kp._forecasting.history import KP, STORM_LEVELS
 from maunder.plots._style import (
     BLUE,
     GREY,

@@ -17,7 +17,7 @@ import xarray as xr
 
 from maunder import cache, cycle, data, kp
 from maunder.errors import InputError
-from maunder.kp.search import effort_named
+from maunder.kp.compartment._search import effort_named
 from maunder.progress import bar
 from maunder.report import _about, cycle_outlook, cycle_section, kp_outlook, kp_section
 from maunder.report._store import Store, opened

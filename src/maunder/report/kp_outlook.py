@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from maunder import kp
-from maunder.kp.forecasting.tables import forecast_table, percent
+from maunder.kp._forecasting.tables import forecast_table, percent
 from maunder.plots.kp_forecast import fan_chart
 from maunder.report import aurora_section
 from maunder.report.blocks import Figure, Section, Table

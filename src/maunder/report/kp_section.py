@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from maunder.kp.checks import CALM, STORM
-from maunder.kp.variants import VARIANTS
+from maunder.kp.compartment._checks import CALM, STORM
+from maunder.kp.compartment._variants import VARIANTS
 from maunder.plots import kp_fit as plots
 from maunder.plots.posterior import corner
 from maunder.report import kp_tables as tables

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.kp.checks import CALM, STORM
-from maunder.kp.compartment import INITIAL, activated_share
-from maunder.kp.fitting import CHECKED_FITS
-from maunder.kp.variants import VARIANTS
+from maunder.kp.compartment._checks import CALM, STORM
+from maunder.kp.compartment._fitting import CHECKED_FITS
+from maunder.kp.compartment._model import INITIAL, activated_share
+from maunder.kp.compartment._variants import VARIANTS
 from maunder.report.blocks import Table
 
 

@@ -7,9 +7,9 @@ from scipy.stats import binom
 from maunder import kp, results
 from maunder.data import last_day
 from maunder.errors import InputError
-from maunder.kp.forecasting import forecaster, history, official
-from maunder.kp.forecasting import outlook as outlook_module
-from maunder.kp.forecasting.history import KP, SLOTS, lengthened
+from maunder.kp._forecasting import forecaster, history, official
+from maunder.kp._forecasting import outlook as outlook_module
+from maunder.kp._forecasting.history import KP, SLOTS, lengthened
 from maunder.report import kp_outlook
 
 AS_OF = "1959-12-31"

@@ -6,9 +6,9 @@ from scipy import stats
 from scipy.linalg import solve_discrete_lyapunov, solve_toeplitz
 
 from maunder.data import last_day
-from maunder.kp.forecasting import paths, state_space
-from maunder.kp.forecasting.history import SLOTS, known_by
-from maunder.kp.forecasting.state_space import STATES, StateSpace
+from maunder.kp._forecasting import paths, state_space
+from maunder.kp._forecasting.history import SLOTS, known_by
+from maunder.kp._forecasting.state_space import STATES, StateSpace
 
 TRUTH = dict(zip(state_space._PRIOR, state_space._CENTRE, strict=True)) | dict(
     partial_1=0.8, partial_2=0.1, partial_3=-0.05, log_shock=-0.6, period=27.0

@@ -5,9 +5,9 @@ from scipy.stats import norm
 from maunder import data, kp, scores
 from maunder.data import last_day
 from maunder.errors import InputError
-from maunder.kp.forecasting import baselines, daily_maximum
-from maunder.kp.forecasting.history import KP, SLOTS, known_by, thirds, to_activity, to_kp
-from maunder.kp.forecasting.predictors import Cases
+from maunder.kp._forecasting import baselines, daily_maximum
+from maunder.kp._forecasting.history import KP, SLOTS, known_by, thirds, to_activity, to_kp
+from maunder.kp._forecasting.predictors import Cases
 from maunder.plots.kp_forecast import reliability_diagram, skill_by_lead
 
 QUICK = [name for name in baselines.BASELINES if name != "compartment"]

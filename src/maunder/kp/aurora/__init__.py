@@ -1,8 +1,8 @@
 """Where and when aurora can be seen: magnetic latitude, darkness, and Kp during the dark hours."""
 
-from maunder.kp.aurora.oval import checked_place, kp_needed, magnetic_latitude
-from maunder.kp.aurora.sun import sun_altitude
-from maunder.kp.aurora.visibility import chance_map, nights, paths_of
+from maunder.kp.aurora._oval import checked_place, kp_needed, magnetic_latitude
+from maunder.kp.aurora._sun import sun_altitude
+from maunder.kp.aurora._visibility import chance_map, nights, paths_of
 
 __all__ = [
     "chance_map",

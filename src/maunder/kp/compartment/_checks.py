@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.kp._drivers import drivers
+from maunder.kp.compartment._drivers import drivers
 
 STORM, CALM = 5, 2  # a storm day has Kp above the one, and a calm day below the other
 LONGEST_LAG = 30  # days: past one rotation

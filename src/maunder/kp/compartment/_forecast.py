@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from maunder.kp.compartment import TYPICAL
-from maunder.kp.exact import ExactLikelihood, Params, kp_pmf
-from maunder.kp.maximum import maximise
+from maunder.kp.compartment._exact import ExactLikelihood, Params, kp_pmf
+from maunder.kp.compartment._maximum import maximise
+from maunder.kp.compartment._model import TYPICAL
 
 CYCLE_DAYS = 4018  # eleven years
 YEAR_DAYS = 365

@@ -9,9 +9,9 @@ import numpyro.distributions as dist
 import pandas as pd
 
 from maunder import pomp
-from maunder.kp.forecasting import state_space
-from maunder.kp.forecasting.history import KP, Array, to_activity, to_kp
-from maunder.kp.forecasting.state_space import JUMP_CHANCE, STATES, StateSpace
+from maunder.kp._forecasting import state_space
+from maunder.kp._forecasting.history import KP, Array, to_activity, to_kp
+from maunder.kp._forecasting.state_space import JUMP_CHANCE, STATES, StateSpace
 
 
 def _init(draw: pomp.Draw, p: dict, u: Mapping) -> dict:

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from maunder.kp.compartment_forecast import compartment_forecasts
-from maunder.kp.forecasting.history import KP, SLOTS, Array, Days, thirds
-from maunder.kp.forecasting.predictors import ROTATION
+from maunder.kp._forecasting.history import KP, SLOTS, Array, Days, thirds
+from maunder.kp._forecasting.predictors import ROTATION
+from maunder.kp.compartment._forecast import compartment_forecasts
 
 type Method = Callable[[pd.DataFrame, int, Days, Days], tuple[Array, Array]]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special, stats
 
-from maunder.kp._drivers import TOP, drivers
+from maunder.kp.compartment._drivers import TOP, drivers
 
 
 class SimpleFit(NamedTuple):

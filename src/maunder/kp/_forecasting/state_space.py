@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 
 from maunder import pomp
 from maunder.errors import FitError
-from maunder.kp.forecasting.history import SLOTS, Array, recent, spottedness, to_activity
+from maunder.kp._forecasting.history import SLOTS, Array, recent, spottedness, to_activity
 
 HARMONICS = 6
 STATES = 9 + 2 * HARMONICS

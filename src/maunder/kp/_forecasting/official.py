@@ -13,7 +13,7 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 from maunder.errors import InputError
-from maunder.kp.forecasting.history import DAY, KP, Array, Days
+from maunder.kp._forecasting.history import DAY, KP, Array, Days
 
 # The less our own forecast knows, the more NOAA's counts. Weights are fitted at these leads, and
 # each serves up to the next.

@@ -8,9 +8,9 @@ import xarray as xr
 
 from maunder.data import first_day, last_day
 from maunder.errors import InputError
-from maunder.kp.forecasting import paths
-from maunder.kp.forecasting.forecaster import Distributions, fitted
-from maunder.kp.forecasting.history import (
+from maunder.kp._forecasting import paths
+from maunder.kp._forecasting.forecaster import Distributions, fitted
+from maunder.kp._forecasting.history import (
     AMPLE_DAYS,
     DAY,
     KP,
@@ -20,8 +20,8 @@ from maunder.kp.forecasting.history import (
     known_by,
     lengthened,
 )
-from maunder.kp.forecasting.official import blend, daily_maxima
-from maunder.kp.forecasting.predictors import ROTATION, Predictors
+from maunder.kp._forecasting.official import blend, daily_maxima
+from maunder.kp._forecasting.predictors import ROTATION, Predictors
 
 MAX_DAYS = 60
 MAX_DRAWS = 20_000

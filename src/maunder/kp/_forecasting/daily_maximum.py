@@ -16,8 +16,8 @@ from jax.scipy.special import ndtr
 from scipy.optimize import minimize
 
 from maunder.errors import FitError
-from maunder.kp.forecasting.history import KP, Array, Days, to_activity
-from maunder.kp.forecasting.predictors import MEMORY, USUAL_MAXIMUM, Cases
+from maunder.kp._forecasting.history import KP, Array, Days, to_activity
+from maunder.kp._forecasting.predictors import MEMORY, USUAL_MAXIMUM, Cases
 
 # Coefficients are linear in the log of the lead between these, and zero from the last on.
 _KNOTS = (1, 2, 3, 8, 27, 90, 400, MEMORY)

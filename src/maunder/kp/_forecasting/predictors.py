@@ -5,9 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from maunder.kp.forecasting import state_space
-from maunder.kp.forecasting.history import Array, Days, flux_level, recent, spottedness, to_activity
-from maunder.kp.forecasting.state_space import DISTURBANCE, LEVEL, RECURRENCE, StateSpace
+from maunder.kp._forecasting import state_space
+from maunder.kp._forecasting.history import (
+    Array,
+    Days,
+    flux_level,
+    recent,
+    spottedness,
+    to_activity,
+)
+from maunder.kp._forecasting.state_space import DISTURBANCE, LEVEL, RECURRENCE, StateSpace
 
 MEMORY = 1500  # days after which nothing known now says anything but the season
 ROTATION = 27

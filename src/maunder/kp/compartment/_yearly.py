@@ -9,11 +9,12 @@ import xarray as xr
 from maunder import pomp
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
-from maunder.kp.fitting import describe_window
-from maunder.kp.maximum import highest_maximum
-from maunder.kp.search import exact_or_nan, global_starts, if2_method
-from maunder.kp.simple_models import fit_simple_models
-from maunder.kp.variants import VARIANTS
+from maunder.kp.compartment._fitting import describe_window
+from maunder.kp.compartment._maximum import highest_maximum
+from maunder.kp.compartment._model import activated_share
+from maunder.kp.compartment._search import exact_or_nan, global_starts, if2_method
+from maunder.kp.compartment._simple_models import fit_simple_models
+from maunder.kp.compartment._variants import VARIANTS
 from maunder.progress import bar
 
 FEWEST_DAYS = 300
@@ -47,7 +48,7 @@ def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> 
             rows[year] = _finish(ends[which == index].to_dict("records"), days)
             shown.update(1)
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")
-    table["activated"], table["life"] = compartment.activated_share(table), 1 / table["gamma"]
+    table["activated"], table["life"] = activated_share(table), 1 / table["gamma"]
     result = xr.DataTree.from_dict({"years": table.to_xarray()})
     result.attrs = describe_window(frame) | {"seed": seed}
     return result

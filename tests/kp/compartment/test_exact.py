@@ -12,11 +12,11 @@ from scipy import stats
 
 from maunder import data
 from maunder.errors import FitError, InputError
-from maunder.kp import maximum
-from maunder.kp.compartment_forecast import forecast_pmf
-from maunder.kp.exact import ExactLikelihood, exact_loglik
-from maunder.kp.posterior import sample_posterior
-from maunder.kp.simple_models import fit_simple_models
+from maunder.kp.compartment import _maximum as maximum
+from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik
+from maunder.kp.compartment._forecast import forecast_pmf
+from maunder.kp.compartment._posterior import sample_posterior
+from maunder.kp.compartment._simple_models import fit_simple_models
 
 RATES = ["Beta_6", "Beta_7", "Beta_8", "gamma", "rho", "base"]
 

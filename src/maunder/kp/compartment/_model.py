@@ -17,7 +17,7 @@ from jax.scipy.special import gammaln
 from numpyro.distributions import constraints
 
 from maunder import pomp
-from maunder.kp._drivers import TOP, drivers, initial_count
+from maunder.kp.compartment._drivers import TOP, drivers, initial_count
 
 type Values = Mapping[str, Any]
 

@@ -10,8 +10,9 @@ import xarray as xr
 from maunder import pomp, results
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
-from maunder.kp.exact import exact_loglik
-from maunder.kp.variants import Variant
+from maunder.kp.compartment._exact import exact_loglik
+from maunder.kp.compartment._model import INITIAL
+from maunder.kp.compartment._variants import Variant
 from maunder.progress import bar
 
 
@@ -38,10 +39,8 @@ def effort_named(name: str) -> Effort:
 
 
 def if2_method(variant: Variant, data: pomp.Data, particles: int) -> pomp.If2:
-    rw_sd = dict.fromkeys(variant.rates, 0.02) | dict.fromkeys(compartment.INITIAL, 0.2)
-    return pomp.If2(
-        variant.model, data, particles, rw_sd=rw_sd, cooling=0.5, initial=compartment.INITIAL
-    )
+    rw_sd = dict.fromkeys(variant.rates, 0.02) | dict.fromkeys(INITIAL, 0.2)
+    return pomp.If2(variant.model, data, particles, rw_sd=rw_sd, cooling=0.5, initial=INITIAL)
 
 
 def global_starts(key: jax.Array, variant: Variant, count: int) -> list[dict[str, float]]:

@@ -8,8 +8,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from maunder.errors import InputError
-from maunder.kp.aurora.oval import POLAR_CAP, View, checked_place, kp_needed, magnetic_latitude
-from maunder.kp.aurora.sun import DARK_BELOW, sun_altitude
+from maunder.kp.aurora._oval import POLAR_CAP, View, checked_place, kp_needed, magnetic_latitude
+from maunder.kp.aurora._sun import DARK_BELOW, sun_altitude
 
 _MINUTE, _INTERVAL, _DAY = np.timedelta64(1, "m"), np.timedelta64(3, "h"), np.timedelta64(1, "D")
 _VIEWS: tuple[View, ...] = ("horizon", "overhead")

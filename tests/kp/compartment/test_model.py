@@ -8,11 +8,12 @@ import pytest
 
 from maunder import data, kp, pomp
 from maunder.kp import compartment
-from maunder.kp.variants import ROTATION, VARIANTS
+from maunder.kp.compartment._model import INITIAL, RATES, init
+from maunder.kp.compartment._variants import ROTATION, VARIANTS
 from tests.pomp.models import with_precision, within_error
 
 POINT = dict(Beta_6=0.1, Beta_7=0.13, Beta_8=0.08, gamma=0.5, rho=0.15, base=0.33)
-POINT |= dict.fromkeys(compartment.INITIAL, 0.05)
+POINT |= dict.fromkeys(INITIAL, 0.05)
 KEY = jax.random.key(0)
 
 
@@ -54,7 +55,7 @@ def test_the_filter_s_mean_gradient_is_the_exact_one(frame):
     with jax.enable_x64(True):
         likelihood = kp.ExactLikelihood.of(frame).covering(POINT)
         exact = jax.jit(jax.grad(lambda p: likelihood(p)))(POINT)
-    for name in compartment.RATES:
+    for name in RATES:
         draws = np.asarray(scores[name])
         error = draws.std() / np.sqrt(len(draws))
         assert abs(draws.mean() - float(exact[name])) < 4 * error, name
@@ -73,7 +74,7 @@ def test_returning_spots_are_active_again_each_rotation():
 
 @pytest.mark.parametrize(("share", "spots", "count"), [(0.1, 25, 3), (0.29, 50, 15), (0.1, 24, 2)])
 def test_initial_counts_round_halves_up(share, spots, count):
-    state = compartment.init(None, dict.fromkeys(compartment.INITIAL, share), dict(sunspots=spots))
+    state = init(None, dict.fromkeys(INITIAL, share), dict(sunspots=spots))
     assert state["I"] == count
     assert state["R"] == max(spots - 9 * count, 0)
 

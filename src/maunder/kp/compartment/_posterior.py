@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from maunder import bayes
-from maunder.kp.compartment import INITIAL
-from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood
+from maunder.kp.compartment._exact import SEARCH_TOLERANCE, ExactLikelihood
+from maunder.kp.compartment._model import INITIAL
 
 # For the outermost of thousands of draws, whose density may be off by a few per cent.
 _EXTREME_TOLERANCE = 0.3

@@ -10,9 +10,9 @@ import xarray as xr
 
 from maunder import data, scores
 from maunder.errors import InputError, MaunderError
-from maunder.kp.forecasting.baselines import BASELINES, Method
-from maunder.kp.forecasting.forecaster import LEAST_DAYS, Distributions, fitted
-from maunder.kp.forecasting.history import (
+from maunder.kp._forecasting.baselines import BASELINES, Method
+from maunder.kp._forecasting.forecaster import LEAST_DAYS, Distributions, fitted
+from maunder.kp._forecasting.history import (
     DAY,
     KP,
     STORM_LEVELS,
@@ -22,7 +22,7 @@ from maunder.kp.forecasting.history import (
     lengthened,
     thirds,
 )
-from maunder.kp.forecasting.predictors import MEMORY, Predictors
+from maunder.kp._forecasting.predictors import MEMORY, Predictors
 from maunder.progress import bar
 
 LEADS = range(1, 28)

@@ -10,11 +10,11 @@ import xarray as xr
 from maunder import cache
 from maunder.errors import InputError
 from maunder.files import cache_folder
-from maunder.kp.forecasting import daily_maximum, state_space
-from maunder.kp.forecasting.daily_maximum import DailyMaximum, Shape
-from maunder.kp.forecasting.history import Array, Days, recent, to_activity
-from maunder.kp.forecasting.predictors import MEMORY, Predictors
-from maunder.kp.forecasting.state_space import StateSpace
+from maunder.kp._forecasting import daily_maximum, state_space
+from maunder.kp._forecasting.daily_maximum import DailyMaximum, Shape
+from maunder.kp._forecasting.history import Array, Days, recent, to_activity
+from maunder.kp._forecasting.predictors import MEMORY, Predictors
+from maunder.kp._forecasting.state_space import StateSpace
 from maunder.progress import bar
 
 LEAST_DAYS = 180

@@ -29,7 +29,7 @@ from jax.scipy.special import betaln
 from scipy.special import gammaln
 
 from maunder.errors import FitError
-from maunder.kp._drivers import MAX_SUNSPOTS, TOP, drivers, initial_count
+from maunder.kp.compartment._drivers import MAX_SUNSPOTS, TOP, drivers, initial_count
 
 Params = Mapping[str, Any]
 

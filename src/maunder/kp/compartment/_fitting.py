@@ -10,13 +10,14 @@ import xarray as xr
 
 from maunder import pomp, results
 from maunder.errors import FitError, InputError
-from maunder.kp import checks, compartment
-from maunder.kp.exact import exact_loglik
-from maunder.kp.maximum import DROP, LEVEL, Profile, maximum_and_profiles
-from maunder.kp.posterior import sample_posterior
-from maunder.kp.search import effort_named, ends, exact_or_nan, search
-from maunder.kp.simple_models import fit_simple_models
-from maunder.kp.variants import VARIANTS, Variant, variant_named
+from maunder.kp import compartment
+from maunder.kp.compartment import _checks
+from maunder.kp.compartment._exact import exact_loglik
+from maunder.kp.compartment._maximum import DROP, LEVEL, Profile, maximum_and_profiles
+from maunder.kp.compartment._posterior import sample_posterior
+from maunder.kp.compartment._search import effort_named, ends, exact_or_nan, search
+from maunder.kp.compartment._simple_models import fit_simple_models
+from maunder.kp.compartment._variants import VARIANTS, Variant, variant_named
 
 FEWEST_DAYS = 10  # a spot born in the window cannot be active before its ninth day
 CHECKED_FITS = 5
@@ -82,12 +83,12 @@ def fit(
     ]
     estimates = pd.DataFrame({"if2": best}).reindex(pd.Index(variant.guess, name="parameter"))
     groups = {
-        "record": checks.record(frame),
-        "correlations": checks.correlations(frame),
+        "record": _checks.record(frame),
+        "correlations": _checks.correlations(frame),
         "searches": searches,
         "filter": results.to_datatree(one_filter, data),
         "simulation": results.to_datatree(simulations[0], data).drop_nodes("states"),
-        "check": checks.storm_and_calm_days(frame, np.stack([run.y for run in simulations])),
+        "check": _checks.storm_and_calm_days(frame, np.stack([run.y for run in simulations])),
     }
 
     if variant.exact:

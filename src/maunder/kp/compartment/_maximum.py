@@ -11,9 +11,9 @@ from jax import Array
 from scipy import interpolate, optimize, stats
 
 from maunder.errors import FitError
-from maunder.kp._drivers import initial_count
-from maunder.kp.compartment import INITIAL, TYPICAL
-from maunder.kp.exact import SEARCH_TOLERANCE, ExactLikelihood, exact_loglik
+from maunder.kp.compartment._drivers import initial_count
+from maunder.kp.compartment._exact import SEARCH_TOLERANCE, ExactLikelihood, exact_loglik
+from maunder.kp.compartment._model import INITIAL, TYPICAL
 from maunder.progress import bar
 
 LEVEL = 0.95

@@ -10,9 +10,9 @@ from numpyro.distributions import constraints
 
 from maunder import pomp
 from maunder.errors import InputError
-from maunder.kp import compartment as basic
-from maunder.kp._drivers import TOP
-from maunder.kp.compartment import Values
+from maunder.kp.compartment import _model as basic
+from maunder.kp.compartment._drivers import TOP
+from maunder.kp.compartment._model import Values
 
 ROTATION = 27  # days
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.kp.forecasting.history import KP
+from maunder.kp._forecasting.history import KP
 
 _PMF = [f"p{third}" for third in range(len(KP))]
 
