@@ -12,11 +12,11 @@ import pandas as pd
 
 from maunder import data
 
-KP = [f"kp_{i}" for i in range(1, 9)]
-AP = [f"ap_{i}" for i in range(1, 9)]
+KP_INTERVALS = [f"kp_{i}" for i in range(1, 9)]
+AP_INTERVALS = [f"ap_{i}" for i in range(1, 9)]
 
 
-def own_table(frame):
+def user_table(frame):
     return frame.round(2).to_csv(date_format="%d.%m.%Y", sep=";", decimal=",")
 
 
@@ -25,21 +25,22 @@ def gfz_daily(frame):
     time = pd.DataFrame(
         dict(y=dates.year, m=dates.month, d=dates.day, n=count, mid=count + 0.5), dates
     )
-    values = frame[[*KP, *AP, "ap", "sunspots", "flux", "flux_adjusted"]].round(3)
+    names = [*KP_INTERVALS, *AP_INTERVALS, "ap", "sunspots", "flux", "flux_adjusted"]
+    values = frame[names].round(3)
     table = pd.concat([time.assign(rotation=2000, day=1), values.assign(flag=2)], axis=1)
     return table.to_csv(sep=" ", header=False, index=False)
 
 
 def three_hourly(frame):
     times = pd.date_range(frame.index[0], periods=8 * len(frame), freq="3h", name="time")
-    return pd.Series(frame[KP].to_numpy().ravel().round(3), times, name="Kp").to_csv()
+    return pd.Series(frame[KP_INTERVALS].to_numpy().ravel().round(3), times, name="Kp").to_csv()
 
 
 if __name__ == "__main__":
     record = data.daily().tz_localize(None)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "record"
-        for layout in (gfz_daily, own_table, three_hourly):
+        for layout in (gfz_daily, user_table, three_hourly):
             for copies in (1, 10):
                 days = pd.date_range(
                     end=record.index[-1], periods=copies * len(record), name="date"

@@ -34,5 +34,13 @@ def test_show_prints_a_table_and_its_notes(tmp_path, capsys):
     assert "marked as forecasts" in printed.err
 
 
+def test_show_gives_units_and_each_notes_record(tmp_path, maunder_json):
+    (tmp_path / "flux.csv").write_text("date,F10.7,C9\n1950-01-01,84,2\n")
+    shown = maunder_json("data", "show", tmp_path / "flux.csv")
+    facts = {"source": str(tmp_path / "flux.csv"), "columns": ["C9"]}
+    note = {"kind": "unrecognised_columns", "text": shown["notes"][0], "facts": facts}
+    assert (shown["units"], shown["note_records"]) == ({"flux": "sfu"}, [note])
+
+
 def test_show_names_a_file_that_is_not_there(tmp_path, maunder_error):
     assert "absent.csv" in maunder_error("data", "show", tmp_path / "absent.csv")

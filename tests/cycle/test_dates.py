@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from maunder.cycle.dates import find_cycles
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 
 
 def read_silso(path):
@@ -22,7 +22,7 @@ def sunspots(samples):
 
 def test_smoothing_matches_the_published_series(samples, sunspots):
     published = read_silso(samples / "formats" / "SN_ms_tot_V2.0_2020-04.csv")[:"2018"]
-    np.testing.assert_allclose(smooth(sunspots)[:"2018"], published, atol=0.1)
+    np.testing.assert_allclose(thirteen_month_mean(sunspots)[:"2018"], published, atol=0.1)
 
 
 def test_cycles_match_the_official_table(samples, sunspots):

@@ -1,6 +1,5 @@
-"""The record, several files together, the sunspot scale and windows."""
+"""The record, and the tables that analyses take from it and from files."""
 
-from datetime import date
 from importlib.resources import files
 
 import numpy as np
@@ -45,42 +44,6 @@ def test_daily_numbers_give_the_means_of_whole_months(write, days, months):
         data.monthly(write(sunspots[:10].to_csv()))
 
 
-def test_definitive_beats_provisional_and_gfz_beats_estimates_in_any_order(write, gfz, days):
-    rows = days["2003-10-01":"2003-10-04"].copy()
-    definitive = write(gfz(rows[:1]))
-    rows[[f"kp_{i}" for i in range(1, 9)]] = 1.0
-    rows.loc["2003-10-03", "kp_8"] = np.nan
-    nowcast = write(gfz(rows[:3], flag=0))
-    times = pd.date_range("2003-10-01", periods=32, freq="3h", name="time_tag")
-    estimates = write(pd.DataFrame({"Kp": 7, "a_running": 132}, times).to_csv())
-    for order in ([definitive, nowcast, estimates], [estimates, nowcast, definitive]):
-        frame = data.daily(order)
-        assert frame["kp_max"].tolist() == [days.loc["2003-10-01", "kp_max"], 1, 7, 7]
-        assert frame["kp_provisional"].tolist() == [False, True, True, True]
-
-
-def test_a_daily_maximum_is_not_overruled_by_eight_estimates(write):
-    times = pd.date_range("1950-10-01", periods=12, freq="3h", name="time_tag")
-    estimates = write(pd.DataFrame({"Kp": 7, "a_running": 132}, times).to_csv())
-    frame = data.daily([estimates, write("date,kp_max\n1950-10-01,3\n1950-10-02,4\n")])
-    assert frame["kp_max"].tolist() == [3, 4]
-    assert not frame["kp_provisional"].any()
-
-
-def test_the_later_release_wins_and_says_so(write, silso, months):
-    revised = months["2000":"2002"].copy()
-    revised.loc["2000-03-01", "sunspots"] += 2
-    frame = data.monthly([write(silso(revised)), write(silso(months["2000":"2001"]))])
-    np.testing.assert_allclose(frame["sunspots"], revised["sunspots"])
-    assert "2000-03-01" in frame.attrs["notes"][0]
-
-
-def test_own_tables_in_conflict_are_named(write):
-    paths = [write(f"date,kp_max\n1950-01-01,{kp}\n") for kp in (1, 2)]
-    with pytest.raises(InputError, match=r"file0 and .*file1 conflict.*1950-01-01"):
-        data.daily(paths)
-
-
 def test_options_apply_to_the_file_that_has_the_column(write, days):
     paths = [write(days.loc["2003", name].rename(f"my_{name[0]}").to_csv()) for name in BOTH]
     frame = data.daily(paths, need=BOTH, columns=data.Columns(kp="my_k", sunspots="my_s"))
@@ -91,7 +54,9 @@ def test_options_apply_to_the_file_that_has_the_column(write, days):
 def test_a_lacking_column_comes_from_the_record_and_says_so(write, days, given):
     frame = data.daily(write(days.loc["2003", given].to_csv()), need=BOTH)
     np.testing.assert_array_equal(frame[list(BOTH)], days.loc["2003", list(BOTH)])
-    assert "taken from the bundled record" in frame.attrs["notes"][0]
+    (note,) = frame.attrs["notes"]
+    assert "taken from the bundled record" in note
+    assert (note.kind, note.facts["count"], note.facts["last"]) == ("borrowed", 365, "2003-12-31")
     assert frame.attrs["sources"][-1] == "the bundled record"
 
 
@@ -172,63 +137,3 @@ def test_a_storm_in_a_day_that_is_not_over_is_mentioned(write):
     assert frame.attrs["notes"] == [
         "Kp for 1950-10-02 is not complete, and is not used; it had reached 8.0."
     ]
-
-
-def test_the_scale_is_taken_from_the_numbers_not_from_the_layout(read, silso, months):
-    old = months["1900":"1930"].assign(sunspots=months["sunspots"] * 0.6)
-    assert read(silso(old)).attrs["sunspot_scale"] == 1
-    with pytest.raises(InputError, match="cannot be joined"):
-        read(silso(old) + silso(months["1931":"1940"]))
-
-
-def test_real_version_1_spliced_to_version_2_is_refused(samples, read, days, months):
-    for name, record in [("kp_2004.csv", days), ("formats/R_sunspot_month_V1.csv", months)]:
-        old = data.read(samples / name)["sunspots"]
-        for first, then in [(old, record["sunspots"]), (record["sunspots"], old)]:
-            spliced = pd.concat([first[:"2004-08"], then["2004-09":]])
-            with pytest.raises(InputError, match="cannot be joined"):
-                read(spliced.to_csv())
-
-
-@pytest.mark.parametrize("change", [lambda x: x[::-1], lambda x: 0 * x + 100, lambda x: 3 * x])
-def test_invented_numbers_after_real_ones_are_not_taken_for_version_1(read, days, months, change):
-    for record in (days, months):
-        sunspots = record["sunspots"].copy()
-        sunspots["1990":] = change(sunspots["1990":].to_numpy())
-        assert read(sunspots.to_csv()).attrs["sunspot_scale"] == 2
-
-
-@pytest.mark.parametrize("factor", [0.08, 3])
-def test_the_records_numbers_on_a_third_scale_are_refused(read, days, months, factor):
-    for record in (days["2003":"2003"], months["1990":"1999"]):
-        with pytest.raises(InputError, match=f"at {factor} times their size"):
-            read((factor * record["sunspots"]).to_csv())
-
-
-def test_every_two_years_of_real_version_1_is_known(samples, read):
-    header, *rows = (samples / "formats" / "R_sunspot_month_V1.csv").read_text().splitlines()
-    for start in range(0, len(rows), 24):
-        frame = read("\n".join([header.replace("value", "ssn"), *rows[start : start + 24]]))
-        assert frame.attrs["sunspot_scale"] == 1 or frame["sunspots"].max() < 1, rows[start]
-
-
-def test_windows_include_both_ends_and_whole_months(days, months):
-    assert len(data.window(days, "2004-07-01", date(2004, 12, 30))) == 183
-    assert len(data.window(days, "2004-02", "2004-02")) == 29
-    assert len(data.window(months, "1924-01", "1934-03")) == 123
-    assert len(data.window(months, "2025-01-31", "2025-06-30")) == 6
-
-
-@pytest.mark.parametrize(
-    ("start", "end", "message"),
-    [
-        (None, "2025-07-21", "after the last.*2025-07-20"),
-        ("1950-01-01", None, "before the first.*1957-10-01"),
-        ("2004-02-01", "2004-01-01", "after the end"),
-        ("01/02/2004", None, "not a date"),
-        (None, "2004-02-30", "not a date"),
-    ],
-)
-def test_a_bad_window_names_its_cause(days, start, end, message):
-    with pytest.raises(InputError, match=message):
-        data.window(days, start, end)

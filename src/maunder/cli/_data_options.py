@@ -57,7 +57,7 @@ class DataOptions(ColumnOptions):
     ) -> "pd.DataFrame":
         from maunder import data
 
-        return _announced(
+        return announced(
             data.daily(
                 self.files,
                 need=need,
@@ -71,14 +71,15 @@ class DataOptions(ColumnOptions):
     def monthly(self, as_of: str | None = None) -> "pd.DataFrame":
         from maunder import data
 
-        return _announced(data.monthly(self.files, as_of=as_of, columns=self.columns()))
+        return announced(data.monthly(self.files, as_of=as_of, columns=self.columns()))
 
 
 RECORD = DataOptions()
 """The default of a command's `data` argument: no files, so the newest record."""
 
 
-def _announced(frame: "pd.DataFrame") -> "pd.DataFrame":
+def announced(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The table, once its notes are printed."""
     for sentence in frame.attrs["notes"]:
         note(sentence)
     return frame

@@ -1,14 +1,12 @@
 """`maunder data show` and `maunder data update`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from maunder.cli._data_options import RECORD, ColumnOptions
-from maunder.cli._shared import Json, note, print_json, print_table
-from maunder.errors import MaunderError
+from maunder.cli._data_options import RECORD, ColumnOptions, announced
+from maunder.cli._shared import Json, print_json, print_table
 
 
 def show(file: Path, /, *more: Path, naming: ColumnOptions = RECORD, json: Json = False) -> None:
@@ -23,24 +21,20 @@ def show(file: Path, /, *more: Path, naming: ColumnOptions = RECORD, json: Json 
     """
     from maunder import data
 
-    summary = data.summary(data.read([file, *more], columns=naming.columns()))
-    for sentence in summary["notes"]:
-        note(sentence)
+    summary = data.summary(announced(data.read([file, *more], columns=naming.columns())))
     if json:
         print_json(summary)
         return
     title = f"{summary['format']}, {summary['first']} to {summary['last']}"
     if summary["sunspot_scale"]:
         title += f", sunspot numbers version {summary['sunspot_scale']}"
-    rows = [
-        [
-            name,
-            *map(str, (column["count"], summary["rows"] - column["count"], column["provisional"])),
-            *(f"{column[how]:.2f}" if column["count"] else "" for how in ("mean", "min", "max")),
-        ]
-        for name, column in summary["columns"].items()
-    ]
-    print_table(title, ["column", "count", "missing", "provisional", "mean", "min", "max"], rows)
+    rows = []
+    for name, column in summary["columns"].items():
+        counts = (column["count"], summary["rows"] - column["count"], column["provisional"])
+        values = (f"{column[how]:.2f}" if column["count"] else "" for how in ("mean", "min", "max"))
+        rows.append([name, *map(str, counts), *values, summary["units"][name]])
+    header = ["column", "count", "missing", "provisional", "mean", "min", "max", "unit"]
+    print_table(title, header, rows)
 
 
 def update(
@@ -65,13 +59,12 @@ def update(
     from maunder import data
 
     pairs = (text.partition("=") for text in source)
-    addresses = {name.lower(): address if given else None for name, given, address in pairs}
+    addresses = {name: address if given else None for name, given, address in pairs}
     results = data.update(addresses, mirror=mirror, timeout=timeout, progress=True)
     if json:
-        print_json({"sources": {r.source: asdict(r) | {"path": str(r.path)} for r in results}})
+        print_json(results.summary())
     else:
         for result in results:
             print(f"{result.source}: {result.status}: {result.message}")
         print(f"The files are in {results[0].path.parent}")
-    if failed := [result for result in results if result.status == "failed"]:
-        raise MaunderError(". ".join(f"{r.source} is not updated: {r.message}" for r in failed))
+    results.check()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 
 # A minimum counts once the root of the smoothed number has risen this far from it. No wiggle
 # since 1749 reaches 0.9.
@@ -37,7 +37,7 @@ def find_cycles(sunspots: pd.Series) -> list[Cycle]:
 
     A minimum is recognised only after the rise from it is plain, one to two years later.
     """
-    smoothed = smooth(sunspots).dropna()
+    smoothed = thirteen_month_mean(sunspots).dropna()
     starts = _minima(smoothed.to_numpy())
     cycles = []
     for start, stop in zip(starts, [*starts[1:], None], strict=False):

@@ -1,9 +1,9 @@
 """Kp, sunspot numbers and radio flux: the bundled record, downloads and users' files."""
 
 from maunder.data._files import read_official
-from maunder.data._names import Columns
 from maunder.data._record import daily, monthly, read, summary
-from maunder.data._update import Download, update
+from maunder.data._tables.table import Columns
+from maunder.data._updates import Download, update
 from maunder.data._window import first_day, last_day, window
 
 __all__ = [

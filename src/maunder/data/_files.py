@@ -4,22 +4,20 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
-from os import PathLike
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from maunder.data._grid import SPACES, Grid, cut, is_content, split
-from maunder.data._names import BY_NAME, Columns, find_header, guess_table
-from maunder.data._official import is_official, official
-from maunder.data._providers import Provider, from_json, headerless, provider_of
-from maunder.data._source import KP, WHOLE, Cutoffs, Source, Standing, tidy
-from maunder.data._table import interpret
+from maunder.data._providers import attributed, headerless, swpc
+from maunder.data._source import Source
+from maunder.data._tables import interpret
+from maunder.data._tables.header import find_header, from_json
+from maunder.data._tables.rows import cut, is_content, split
+from maunder.data._tables.table import Options
 from maunder.errors import InputError
 
-File = str | PathLike[str]
+type File = str | os.PathLike[str]
 
 MAX_BYTES = 128 * 2**20
 MAX_LINES = 3_000_000
@@ -33,9 +31,8 @@ _DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
 
 
-def read_file(file: File, columns: Columns = BY_NAME, cutoffs: Cutoffs = WHOLE) -> Source:
-    with _blaming(file):
-        return parse(str(file), _contents(file), columns, cutoffs)
+def read_file(file: File, options: Options) -> Source:
+    return _read(file, lambda text: parse(str(file), text, options))
 
 
 def read_official(file: File) -> pd.Series:
@@ -44,77 +41,41 @@ def read_official(file: File) -> pd.Series:
     The Series holds 24 values of Kp, indexed by the UTC start of each 3-hour interval.
     `attrs["issued"]` is the time of issue. One product's first day has begun by then.
     """
-    with _blaming(file):
-        return official(_lines(_text(_contents(file))))
+    return _read(file, lambda text: swpc.forecast(_lines(text)))
 
 
-def parse(
-    name: str, contents: bytes, columns: Columns = BY_NAME, cutoffs: Cutoffs = WHOLE
-) -> Source:
-    text = _text(contents)
+def parse(name: str, text: str, options: Options) -> Source:
     if _JSON.match(unfenced := _AROUND_JSON.sub("", text)):
-        grid = from_json(unfenced)
-        return interpret(name, grid, provider_of(grid.names), columns, cutoffs)
-    lines = _lines(text)
-    if is_official(lines):
-        return _forecast(name, official(lines))
-    return interpret(name, *_table(_unquoted(lines), columns), columns, cutoffs)
-
-
-def _unquoted(lines: list[str]) -> list[str]:
-    """A spreadsheet that opened a table into one column may save each whole row in quotes."""
-    if all(_ONE_CELL.fullmatch(line) for line in lines if is_content(line)):
-        return ["".join(split(line, ",")) if _ONE_CELL.fullmatch(line) else line for line in lines]
-    return lines
-
-
-def _table(lines: list[str], columns: Columns) -> tuple[Grid, Provider]:
-    """Cut by the header, or else by a provider's layout."""
-    header = find_header(lines, columns)
-    # Split at its spaces, a title or a comment may name a column or two by chance.
-    sure = header and header.fits and (header.separator != SPACES or header.share_known > 0.5)
-    if not sure and (layout := headerless(lines)):
-        return layout()
-    if not (header and header.fits):
-        guess = guess_table(lines)
-        header = header if header and (not guess or header.known > 1) else guess
-    if header is None:
+        return interpret(name, attributed(from_json(unfenced)), options)
+    if swpc.is_forecast(lines := _lines(text)):
+        return swpc.forecast_source(name, lines)
+    # A spreadsheet that opened a table into one column may save each whole row in quotes.
+    if all(map(_ONE_CELL.fullmatch, filter(is_content, lines))):
+        lines = ["".join(split(line, ",")) if _ONE_CELL.fullmatch(line) else line for line in lines]
+    header, certain = find_header(lines, options.columns)
+    grid = (None if certain else headerless(lines)) or (header and cut(lines, header))
+    if not grid:
         raise InputError("no table of dates with Kp or sunspot numbers is in it")
-    grid = cut(lines, header.index + 1, header.separator, header.names)
-    return grid, provider_of(header.names)
+    return interpret(name, attributed(grid), options)
 
 
-def _forecast(name: str, kp: pd.Series) -> Source:
-    days = pd.DataFrame(kp.to_numpy().reshape(3, 8), kp.index[::8], KP).assign(kp_provisional=True)
-    issued = f"{kp.attrs['issued']:%Y-%m-%d %H:%M} UTC"
-    note = f"{name}: this is a forecast, issued {issued}, which --official takes."
-    frame = tidy(days, "forecast")
-    return Source(name, "SWPC 3-day forecast", "forecast", Standing.ESTIMATE, frame, notes=(note,))
-
-
-@contextmanager
-def _blaming(file: File) -> Iterator[None]:
+def _read[T](file: File, reader: Callable[[str], T]) -> T:
+    """What the reader makes of a file's text. Any error is given the file's name."""
     try:
-        yield
+        if str(file).startswith(("http:", "https:")):
+            raise InputError("it is an address, not a file; download it first")
+        with Path(file).expanduser().open("rb") as stream:
+            size = os.fstat(stream.fileno()).st_size  # a pipe has none
+            if size > MAX_BYTES or len(contents := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
+                raise InputError(TOO_LARGE)
+        return reader(decode(contents))
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}") from None
 
 
-def _contents(file: File) -> bytes:
-    if str(file).startswith(("http:", "https:")):
-        raise InputError("it is an address, not a file; download it first")
-    with Path(file).expanduser().open("rb") as stream:
-        if os.fstat(stream.fileno()).st_size > MAX_BYTES:
-            raise InputError(TOO_LARGE)
-        contents = stream.read(MAX_BYTES + 1)  # a pipe has no size
-    if len(contents) > MAX_BYTES:
-        raise InputError(TOO_LARGE)
-    return contents
-
-
-def _text(contents: bytes) -> str:
+def decode(contents: bytes) -> str:
     if contents.startswith(_PACKED):
         raise InputError("it is a workbook or an archive, not text; save it as CSV or unpack it")
     text = contents.decode(json.detect_encoding(contents), errors="replace")
@@ -134,8 +95,7 @@ def _lines(text: str) -> list[str]:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_LINES:
         raise InputError(f"it has more than the limit of {MAX_LINES:,} lines")
-    lines = text.split("\n")
-    if max(map(len, lines)) > MAX_LINE_LENGTH:
-        place = next(n for n, line in enumerate(lines, 1) if len(line) > MAX_LINE_LENGTH)
+    if len(longest := max(lines := text.split("\n"), key=len)) > MAX_LINE_LENGTH:
+        place = lines.index(longest) + 1
         raise InputError(f"line {place}: longer than the limit of {MAX_LINE_LENGTH:,} characters")
     return lines

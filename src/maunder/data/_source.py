@@ -1,21 +1,17 @@
-"""What one file holds once it is read, and the columns that every reader shares."""
+"""What one file holds once it is read, in the layout that every reader ends in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
-KP = [f"kp_{i}" for i in range(1, 9)]
-AP = [f"ap_{i}" for i in range(1, 9)]
-VALUES = ["kp_max", *KP, "kp_sum", "ap", *AP, "sunspots", "flux", "flux_adjusted"]
-FLAGS = ["kp_provisional", "sunspots_provisional"]
-FLAG_OF = {
-    **dict.fromkeys(["kp_max", *KP, "kp_sum", "ap", *AP], "kp_provisional"),
-    "sunspots": "sunspots_provisional",
-}
+from maunder.data._quantities import COLUMNS, FLAGS, QUANTITIES
+from maunder.notes import Note
 
-Kind = Literal["daily", "monthly", "yearly", "smoothed", "forecast"]
+type Kind = Literal["daily", "monthly", "yearly", "smoothed", "forecast"]
+type Flags = dict[str, np.ndarray | bool]  # for each flag, the rows that are provisional
 STEPS = {"daily": "D", "forecast": "D", "monthly": "MS", "smoothed": "MS", "yearly": "YS"}
 
 
@@ -23,7 +19,7 @@ class Standing(IntEnum):
     """Whose value wins where two are equally definitive."""
 
     ESTIMATE = 0
-    OWN = 1
+    USER = 1
     COPY = 2
     GFZ = 3
     SILSO = 4
@@ -37,64 +33,43 @@ class Source:
     standing: Standing
     frame: pd.DataFrame
     sunspot_scale: int | None = None
-    notes: tuple[str, ...] = ()
+    notes: list[Note] = field(default_factory=list)
     chosen: frozenset[str] = frozenset()  # the roles that the user's options filled
     month_means: pd.Series | None = None  # of sunspots, where they stood in for the days' numbers
 
-
-@dataclass(frozen=True)
-class Cutoffs:
-    """The times at which a file is cut as it is read. None leaves it whole."""
-
-    as_of: pd.Timestamp | None = None  # the last day that is read
-    judged_by: pd.Timestamp | None = None  # the last day with a say in what a column is
-    written: pd.Timestamp | None = None  # nothing later was observed; by default, the present
-
-
-WHOLE = Cutoffs()
+    def gives(self, *names: str) -> bool:
+        """Whether it has one of the columns, or has begun a day that would give one."""
+        begun = [q.columns[0] for q in QUANTITIES if q.intervals and q.intervals[0] in self.frame]
+        return any(name in self.frame or name in begun for name in names)
 
 
 def tidy(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
-    """A row for every step from the first value to the last, with the daily summaries of Kp."""
-    frame = frame.copy()
-    for summary, eight, how in (("kp_max", KP, "max"), ("kp_sum", KP, "sum"), ("ap", AP, "mean")):
-        if eight[0] not in frame:
+    """A row for every step from the first value to the last, with the aggregates of each day."""
+    frame, known = frame.copy(), set()
+    for quantity in QUANTITIES:
+        intervals = frame.filter(items=quantity.intervals)
+        if intervals.empty or not (begun := intervals.notna().any(axis=1)).any():
             continue
-        derived = getattr(frame[eight], how)(axis=1, skipna=False)
-        stated = frame.get(summary, pd.Series(float("nan"), frame.index))
-        if summary == "ap":  # providers round it, and not all in the same way
-            frame[summary] = stated.fillna(derived.round())
-        else:  # the maximum of part of a day is not the day's
-            begun = frame[eight].notna().any(axis=1)
-            frame[summary] = ((3 * derived).round() / 3).where(begun, stated)
-    known = {name for name in VALUES if name in frame and frame[name].notna().any()}
-    for eight in (KP, AP):  # they come together, even if a short file leaves some empty
-        if known.intersection(eight):
-            known.update(eight)
-    held = [name for name in VALUES if name in known]
-    values = frame[held].dropna(how="all")
+        known.update(intervals)  # they come together, even if a short file leaves some empty
+        for name, how in quantity.by_day.items():
+            derived, stated = getattr(intervals, how)(axis=1, skipna=False), frame.get(name, np.nan)
+            if quantity.divisions:
+                derived = (quantity.divisions * derived).round() / quantity.divisions
+            # Providers round a mean, each in their way. The maximum of part of a day is unknown.
+            frame[name] = derived.where(pd.isna(stated) | (begun & (how != "mean")), stated)
+    known.update(frame.dropna(axis=1, how="all"))
+    values = frame[[name for name in COLUMNS if name in known]].dropna(how="all")
     if values.empty:
         return values
     steps = pd.date_range(values.index.min(), values.index.max(), freq=STEPS[kind], name="date")
     values = values.reindex(steps)
     for flag in FLAGS:
-        if covered := [name for name in held if FLAG_OF.get(name) == flag]:
+        if covered := [name for name in known & COLUMNS.keys() if COLUMNS[name].flag == flag]:
             marked = frame[flag].reindex(steps).eq(1) if flag in frame else False
             values[flag] = values[covered].notna().any(axis=1) & marked
     return values
 
 
-def flag_latest(frame: pd.DataFrame) -> pd.DataFrame:
-    """Mark what a compilation without flags cannot yet have had in its definitive form."""
-    last = frame.index.max()
-    return frame.assign(
-        kp_provisional=frame.index > last - pd.DateOffset(days=45),
-        sunspots_provisional=frame.index > last - pd.DateOffset(months=7),
-    )
-
-
-def whole_months(sunspots: pd.Series) -> pd.Series:
-    """Monthly means of daily numbers; NaN for a month that lacks a day."""
-    months = sunspots.resample("MS")
-    means = months.mean()
-    return means.where(months.count() == means.index.days_in_month)
+def unsettled(days: pd.DatetimeIndex) -> Flags:
+    """What a compilation without flags cannot yet have had in its definitive form."""
+    return {flag: days > days.max() - quantity.settles for flag, quantity in FLAGS.items()}

@@ -1,53 +1,51 @@
 """The part of a record that an analysis is asked about."""
 
 import re
+from contextlib import suppress
 from datetime import date
 
 import pandas as pd
 
 from maunder.errors import InputError
 
+type When = str | date
 
-def window(
-    frame: pd.DataFrame, start: str | date | None = None, end: str | date | None = None
-) -> pd.DataFrame:
+
+def window(frame: pd.DataFrame, start: When | None = None, end: When | None = None) -> pd.DataFrame:
     """The rows from `start` to `end`, both included. None is the data's own end.
 
     A year or a month, such as "2004-07", stands for the whole of it.
     """
     first, last = frame.index[0], frame.index[-1]
-    by_month = len(frame) > 1 and bool((frame.index.day == 1).all())
-    span = f"the data run from {first.date()} to {last.date()}"
     low = first if start is None else first_day(start)
     high = last if end is None else last_day(end)
-    if by_month:
+    if len(frame) > 1 and (frame.index.day == 1).all():  # the rows are months
         low, high = low.replace(day=1), high.replace(day=1)
     for given, day in ((start, low), (end, high)):
         if not first <= day <= last:
             side = "before the first" if day < first else "after the last"
+            span = f"the data run from {first.date()} to {last.date()}"
             raise InputError(f"{str(given)[:10]} is {side} date: {span}")
     if low > high:
         raise InputError(f"the start, {low.date()}, is after the end, {high.date()}")
     return frame.loc[low:high]
 
 
-def first_day(when: str | date) -> pd.Timestamp:
+def first_day(when: When) -> pd.Timestamp:
     """The start of a UTC day, or of the first day of a month or year."""
     return _period(when).start_time.tz_localize("UTC")
 
 
-def last_day(when: str | date) -> pd.Timestamp:
+def last_day(when: When) -> pd.Timestamp:
     """The start of a UTC day, or of the last day of a month or year."""
     return _period(when).end_time.normalize().tz_localize("UTC")
 
 
-def _period(when: str | date) -> pd.Period:
-    try:
+def _period(when: When) -> pd.Period:
+    with suppress(ValueError):
         if not isinstance(when, str | int):
             return pd.Period(pd.to_datetime(when, utc=True).date(), "D")
         if iso := re.fullmatch(r"([12]\d{3})(?:-(\d\d?)(?:-(\d\d?))?)?", str(when).strip()):
             parts = [int(part) for part in iso.groups() if part]
             return pd.Period(date(*[*parts, 1, 1][:3]), "YMD"[len(parts) - 1])
-    except ValueError:
-        pass
     raise InputError(f"{when!r} is not a date; write it like 2004-12-31, or 2004-12 for a month")

@@ -6,7 +6,7 @@ from scipy import stats
 from maunder import data, scores
 from maunder.cycle.dates import find_cycles
 from maunder.cycle.forecasting.baselines import mcnish_lincoln, mean_cycle
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def sunspots(samples):
     ],
 )
 def test_errors_from_1934_to_2019_match_an_independent_calculation(sunspots, baseline, reference):
-    cycles, smoothed = find_cycles(sunspots), smooth(sunspots).to_numpy()
+    cycles, smoothed = find_cycles(sunspots), thirteen_month_mean(sunspots).to_numpy()
     origins = sunspots.index.get_indexer(pd.date_range("1934", "2019-07", freq="6MS", tz="UTC"))
     means = np.array([baseline(sunspots.iloc[: at + 1], cycles, 60).mean for at in origins])
     errors = [
@@ -32,7 +32,7 @@ def test_errors_from_1934_to_2019_match_an_independent_calculation(sunspots, bas
 
 
 def test_the_band_is_the_prediction_interval_of_a_straight_line(sunspots):
-    cycles, smoothed = find_cycles(sunspots), smooth(sunspots)
+    cycles, smoothed = find_cycles(sunspots), thirteen_month_mean(sunspots)
     # July 1990 is 46 months into cycle 22, and the last smoothed value is 6 months older.
     x, y = (
         np.array([smoothed[c.minimum + pd.DateOffset(months=age)] for c in cycles[7:21]])

@@ -7,7 +7,7 @@ import pytest
 from maunder import cycle, data, results
 from maunder.cycle.forecasting import outlook, tables, verification
 from maunder.cycle.forecasting.learning import Learned, finished_cycles
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
 from maunder.report import cycle_outlook
 
@@ -61,7 +61,7 @@ def test_the_fit_finds_the_known_cycles_and_passes_its_checks(monthly, forecast)
 def test_the_forecast_holds_what_followed(monthly, forecast):
     months = tables.forecast_table(forecast)
     assert months["month"].iloc[[0, -1]].tolist() == ["1933-02", "1939-01"]
-    observed = smooth(monthly["sunspots"])["1933-02":"1934-01"].to_numpy()
+    observed = thirteen_month_mean(monthly["sunspots"])["1933-02":"1934-01"].to_numpy()
     assert (months["q05"][:12] < observed).all()
     assert (observed < months["q95"][:12]).all()
     # Later, the smoothed number takes in the coming rise, and its upper limit catches up.
@@ -117,7 +117,8 @@ def test_the_hindcast_command_scores_the_file_it_writes(maunder_json, monthly, t
     assert list(written) == ["origin", "lead", "month", "mean", "q05", "q50", "q95"]
     assert written["origin"].unique().tolist() == ["1932-07", "1933-01", "1933-07"]
     rows = written.query("lead == 36")
-    observed = smooth(monthly["sunspots"])[pd.to_datetime(rows["month"], utc=True)].to_numpy()
+    smoothed = thirteen_month_mean(monthly["sunspots"])
+    observed = smoothed[pd.to_datetime(rows["month"], utc=True)].to_numpy()
     score = printed["scores"]["maunder"][35]
     assert score["rmse"] == pytest.approx(
         np.sqrt(np.mean((rows["mean"] - observed) ** 2)), abs=1e-3

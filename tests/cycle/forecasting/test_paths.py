@@ -8,7 +8,7 @@ from scipy import signal, stats
 
 from maunder.cycle.forecasting import hierarchy, paths
 from maunder.cycle.forecasting.learning import Learned, years
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import FitError, InputError
 
 MONTHS = pd.date_range("1980-01", "2045-12", freq="MS", tz="UTC")
@@ -64,7 +64,7 @@ def test_forecasts_of_the_models_own_records_are_calibrated(learned):
         futures = paths.simulate(seed, learned, sunspots[:"2006-12"], 24)
         fitted = np.mean(futures.cycles[:, 1:3] < cycles[1:3], axis=0).ravel()
         monthly = np.mean(futures.monthly[:, paths.BACK] < sunspots["2007-01-01"])
-        smoothed = np.mean(futures.smoothed[:, -1] < smooth(sunspots)["2008-12-01"])
+        smoothed = np.mean(futures.smoothed[:, -1] < thirteen_month_mean(sunspots)["2008-12-01"])
         ranks.append([*fitted, monthly, smoothed])
     # Squared normal scores are chi-squared, and grow quickly if the bands are narrow or off centre.
     squares = np.sum(stats.norm.ppf(np.clip(ranks, 1e-3, 1 - 1e-3)) ** 2, axis=0)
@@ -80,7 +80,7 @@ def test_known_months_keep_their_values_and_unknown_ones_are_simulated(learned, 
     assert past[-1] == known.index[-1]
     np.testing.assert_allclose(futures.monthly[0, : paths.BACK - 3], known[past[:-3]], atol=1e-9)
     np.testing.assert_allclose(
-        futures.smoothed[0, : paths.BACK - 9], smooth(known)[past[:-9]], atol=1e-9
+        futures.smoothed[0, : paths.BACK - 9], thirteen_month_mean(known)[past[:-9]], atol=1e-9
     )
     spread = futures.monthly.std(axis=0)
     assert spread[paths.BACK - 3] > 0.5 * spread[paths.BACK]

@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 
 from maunder.cycle.dates import Cycle
 from maunder.cycle.forecasting.learning import FEWEST_CYCLES
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 
 # Earlier cycles rest on few observers, and the operational method leaves them out.
 FIRST_RELIABLE_CYCLE = 8
@@ -40,7 +40,7 @@ def mcnish_lincoln(known: pd.Series, cycles: Sequence[Cycle], months: int) -> Pr
 
 def _regress(known: pd.Series, cycles: Sequence[Cycle], months: int, terms: int) -> Prediction:
     """A regression across cycles. The draws are quantiles of its predictive distribution."""
-    smoothed = smooth(known).to_numpy()
+    smoothed = thirteen_month_mean(known).to_numpy()
     last = int(np.flatnonzero(np.isfinite(smoothed))[-1])
     *earlier, current = (cycle for cycle in cycles if cycle.minimum <= known.index[last])
     reliable = sum(cycle.number >= FIRST_RELIABLE_CYCLE for cycle in earlier)

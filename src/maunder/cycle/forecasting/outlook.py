@@ -11,7 +11,7 @@ from maunder import data
 from maunder.cycle._record import every_month, provenance
 from maunder.cycle.forecasting import paths
 from maunder.cycle.forecasting.learning import finished_cycles, learn
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
 
 MAX_MONTHS = 240
@@ -56,7 +56,7 @@ def forecast(
     summary = describe(draws["smoothed"]) | {
         f"monthly_{name}": values for name, values in describe(draws["monthly"]).items()
     }
-    observed = pd.DataFrame({"monthly": sunspots, "smoothed": smooth(sunspots)})
+    observed = pd.DataFrame({"monthly": sunspots, "smoothed": thirteen_month_mean(sunspots)})
 
     result = learned.fit.copy()
     result["months"] = xr.Dataset({name: ("month", row) for name, row in summary.items()}, month)

@@ -14,7 +14,7 @@ from maunder.cycle.forecasting import baselines, paths
 from maunder.cycle.forecasting.baselines import Prediction
 from maunder.cycle.forecasting.learning import Learned, finished_cycles, learn
 from maunder.cycle.forecasting.outlook import FIRST_FAIR_ORIGIN, caution, describe
-from maunder.data.smoothing import smooth
+from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
 from maunder.progress import bar
 
@@ -65,7 +65,7 @@ def hindcast(
         return futures
 
     sizes: list[float] = []
-    smoothed = smooth(sunspots)
+    smoothed = thirteen_month_mean(sunspots)
     cases = []
     with bar("Forecasts" if progress else None, len(origins) + len(began)) as shown:
         for origin in origins:

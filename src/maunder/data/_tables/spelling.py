@@ -2,11 +2,12 @@
 
 import math
 import re
+from functools import lru_cache, partial
 
-from maunder.data._values import number, number_or_nan
-from maunder.data._zones import offset
+from maunder.data._grid import number, number_or_nan
+from maunder.data._tables.zones import offset
 
-FIRST_YEAR, LAST_YEAR = 1000, 2999
+YEARS = range(1000, 3000)
 NO_CENTURY = "is ambiguous without its century; write four-digit years"
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -38,21 +39,16 @@ def date_part(text: str) -> str:
     return before.rstrip("0123456789") if colon else text
 
 
-def clock_part(text: str) -> str:
-    return text[len(date_part(text)) :]
-
-
 def clock_fields(text: str) -> tuple[float, float]:
     """The minutes after midnight, and the clock's offset from UTC or NaN if none is written."""
     if not text:
         return 0, math.nan
-    if not (clock := _CLOCK.fullmatch(text.lower())):
-        raise ValueError("has no valid time of day")
-    hour, minute, half, zone = clock.groups()
-    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    if hours > 23 or int(minute) > 59:
-        raise ValueError("has no valid time of day")
-    return 60 * hours + int(minute), offset(zone) if zone else math.nan
+    if clock := _CLOCK.fullmatch(text.lower()):
+        hour, minute, half, zone = clock.groups()
+        hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+        if hours < 24 and int(minute) < 60:
+            return 60 * hours + int(minute), offset(zone) if zone else math.nan
+    raise ValueError("has no valid time of day")
 
 
 def date_fields(text: str) -> tuple[int, int, int, int]:
@@ -61,46 +57,40 @@ def date_fields(text: str) -> tuple[int, int, int, int]:
     Without a year of four digits, a last field of two is given as the year.
     """
     text = _DECORATION.sub("", text.lower()).strip(" ,.")
-    if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        raise ValueError("is a count of days from an unknown origin; format the column as dates")
-    if re.fullmatch(_GROUPED_YEAR, text):
-        raise ValueError("has a thousands separator; save the years without one")
     match = _RUN_TOGETHER.fullmatch(text) or _FIELDS.fullmatch(text)
     words = [word for word in match.groups() if word] if match else []
     named = [MONTH_NUMBERS[word] for word in words if word in MONTH_NUMBERS]
     digits = [word for word in words if word.isdecimal() and len(word) in (1, 2, 4)]
     years = [word for word in digits if len(word) == 4]
     if len(words) < 2 or len(named) > 1 or len(named + digits) < len(words) or len(years) > 1:
+        if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+            raise ValueError("is a count of days from an unknown origin; format it as a date")
+        if re.fullmatch(_GROUPED_YEAR, text):
+            raise ValueError("has a thousands separator; save the years without one")
         raise ValueError("is not a date; write it like 2004-12-31")
     if not years and not (len(words) == 3 and words[-1] in digits and len(words[-1]) == 2):
         raise ValueError(NO_CENTURY)
     rest = named + [int(word) for word in digits if len(word) < 4]
     the_year = year(years[0]) if years else rest.pop()
-    style = YEAR_FIRST
-    if len(rest) == 2 and not named and words[0] not in years:
-        style = DOTTED if "." in text else EITHER_ORDER
+    open_order = len(rest) == 2 and not named and words[0] not in years
+    style = (DOTTED if "." in text else EITHER_ORDER) if open_order else YEAR_FIRST
     return the_year, rest[0], rest[1] if len(rest) == 2 else -1, style
 
 
-def whole(text: str) -> int:
+@lru_cache
+def _whole(allowed: range, what: str, text: str) -> int:
     value = number(text)
-    if not (value.is_integer() and 0 <= value <= 9999):
-        raise ValueError("is not part of a date")
+    if not (value.is_integer() and int(value) in allowed):
+        raise ValueError(f"is not {what}")
     return int(value)
 
 
-def year(text: str) -> int:
-    value = whole(text)
-    if not FIRST_YEAR <= value <= LAST_YEAR:
-        raise ValueError(f"has no four-digit year from {FIRST_YEAR} to {LAST_YEAR}")
-    return value
+year = partial(_whole, YEARS, f"a four-digit year from {YEARS[0]} to {YEARS[-1]}")
+day = partial(_whole, range(1, 367), "a day")
 
 
 def month(text: str) -> int:
-    value = MONTH_NUMBERS.get(text.lower().rstrip(".")) or whole(text)
-    if not 1 <= value <= 12:
-        raise ValueError("is not a month")
-    return value
+    return MONTH_NUMBERS.get(text.lower().rstrip(".")) or _whole(range(1, 13), "a month", text)
 
 
 def hour_fields(text: str) -> tuple[float, float]:

@@ -29,7 +29,7 @@ _WRITTEN = (
 )
 _REGIONS = "local|eastern|central|mountain|pacific|atlantic|alaskan?|moscow|standard|summer"
 ZONE = re.compile(rf"(?<![a-z])(?:{_WRITTEN}|{_REGIONS})(?![a-z])", re.IGNORECASE)
-ZONE_CELL = re.compile(rf"(?![CELMP]T$)(?:{_WRITTEN})")
+ZONE_CELL = re.compile(rf"(?![CELMP]T$)(?:{_WRITTEN})$")
 # In prose "est" and "local" are only words, and "saved 10:15 CET" is not about the rows.
 _IN_PROSE = re.compile(
     rf"\d:?\d\d(?: ?[apAP][mM])? ?\(?(?:(?:{_WRITTEN})\b|[-+]\d\d:\d\d)"
@@ -61,7 +61,7 @@ def is_ut(zone: str) -> bool:
 
 
 def stated(grid: Grid, columns: list[int], zone_column: int | None) -> np.ndarray:
-    """Each row's zone: from the names of the time columns, a column of zones, or a title."""
+    """Each row's zone, or one for all: from the time columns' names, a column or a title."""
     names = " ".join(grid.names[column] for column in columns)
     in_brackets = re.findall(r"[(\[](.*?)[)\]]", ZONE.sub("", names))
     named = ZONE.findall(names) + [text for text in in_brackets if _NOT_A_ZONE.sub("", text)]
@@ -73,15 +73,15 @@ def stated(grid: Grid, columns: list[int], zone_column: int | None) -> np.ndarra
     clear = {meaning: zone for zone in named if (meaning := _meaning(zone)) is not None}
     if len(clear) == 1 and (0 not in clear or all(map(is_ut, filter(ZONE.fullmatch, named)))):
         named = list(clear.values())
-    return np.full(len(grid.lines), " or ".join(dict.fromkeys(named)) or "UT", object)
+    return np.array([" or ".join(dict.fromkeys(named)) or "UT"])
 
 
-def offsets(zones: np.ndarray, local: np.ndarray) -> np.ndarray:
-    """Minutes east of Greenwich at each local time."""
-    east = np.zeros(len(local))
-    for zone in map(str, pd.unique(zones)):
-        rows, meaning = zones == zone, _meaning(zone)
-        if meaning is None:
+def offsets(zones: np.ndarray, local: np.ndarray, written: np.ndarray) -> np.ndarray:
+    """Minutes east of Greenwich at each local time, where the `written` ones are NaN."""
+    east = written.copy()
+    for zone in map(str, np.unique(zones)):
+        rows, meaning = (zones == zone) & np.isnan(written), _meaning(zone)
+        if meaning is None and rows.any():
             raise InputError(f"the time zone {zone!r} is ambiguous or unknown; {_REMEDY}")
         east[rows] = _on_clock(meaning, local[rows]) if isinstance(meaning, ZoneInfo) else meaning
     return east

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from maunder import data
-from maunder.errors import InputError
+from maunder.errors import InputError, MaunderError
 
 
 @pytest.fixture
@@ -163,7 +163,9 @@ def test_a_cache_that_cannot_be_written_is_named_and_celestrak_is_spared(server,
 def test_one_failed_write_does_not_stop_the_others(server, later):
     server.body = later("2025-07-21", 10)
     (blocked := server.cache / "Kp_ap_Ap_SN_F107_since_1932.txt").mkdir(parents=True)
-    first, second = data.update(dict.fromkeys(["gfz", "gfz-nowcast"], server.address))
+    first, second = downloads = data.update(dict.fromkeys(["GFZ", "gfz-nowcast"], server.address))
+    with pytest.raises(MaunderError, match=r"^gfz is not updated"):
+        downloads.check()
     assert (first.status, second.status) == ("failed", "updated")
     assert f"{blocked} cannot be written" in first.message
 

@@ -333,6 +333,12 @@ def test_a_key_that_only_some_records_have_is_kept(read):
         read(json.dumps([{f"key {i}": i} for i in range(201)]))
 
 
+def test_a_key_that_one_record_misspells_is_named_at_that_record(read):
+    records = [{"Date" if day == 7 else "date": f"1950-01-0{day}", "kp": 2} for day in range(1, 9)]
+    with pytest.raises(InputError, match="record 7: columns 'date' and 'Date'"):
+        read(json.dumps(records))
+
+
 def test_a_quiet_sum_is_told_from_a_maximum_by_the_record(read, days):
     sums = days.loc["2009-11-28":"2009-12-04", "kp_sum"]
     assert sums.max() < 9

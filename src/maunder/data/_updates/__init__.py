@@ -1,0 +1,213 @@
+"""Downloads into the cache folder, within each provider's rules."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from maunder.data._bundled import bundled
+from maunder.data._files import decode, parse, read_file
+from maunder.data._quantities import KP, SUNSPOTS, Quantity
+from maunder.data._source import Kind, Source
+from maunder.data._tables.table import Options, now
+from maunder.data._updates.fetch import UnreachedError, fetch
+from maunder.data._updates.vetting import refuse_contradiction, refuse_shorter, refuse_stuck
+from maunder.errors import InputError, MaunderError
+from maunder.files import cache_folder, replacing
+from maunder.notes import Note
+from maunder.progress import bar
+
+type Status = Literal["updated", "unchanged", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class _Feed:
+    address: str
+    kind: Kind = "daily"
+    quantity: Quantity = KP
+    rolling: bool = False  # it drops old days as it gains new ones
+    rest_hours: int = 0  # a provider that limits requests also forbids following its redirects
+    whole: "_Feed | None" = None  # for when this file's five years do not reach the record
+
+    @property
+    def path(self) -> Path:
+        return cache_folder() / "data" / self.address.rpartition("/")[2]
+
+
+_GFZ = "https://kp.gfz.de/app/files/Kp_ap_Ap_SN_F107"
+_SWPC = "https://services.swpc.noaa.gov/text/3-day-geomag-forecast.txt"
+_CELESTRAK = "https://celestrak.org/SpaceData/SW"
+_ALL = _Feed(f"{_CELESTRAK}-All.csv", rest_hours=3)
+FEEDS = {
+    "silso": _Feed("https://www.sidc.be/SILSO/DATA/SN_m_tot_V2.0.csv", "monthly", SUNSPOTS),
+    "gfz": _Feed(f"{_GFZ}_since_1932.txt"),
+    "gfz-nowcast": _Feed(f"{_GFZ}_nowcast.txt", rolling=True),
+    "celestrak": replace(_ALL, address=f"{_CELESTRAK}-Last5Years.csv", rolling=True, whole=_ALL),
+    "swpc": _Feed(_SWPC, "forecast", rolling=True),
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    """What became of one source. Unless it is "updated", the cached copy is as it was."""
+
+    source: str
+    status: Status
+    message: str
+    path: Path
+
+
+class Downloads(list[Download]):
+    """What became of each source."""
+
+    def summary(self) -> dict[str, object]:
+        return {"sources": {one.source: asdict(one) | {"path": str(one.path)} for one in self}}
+
+    def check(self) -> None:
+        """Raise an error that names each source that failed, if any did."""
+        if failed := [one for one in self if one.status == "failed"]:
+            raise MaunderError(". ".join(f"{f.source} is not updated: {f.message}" for f in failed))
+
+
+def update(
+    sources: Mapping[str, str | None] | None = None,
+    *,
+    mirror: str | None = None,
+    timeout: float = 30.0,
+    progress: bool = False,
+) -> Downloads:
+    """Download the current records. One source's failure does not stop the others.
+
+    `sources` limits the download to the names given, each with its address or None for the usual
+    one. `mirror` is a folder's address that has the files under the providers' names.
+    A server may be silent for `timeout` seconds, and take ten times that over a whole file.
+    """
+    if not 0 < timeout <= 3600:
+        raise InputError(f"the timeout is {timeout} seconds, but must be above 0 and at most 3600")
+    requests = []
+    for name, address in (sources or dict.fromkeys(FEEDS)).items():
+        if (name := name.lower()) not in FEEDS:
+            raise InputError(f"{name!r} is not a source; they are {', '.join(FEEDS)}")
+        feed = _least(FEEDS[name])
+        usual = feed.address if mirror is None else f"{mirror.rstrip('/')}/{feed.path.name}"
+        address = usual if address is None else address
+        if not address.lower().startswith(("http://", "https://")):
+            raise InputError(f"{address!r} is not an http:// or https:// address")
+        requests.append((name, feed, address))
+    results = Downloads()
+    with bar("Downloading" if progress else None, len(requests)) as shown:
+        for name, feed, address in requests:
+            results.append(Download(name, *_outcome(name, feed, address, timeout), feed.path))
+            shown.update(1)
+    return results
+
+
+def downloaded(kind: Kind) -> tuple[list[Source], list[Note]]:
+    """The cached files that can give daily or monthly values, and a note on each unreadable one."""
+    sources, notes = [], []
+    for name, usual in FEEDS.items():
+        for feed in filter(None, (usual.whole, usual)):
+            if feed.kind in ("daily", kind) and os.path.exists(feed.path):
+                try:
+                    sources.append(replace(_cached(feed), name=f"the {name} download"))
+                except InputError as error:
+                    text = f"The {name} download is left out; run `maunder data update`. {error}."
+                    notes.append(Note("unusable_download", text, source=name))
+    return sources, notes
+
+
+def _cached(feed: _Feed) -> Source:
+    """A row that was in the future when it came does not become an observation by waiting."""
+    written = now()
+    with suppress(OSError):  # reading it then says why
+        written = min(written, pd.Timestamp(feed.path.stat().st_mtime, unit="s", tz="UTC"))
+    return _vetted(read_file(feed.path, Options(written=written)), feed)
+
+
+def _usable(feed: _Feed) -> Source | None:
+    with suppress(InputError):
+        return _cached(feed)
+    return None
+
+
+def _least(feed: _Feed) -> _Feed:
+    """The last five years, if they begin where the definitive values on hand end, or before."""
+    needed = now() - pd.DateOffset(years=4)  # a year is spare, for provisional values
+    if feed.whole is None or bundled("daily").frame.index[-1] >= needed:
+        return feed
+    whole = _usable(feed.whole)
+    return feed if whole and whole.frame.index[-1] >= needed else feed.whole
+
+
+def _vetted(source: Source, feed: _Feed) -> Source:
+    columns = feed.quantity.intervals or feed.quantity.columns
+    if source.kind != feed.kind or columns[0] not in source.frame or source.sunspot_scale == 1:
+        old = " with version 1 sunspot numbers" * (source.sunspot_scale == 1)
+        raise InputError(f"it is a {source.format} file{old}, not {feed.path.name}")
+    if feed.kind != "forecast":
+        refuse_contradiction(source, bundled(feed.kind))
+        refuse_stuck(source)
+    return source
+
+
+def _outcome(name: str, feed: _Feed, address: str, timeout: float) -> tuple[Status, str]:
+    """Refresh a file, unless its provider was asked too lately. It counts failed requests too."""
+    whole = (feed.whole or feed).path  # both of a provider's files share one limit
+    log, asked = Path(f"{whole}.asked.json"), address.replace(feed.path.name, whole.name)
+
+    def record(failure: str | None, *, counts: bool = True) -> None:
+        if feed.rest_hours:
+            visit = {"address": asked, "time": time.time() * counts, "failure": failure}
+            _save(log, json.dumps(visit).encode())
+
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        last, rest = json.loads(log.read_text()), 60 * feed.rest_hours
+        if last["address"] == asked and 0 <= (ago := (time.time() - last["time"]) // 60) < rest:
+            wait = (
+                f"it may be asked once in {rest // 60} hours; try again in {rest - ago:g} minutes"
+            )
+            if (failure := last.get("failure")) is None and os.path.exists(feed.path):
+                return "skipped", wait
+            return "failed", f"at the last attempt {failure or 'nothing was kept'}; {wait}"
+    try:
+        record("the download was interrupted")
+        outcome = _refresh(name, feed, fetch(address, timeout, redirects=not feed.rest_hours))
+        record(None)
+    except InputError as error:
+        with suppress(InputError):  # the first failure is the one to tell
+            record(str(error), counts=not isinstance(error, UnreachedError))
+        return "failed", f"{error}{'; the cached copy is kept' * os.path.exists(feed.path)}"
+    return outcome
+
+
+def _refresh(name: str, feed: _Feed, contents: bytes) -> tuple[Status, str]:
+    if (old := _usable(feed)) and feed.path.read_bytes() == contents:
+        return "unchanged", f"runs to {old.frame.index[-1].date()}"
+    others = [other for other in FEEDS.values() if other.kind == feed.kind and other != feed]
+    remedy = ""
+    try:
+        new = _vetted(parse(name, decode(contents), Options()), feed)
+        for cached in filter(None, [old, *map(_usable, others)]):
+            remedy = f"; if {cached.name} is at fault, delete it"
+            refuse_contradiction(new, cached)
+            if cached is old:
+                refuse_shorter(new, old, feed.quantity, rolling=feed.rolling)
+    except InputError as error:
+        raise InputError(f"the reply cannot be used: {error}{remedy}") from None
+    _save(feed.path, contents)
+    return "updated", f"runs to {new.frame.index[-1].date()}"
+
+
+def _save(path: Path, contents: bytes) -> None:
+    try:
+        with replacing(path) as scratch:
+            scratch.write_bytes(contents)
+    except OSError as error:
+        problem = f"{path} cannot be written ({error.strerror or error})"
+        raise InputError(f"{problem}; MAUNDER_CACHE_DIR moves the cache") from None
