@@ -2,7 +2,7 @@ import pytest
 
 from maunder import results
 from maunder.report import cycle_section
-from maunder.report.blocks import Figure, Section, Table
+from maunder.report._blocks import Figure, Section, Table
 
 # Means and standard deviations from four million quasi-random draws of the prior.
 FIRST = {

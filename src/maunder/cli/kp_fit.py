@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from maunder.report.blocks import Section
+    from maunder.report._blocks import Section
 
 START, END = "2004-07-01", "2004-12-30"
 
@@ -230,7 +230,7 @@ def _prepare(folder: Path | None) -> None:
 
 def _save(stem: Path, result: "xr.DataTree", sections: list["Section"]) -> None:
     from maunder import results
-    from maunder.report.page import render
+    from maunder.report._page import render
 
     facts = result.attrs
     lead = f"Data from {facts['sources']}; seed {facts['seed']}."

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from maunder.kp.compartment._checks import CALM, STORM
+from maunder.kp.compartment._checks import DAY_KINDS
 from maunder.kp.compartment._variants import VARIANTS
 from maunder.plots import pomp
 from maunder.plots._style import BLUE, GREY, INK, ORANGE, SKY, date_axis, figure, legend
@@ -87,11 +87,10 @@ def profiles(fit: xr.DataTree) -> Figure:
 
 
 def check(fit: xr.DataTree) -> Figure:
-    """Storm and calm days in the simulations of the best fits, against the data."""
+    """Disturbed and calm days in the simulations of the best fits, against the data."""
     counts = fit["check"].to_dataset()
-    labels = dict(storm=f"storm days (Kp > {STORM})", calm=f"calm days (Kp < {CALM})")
     canvas, panels = figure(1, 2)
-    for axes, (days, label) in zip(panels, labels.items(), strict=True):
+    for axes, (days, label) in zip(panels, DAY_KINDS.items(), strict=True):
         simulated = counts["simulated"].sel(days=days)
         low, high = simulated.quantile([0.05, 0.95], "path")
         axes.vlines(counts["rank"], low, high, color=SKY, linewidth=4, label="90% of simulations")

@@ -1,7 +1,7 @@
 """The report: results as one self-contained HTML page."""
 
+from maunder.report._blocks import Figure, Section, Table
 from maunder.report._build import build
-from maunder.report.blocks import Figure, Section, Table
-from maunder.report.page import render
+from maunder.report._page import render
 
 __all__ = ["Figure", "Section", "Table", "build", "render"]

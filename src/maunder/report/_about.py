@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from maunder.report.blocks import Section, Table
+from maunder.report._blocks import Section, Table
 
 _LIBRARIES = ("maunder", "jax", "numpyro", "blackjax", "arviz", "numpy", "scipy", "pandas")
 _CREDITS = (

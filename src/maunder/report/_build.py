@@ -20,9 +20,9 @@ from maunder.errors import InputError
 from maunder.kp.compartment._search import effort_named
 from maunder.progress import bar
 from maunder.report import _about, cycle_outlook, cycle_section, kp_outlook, kp_section
+from maunder.report._blocks import Section
+from maunder.report._page import render
 from maunder.report._store import Store, opened
-from maunder.report.blocks import Section
-from maunder.report.page import render
 
 
 @dataclass(frozen=True)

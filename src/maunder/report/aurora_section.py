@@ -5,7 +5,7 @@ import xarray as xr
 from maunder.kp import aurora
 from maunder.kp._forecasting.tables import percent
 from maunder.plots.aurora import DAYS, view_line
-from maunder.report.blocks import Figure, Section, Table
+from maunder.report._blocks import Figure, Section, Table
 
 _PLACES = {
     "Tromsø": (69.65, 18.96),

@@ -8,7 +8,7 @@ import xarray as xr
 from maunder.cycle.forecasting import tables
 from maunder.cycle.forecasting.verification import OPERATIONAL, OURS
 from maunder.plots import cycle_forecast as plots
-from maunder.report.blocks import Figure, Section, Table
+from maunder.report._blocks import Figure, Section, Table
 
 
 def section(forecast: xr.DataTree) -> Section:

@@ -7,7 +7,7 @@ import xarray as xr
 from maunder.cycle.predictor import WINDOWS
 from maunder.plots import cycle_fit as plots
 from maunder.report import cycle_tables as tables
-from maunder.report.blocks import Figure, Section
+from maunder.report._blocks import Figure, Section
 
 
 def section(study: xr.DataTree) -> Section:

@@ -6,7 +6,7 @@ import xarray as xr
 from maunder.bayes import describe_bayes_factor
 from maunder.cycle.predictor import WINDOWS
 from maunder.plots.cycle_fit import label
-from maunder.report.blocks import Table
+from maunder.report._blocks import Table
 
 # Each fit's title, its name within a sentence, and its window.
 FITS = {

@@ -8,7 +8,7 @@ from maunder import kp
 from maunder.kp._forecasting.tables import forecast_table, percent
 from maunder.plots.kp_forecast import fan_chart
 from maunder.report import aurora_section
-from maunder.report.blocks import Figure, Section, Table
+from maunder.report._blocks import Figure, Section, Table
 
 _WEEK = 7
 _SHOWN_DAYS = (1, 2, 3, 7, 14, 27)

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from maunder.kp.compartment._checks import CALM, STORM
+from maunder.kp.compartment._checks import CALM, DISTURBED
 from maunder.kp.compartment._variants import VARIANTS
 from maunder.plots import kp_fit as plots
 from maunder.plots.posterior import corner
 from maunder.report import kp_tables as tables
-from maunder.report.blocks import Figure, Section, Table
+from maunder.report._blocks import Figure, Section, Table
 from maunder.report.kp_tables import frame_of
 
 
@@ -88,7 +88,7 @@ def _record(fit: xr.DataTree) -> Figure:
         "Kp, sunspots and their daily change",
         plots.record(fit),
         "Three series by date: the day's maximum Kp, the sunspot number, and its daily change.",
-        f"Of {fit.attrs['days']:,} days, {observed['storm']} have Kp above {STORM} and "
+        f"Of {fit.attrs['days']:,} days, {observed['storm']} have Kp above {DISTURBED} and "
         f"{observed['calm']} below {CALM}. Kp first reaches its highest, "
         f"{days['kp_max'].max():.1f}, on {days['kp_max'].idxmax():%Y-%m-%d}. On average "
         f"{days['births'].mean():.1f} spots are born a day.",

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.kp.compartment._checks import CALM, STORM
+from maunder.kp.compartment._checks import CALM, DISTURBED
 from maunder.kp.compartment._fitting import CHECKED_FITS
 from maunder.kp.compartment._model import INITIAL, activated_share
 from maunder.kp.compartment._variants import VARIANTS
-from maunder.report.blocks import Table
+from maunder.report._blocks import Table
 
 
 def frame_of(result: xr.DataTree, group: str) -> pd.DataFrame:
@@ -115,7 +115,7 @@ def check(fit: xr.DataTree) -> Table:
     above = (best > counts["observed"]).mean("path").to_series()
     return Table(
         "Storm and calm days, in the data and simulated",
-        ["Days", f"Storm (Kp > {STORM})", f"Calm (Kp < {CALM})"],
+        ["Days", f"Storm (Kp > {DISTURBED})", f"Calm (Kp < {CALM})"],
         rows,
         f"These are means of {best.sizes['path']} simulations from each of the best IF2 fits. Of "
         f"the first fit's simulations, {above['storm']:.0%} have more storm days than the data and "

@@ -1,5 +1,6 @@
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import jax
@@ -10,10 +11,12 @@ import xarray as xr
 from numpyro.infer.util import log_density
 from scipy import stats
 
-from maunder import data
+from maunder import data, kp, notes
 from maunder.errors import FitError, InputError
 from maunder.kp.compartment import _maximum as maximum
+from maunder.kp.compartment._drivers import drivers
 from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik
+from maunder.kp.compartment._fitting import describe_window
 from maunder.kp.compartment._forecast import forecast_pmf
 from maunder.kp.compartment._posterior import sample_posterior
 from maunder.kp.compartment._simple_models import fit_simple_models
@@ -53,12 +56,12 @@ def enumerated(params, frame):
     *line, s7, s8, active = (int(params[f"init{s}"] * spots[0] + 0.5) for s in "12345678I")
     states = {(s7, s8, active): 1.0}
     births = np.diff(spots, prepend=spots[0]).clip(min=0).astype(int)
-    for kp, born in zip(frame["kp_max"], births, strict=True):
+    for k, born in zip(np.rint(3 * frame["kp_max"]), births, strict=True):
         after = defaultdict(float)
         counts = {n for state in states for n in (*state, line[5])}
         draws = {(n, rate): outcomes(n, params[rate]) for n in counts for rate in RATES[:4]}
         p = -np.expm1(-params["base"] - params["rho"] * np.arange(max(counts) + 1))
-        density = np.ones_like(p) if np.isnan(kp) else stats.binom.pmf(round(3 * kp), 27, p)
+        density = np.ones_like(p) if np.isnan(k) else stats.binom.pmf(k, 27, p)
         for (s7, s8, active), mass in states.items():
             sizes = zip((line[5], s7, s8, active), RATES[:4], strict=True)
             for (d6, a), (d7, b), (d8, c), (r, d) in product(*(draws[key] for key in sizes)):
@@ -78,7 +81,7 @@ def test_equals_the_sum_over_every_path(seed):
 def test_reference_values(window):
     assert exact_loglik(GUESS, window) == pytest.approx(-638.736, abs=5e-4)
     assert exact_loglik(BEST, window) == pytest.approx(-523.105, abs=5e-4)
-    simple = [fit.loglik for fit in fit_simple_models(window).values()]
+    simple = fit_simple_models(window)["loglik"].tolist()
     assert simple == pytest.approx([-689.59, -546.86, -514.59], abs=0.005)
 
 
@@ -107,6 +110,23 @@ def test_a_window_without_data_is_refused():
         exact_loglik(BUSY, record(thirds=[np.nan] * 12))
     with pytest.raises(InputError, match="sunspot number is missing"):
         exact_loglik(BUSY, record(sunspots=[np.nan] * 7 + [5] * 5))
+
+
+@pytest.mark.parametrize("analysis", [kp.loglik, kp.fit, partial(exact_loglik, BUSY)])
+@pytest.mark.parametrize("first", [0, 11, 22])
+def test_a_gap_of_over_a_week_in_the_sunspots_is_refused_by_its_dates(analysis, first):
+    frame = record([8] * 30, [5] * 30)
+    frame.loc[frame.index[first : first + 8], "sunspots"] = np.nan
+    dates = f"2001-01-{first + 1:02} to 2001-01-{first + 8:02}"
+    with pytest.raises(InputError, match=f"8 days, {dates}"):
+        analysis(frame)
+
+
+def test_a_week_without_sunspots_is_bridged_with_a_note_and_so_is_more_after_the_last_kp():
+    frame = record([8] * 24 + [np.nan] * 6, [5] * 11 + [np.nan] * 7 + [9] * 4 + [np.nan] * 8)
+    assert drivers(frame).births.tolist() == [0] * 18 + [4] + [0] * 11
+    facts = [note.facts for note in notes.from_attrs(describe_window(frame))]
+    assert facts == [dict(column="kp_max", days=6), dict(column="sunspots", days=15)]
 
 
 def test_the_reference_maximum_is_reached_from_afar(window):

@@ -8,8 +8,9 @@ import pytest
 
 from maunder import data, kp, pomp
 from maunder.kp import compartment
+from maunder.kp._scale import ROTATION
 from maunder.kp.compartment._model import INITIAL, RATES, init
-from maunder.kp.compartment._variants import ROTATION, VARIANTS
+from maunder.kp.compartment._variants import VARIANTS
 from tests.pomp.models import with_precision, within_error
 
 POINT = dict(Beta_6=0.1, Beta_7=0.13, Beta_8=0.08, gamma=0.5, rho=0.15, base=0.33)

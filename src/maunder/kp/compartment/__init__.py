@@ -1,5 +1,6 @@
 """The compartment model of Kp: the model and its data for the engine, and two sets of values."""
 
+from maunder.kp.compartment._drivers import NEEDS
 from maunder.kp.compartment._model import GUESS, TYPICAL, data, model
 
-__all__ = ["GUESS", "TYPICAL", "data", "model"]
+__all__ = ["GUESS", "NEEDS", "TYPICAL", "data", "model"]

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from maunder.kp._scale import thirds
 from maunder.kp.compartment._drivers import drivers
 
-STORM, CALM = 5, 2  # a storm day has Kp above the one, and a calm day below the other
+DISTURBED, CALM = 5, 2  # a disturbed day has Kp above the one, and a calm day below the other
+# Titles, by the labels in saved results and JSON. Storms proper start two thirds lower, at 5-.
+DAY_KINDS = dict(storm=f"disturbed days (Kp > {DISTURBED})", calm=f"calm days (Kp < {CALM})")
 LONGEST_LAG = 30  # days: past one rotation
 
 
@@ -32,18 +35,17 @@ def correlations(frame: pd.DataFrame) -> xr.Dataset:
     return xr.Dataset({name: by_lag(*pair) for name, pair in series.items()}, {"lag": lags})
 
 
-def storm_and_calm_days(frame: pd.DataFrame, simulated: np.ndarray) -> xr.Dataset:
+def disturbed_and_calm_days(frame: pd.DataFrame, simulated: np.ndarray) -> xr.Dataset:
     """Counts in the data, and on the same days in thirds `simulated` by [fit, path, day]."""
-    thirds = drivers(frame).thirds
-    known = ~np.isnan(thirds)
+    known = ~np.isnan(thirds(frame))
 
     def counts(k: np.ndarray) -> np.ndarray:
-        return np.stack([k[..., known] > 3 * STORM, k[..., known] < 3 * CALM]).sum(-1)
+        return np.stack([k[..., known] > 3 * DISTURBED, k[..., known] < 3 * CALM]).sum(-1)
 
     return xr.Dataset(
         {
-            "observed": ("days", counts(thirds)),
+            "observed": ("days", counts(thirds(frame))),
             "simulated": (("days", "rank", "path"), counts(simulated)),
         },
-        {"days": ["storm", "calm"], "rank": np.arange(1, len(simulated) + 1)},
+        {"days": list(DAY_KINDS), "rank": np.arange(1, len(simulated) + 1)},
     )

@@ -15,9 +15,9 @@ Counts are cut at `size` active spots and half as many activations from one coho
 lower bound, and `covering` widens the cut until the bound stops moving.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import equinox as eqx
 import jax
@@ -29,9 +29,8 @@ from jax.scipy.special import betaln
 from scipy.special import gammaln
 
 from maunder.errors import FitError
-from maunder.kp.compartment._drivers import MAX_SUNSPOTS, TOP, drivers, initial_count
-
-Params = Mapping[str, Any]
+from maunder.kp._scale import TOP
+from maunder.kp.compartment._drivers import MAX_SUNSPOTS, Params, drivers, initial_count
 
 MAX_SIZE = 512
 SEARCH_TOLERANCE = 0.02  # for `covering`: searching needs fewer digits than reporting
@@ -82,7 +81,7 @@ class ExactLikelihood(eqx.Module):
         shares = jnp.stack([params[f"init{stage}"] for stage in range(8, 0, -1)])
         return jnp.append(initial_count(shares, self.first_sunspots), self.births).astype(int)
 
-    def scan(self, params: Params, read: Callable[..., Any], cut: Any) -> Any:
+    def scan(self, params: Params, read: Callable[..., Array], cut: int) -> Array:
         """Run the recursion below `cut`, and stack `read(day, chance, weight, held)` by day.
 
         `chance` is the day's likelihood, and `weight[new, old] * held[gone, old]` is the state's
@@ -98,7 +97,7 @@ class ExactLikelihood(eqx.Module):
         decay = _binomial(count, count[:, None], -jnp.expm1(-params["gamma"]))
         rows = len(count)
 
-        def advance(held: Array, inputs: tuple) -> tuple[Array, Any]:
+        def advance(held: Array, inputs: tuple) -> tuple[Array, Array]:
             day, density, in_s8, in_s7, p6, p7, p8 = inputs
             fresh = _binomial(count, in_s7, p6)
             by_total = _shear(jnp.broadcast_to(density, (rows, len(density))))
@@ -175,7 +174,7 @@ def _hazards(params: Params, cohorts: int) -> list[Array]:
     return hazards
 
 
-def _binomial(k: Any, n: Any, p: Any) -> Array:
+def _binomial(k: Array, n: Array, p: Array) -> Array:
     """The binomial pmf, zero outside 0 <= k <= n, from a table: log-gamma would dominate."""
     table = jnp.asarray(_LOG_FACTORIAL)
     tiny = jnp.finfo(table.dtype).tiny

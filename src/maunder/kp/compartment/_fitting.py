@@ -1,6 +1,6 @@
 """The compartment model's analysis of one window: its likelihood, its fit, and the checks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder import pomp, results
+from maunder import notes, pomp, results
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
 from maunder.kp.compartment import _checks
 from maunder.kp.compartment._exact import exact_loglik
-from maunder.kp.compartment._maximum import DROP, LEVEL, Profile, maximum_and_profiles
+from maunder.kp.compartment._maximum import DROP, LEVEL, RateProfile, maximum_and_profiles
 from maunder.kp.compartment._posterior import sample_posterior
 from maunder.kp.compartment._search import effort_named, ends, exact_or_nan, search
 from maunder.kp.compartment._simple_models import fit_simple_models
-from maunder.kp.compartment._variants import VARIANTS, Variant, variant_named
+from maunder.kp.compartment._variants import VARIANTS, variant_named
+from maunder.notes import Note
+
+type Facts = dict[str, Any]  # by name: numbers, text, and what else JSON holds
 
 FEWEST_DAYS = 10  # a spot born in the window cannot be active before its ninth day
 CHECKED_FITS = 5
@@ -32,7 +35,7 @@ def loglik(
     particles: int = 2000,
     replicates: int = 10,
     seed: int = 0,
-) -> dict[str, Any]:
+) -> Facts:
     """`loglik` and `se` of the days in `frame`, with the facts that they depend on.
 
     `params` replace those of the starting guess. The likelihood is `exact`, or else estimated by
@@ -41,6 +44,7 @@ def loglik(
     variant = variant_named(model, exact=exact)
     p = variant.parameters(params or {})
     facts = dict(params=p, model=model, exact=exact) | describe_window(frame)
+    facts["note_records"] = notes.to_json(notes.from_attrs(facts))
     if exact:
         return dict(loglik=exact_loglik(p, frame), se=0.0) | facts
     data = compartment.data(frame)
@@ -65,7 +69,7 @@ def fit(
     sampled by NUTS.
     """
     variant, settings = variant_named(model, exact=bayes), effort_named(effort)
-    facts: dict[str, Any] = describe_window(frame) | dict(model=model, effort=effort, seed=seed)
+    facts: Facts = describe_window(frame) | dict(model=model, effort=effort, seed=seed)
     if facts["days"] < FEWEST_DAYS:
         raise InputError(f"a fit needs Kp on {FEWEST_DAYS} days; the window has {facts['days']}")
     keys = jax.random.split(jax.random.key(seed), 5)
@@ -88,14 +92,15 @@ def fit(
         "searches": searches,
         "filter": results.to_datatree(one_filter, data),
         "simulation": results.to_datatree(simulations[0], data).drop_nodes("states"),
-        "check": _checks.storm_and_calm_days(frame, np.stack([run.y for run in simulations])),
+        "check": _checks.disturbed_and_calm_days(frame, np.stack([run.y for run in simulations])),
     }
 
     if variant.exact:
         try:
             top, profiles = maximum_and_profiles(leaders, frame, progress=progress)
         except FitError as error:
-            facts["notes"] += f" There is no exact maximum, as {error}."
+            lost = Note("no_maximum", f"There is no exact maximum, as {error}.", model=model)
+            facts |= describe_window(frame, [lost])
         else:
             best, facts["maximum_loglik"] = top.params, exact_loglik(top.params, frame)
             estimates["maximum"] = pd.Series(top.params)
@@ -108,9 +113,9 @@ def fit(
         facts |= {name: posterior.attrs[name] for name in ("max_rhat", "min_ess", "divergences")}
 
     groups["estimates"] = estimates.to_xarray()
-    groups["comparison"] = _comparison(model, variant, facts, frame).to_xarray()
+    groups["comparison"] = _comparison(facts, frame).to_xarray()
     result = xr.DataTree.from_dict(groups)
-    result.attrs = facts | {"notes": facts["notes"].strip()}
+    result.attrs = facts
     return result
 
 
@@ -127,31 +132,32 @@ def compare(
     groups = {f"fits/{name}": one for name, one in fits.items()}
     result = xr.DataTree.from_dict(groups | {"comparison": comparison.to_xarray()})
     best = next(name for name in comparison.index if name in VARIANTS)
-    result.attrs = describe_window(frame) | dict(best=best, effort=effort, seed=seed)
+    shared = {name: fits[best].attrs[name] for name in describe_window(frame)}
+    result.attrs = shared | dict(best=best, effort=effort, seed=seed)
     return result
 
 
-def describe_window(frame: pd.DataFrame) -> dict[str, Any]:
-    """What a result records of its data, with `notes` on how gaps were treated."""
-    no_kp, no_sunspots = (int(frame[name].isna().sum()) for name in ("kp_max", "sunspots"))
-    notes = []
-    if no_kp:
-        notes.append(f"Days without Kp add nothing to the likelihood; the window has {no_kp}.")
-    if no_sunspots:
-        notes.append(
-            f"Days without a sunspot number take the last known one; the window has {no_sunspots}."
-        )
+def describe_window(frame: pd.DataFrame, further: Iterable[Note] = ()) -> Facts:
+    """What a result records of its data, with notes on how gaps were treated and any `further`."""
+    treatments = dict(
+        kp_max="Days without Kp add nothing to the likelihood",
+        sunspots="Days without a sunspot number take the last known one",
+    )
+    gaps = [
+        Note("missing_days", f"{how}; the window has {days}.", column=name, days=days)
+        for name, how in treatments.items()
+        if (days := frame[name].isna().sum())
+    ]
     return {
         "start": frame.index[0].date().isoformat(),
         "end": frame.index[-1].date().isoformat(),
-        "days": len(frame) - no_kp,
+        "days": int(frame["kp_max"].count()),
         "sunspot_scale": frame.attrs.get("sunspot_scale") or "unknown",
         "sources": ", ".join(frame.attrs.get("sources", ())),
-        "notes": " ".join(notes),
-    }
+    } | notes.to_attrs([*gaps, *further])
 
 
-def _profile_tree(name: str, profile: Profile) -> xr.DataTree:
+def _profile_tree(name: str, profile: RateProfile) -> xr.DataTree:
     """In the layout of the engine's profiles, so that the same plot draws it."""
     values, logliks = np.transpose([(point.params[name], point.loglik) for point in profile.points])
     points = xr.Dataset(
@@ -167,22 +173,15 @@ def _profile_tree(name: str, profile: Profile) -> xr.DataTree:
     return xr.DataTree.from_dict({"profile": points, "interval": interval})
 
 
-def _comparison(
-    model: str, variant: Variant, facts: Mapping[str, Any], frame: pd.DataFrame
-) -> pd.DataFrame:
+def _comparison(facts: Facts, frame: pd.DataFrame) -> pd.DataFrame:
     """The fit and the simple models by AIC. Initial values count as parameters: they are fitted.
 
     IF2's best point is short of the maximum by an unknown amount, so it gives no AIC.
     """
-    rows: dict[str, tuple] = {
-        name: (*simple, 0.0) for name, simple in fit_simple_models(frame).items()
-    }
+    model, table = facts["model"], fit_simple_models(frame).assign(se=0.0)
     exact = facts.get("maximum_loglik", facts["exact_loglik"])
     value = (facts["loglik"], facts["se"]) if np.isnan(exact) else (exact, 0.0)
-    rows[model] = (variant.description, len(variant.guess), *value)
-    table = pd.DataFrame.from_dict(
-        rows, orient="index", columns=["description", "parameters", "loglik", "se"]
-    )
+    table.loc[model] = (VARIANTS[model].description, len(VARIANTS[model].guess), *value)
     table["aic"] = 2 * (table["parameters"] - table["loglik"])
     if "maximum_loglik" not in facts:
         table.loc[model, "aic"] = np.nan

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from maunder.kp.compartment._exact import ExactLikelihood, Params, kp_pmf
+from maunder.kp.compartment._drivers import Params
+from maunder.kp.compartment._exact import ExactLikelihood, kp_pmf
 from maunder.kp.compartment._maximum import maximise
 from maunder.kp.compartment._model import TYPICAL
 

@@ -1,6 +1,6 @@
 """The maximum of the exact likelihood, and profile intervals around it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from jax import Array
 from scipy import interpolate, optimize, stats
 
 from maunder.errors import FitError
-from maunder.kp.compartment._drivers import initial_count
+from maunder.kp.compartment._drivers import Point, initial_count
 from maunder.kp.compartment._exact import SEARCH_TOLERANCE, ExactLikelihood, exact_loglik
 from maunder.kp.compartment._model import INITIAL, TYPICAL
 from maunder.progress import bar
@@ -27,11 +27,11 @@ _WIDEST = 128  # beyond this cut a gradient takes seconds, and a search hours
 
 
 class Maximum(NamedTuple):
-    params: dict[str, float]
+    params: Point
     loglik: float
 
 
-class Profile(NamedTuple):
+class RateProfile(NamedTuple):
     """The best fit at each of a rate's increasing values, and its 95% interval.
 
     An end that the data leave open is the limit of the rate's range. It is NaN if the exact
@@ -46,14 +46,12 @@ class Profile(NamedTuple):
 class OutOfReach(FitError):
     """A climb came to `params`, where the exact likelihood is too costly to follow."""
 
-    def __init__(self, message: str, params: Mapping[str, float]) -> None:
+    def __init__(self, message: str, params: Point) -> None:
         super().__init__(message)
         self.params = params
 
 
-def maximise(
-    start: Mapping[str, float], frame: pd.DataFrame, *, initial_values: bool = True
-) -> Maximum:
+def maximise(start: Point, frame: pd.DataFrame, *, initial_values: bool = True) -> Maximum:
     """Climb from `start` to a local maximum of the exact likelihood.
 
     The rates follow its gradient. The initial values act only through whole numbers of spots, so
@@ -66,7 +64,7 @@ def maximise(
         return _with_initial_values(likelihood, best, _rates(params)) if initial_values else best
 
 
-def highest_maximum(starts: Sequence[Mapping[str, float]], frame: pd.DataFrame) -> Maximum:
+def highest_maximum(starts: Sequence[Point], frame: pd.DataFrame) -> Maximum:
     """The best of the maxima from `starts` and from a typical point.
 
     There are often several, since one long-lived spot can stand in for a part of `base`. If a
@@ -90,23 +88,23 @@ def highest_maximum(starts: Sequence[Mapping[str, float]], frame: pd.DataFrame) 
     return top
 
 
-def profile(name: str, top: Maximum, frame: pd.DataFrame) -> Profile:
+def _profile_rate(name: str, top: Maximum, frame: pd.DataFrame) -> RateProfile:
     """Profile one rate over the others and, around the interval's ends, the initial values."""
     with jax.enable_x64(True):
         likelihood = ExactLikelihood.of(frame)
         (below, lower), (above, upper) = (_walk(likelihood, name, top, way) for way in (-1, 1))
-    return Profile([*reversed(below), top, *above], lower, upper)
+    return RateProfile([*reversed(below), top, *above], lower, upper)
 
 
 def maximum_and_profiles(
-    starts: Sequence[Mapping[str, float]], frame: pd.DataFrame, *, progress: bool = False
-) -> tuple[Maximum, dict[str, Profile]]:
+    starts: Sequence[Point], frame: pd.DataFrame, *, progress: bool = False
+) -> tuple[Maximum, dict[str, RateProfile]]:
     """Profile every rate at the highest maximum. A profile that finds a higher starts it over."""
-    names, profiles = _rates(starts[0]), dict[str, Profile]()
+    names, profiles = _rates(starts[0]), dict[str, RateProfile]()
     with bar("Exact maximum and profiles" if progress else None, len(names)) as shown:
         top = highest_maximum(starts, frame)
         while missing := [name for name in names if name not in profiles]:
-            profiles[missing[0]] = profile(missing[0], top, frame)
+            profiles[missing[0]] = _profile_rate(missing[0], top, frame)
             shown.update(1)
             highest = max(profiles[missing[0]].points, key=lambda point: point.loglik)
             if highest.loglik > top.loglik + 2 * SEARCH_TOLERANCE:
@@ -115,7 +113,7 @@ def maximum_and_profiles(
     return top, profiles
 
 
-def _rates(params: Mapping[str, float]) -> list[str]:
+def _rates(params: Point) -> list[str]:
     return [name for name in params if name not in INITIAL]
 
 
@@ -123,7 +121,7 @@ def _ceiling(name: str) -> float:
     return 1.0 if name == "capable" else HIGHEST
 
 
-def _covering(likelihood: ExactLikelihood, params: Mapping[str, float]) -> ExactLikelihood:
+def _covering(likelihood: ExactLikelihood, params: Point) -> ExactLikelihood:
     try:
         return likelihood.covering(params, SEARCH_TOLERANCE, _WIDEST)
     except FitError as error:
@@ -131,17 +129,15 @@ def _covering(likelihood: ExactLikelihood, params: Mapping[str, float]) -> Exact
 
 
 @jax.jit
-def _value_and_score(
-    likelihood: ExactLikelihood, params: dict[str, float]
-) -> tuple[Array, dict[str, Array]]:
+def _value_and_score(likelihood: ExactLikelihood, params: Point) -> tuple[Array, dict[str, Array]]:
     return jax.value_and_grad(lambda params: likelihood(params))(params)
 
 
-def _climb(likelihood: ExactLikelihood, params: dict[str, float], free: Sequence[str]) -> Maximum:
+def _climb(likelihood: ExactLikelihood, params: Point, free: Sequence[str]) -> Maximum:
     """Maximise over the rates named in `free`, widening the cut if the climb runs into it."""
     likelihood = _covering(likelihood, params)
 
-    def at(roots: np.ndarray) -> dict[str, float]:
+    def at(roots: np.ndarray) -> Point:
         return params | dict(zip(free, ((roots / _SCALE) ** 2).tolist(), strict=True))
 
     def loss(roots: np.ndarray) -> tuple[float, np.ndarray]:

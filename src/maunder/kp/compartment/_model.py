@@ -6,9 +6,6 @@ active spot decays (R) at the rate gamma. The day's maximum Kp, in thirds, is
     k ~ Binomial(27, 1 - exp(-base - rho I))
 """
 
-from collections.abc import Mapping
-from typing import Any
-
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -17,9 +14,10 @@ from jax.scipy.special import gammaln
 from numpyro.distributions import constraints
 
 from maunder import pomp
-from maunder.kp.compartment._drivers import TOP, drivers, initial_count
+from maunder.kp._scale import TOP
+from maunder.kp.compartment._drivers import drivers, initial_count
 
-type Values = Mapping[str, Any]
+type Values = dict[str, Array]  # a state, the parameters or the covariates
 
 RATES = ("Beta_6", "Beta_7", "Beta_8", "gamma", "rho", "base")
 INITIAL = tuple(f"init{stage}" for stage in "12345678I")
@@ -39,13 +37,13 @@ SUPPORT = dict.fromkeys(RATES, constraints.positive)
 SUPPORT |= dict.fromkeys(INITIAL, constraints.unit_interval)
 
 
-def init(draw: pomp.Draw, p: Values, u: Values) -> dict[str, Array]:
+def init(draw: pomp.Draw, p: Values, u: Values) -> Values:
     x = {f"S{day}": initial_count(p[f"init{day}"], u["sunspots"]) for day in range(1, 9)}
     x["I"] = initial_count(p["initI"], u["sunspots"])
     return x | {"R": jnp.maximum(u["sunspots"] - sum(x.values()), 0)}
 
 
-def step(draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array) -> dict[str, Array]:
+def step(draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array) -> Values:
     def leaving(state: str, rate: str) -> Array:
         return draw(pomp.Binomial(x[state], -jnp.expm1(-p[rate])))
 
@@ -85,6 +83,6 @@ def data(frame: pd.DataFrame) -> pomp.Data:
     return pomp.Data(thirds, frame.index, t0=frame.index[0], covariates=covariates)
 
 
-def activated_share(p: Values) -> Any:
+def activated_share(p: pd.Series | pd.DataFrame) -> float | pd.Series:
     """The share of new spots that ever become active."""
     return -np.expm1(-p["Beta_6"] - p["Beta_7"] - p["Beta_8"]) * p.get("capable", 1)

@@ -1,7 +1,5 @@
 """The posterior of the compartment model's rates, by NUTS on the exact likelihood."""
 
-from collections.abc import Mapping
-
 import jax
 import numpy as np
 import numpyro
@@ -10,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from maunder import bayes
+from maunder.kp.compartment._drivers import Point
 from maunder.kp.compartment._exact import SEARCH_TOLERANCE, ExactLikelihood
 from maunder.kp.compartment._model import INITIAL
 
@@ -19,7 +18,7 @@ _WIDEST = 64  # beyond this cut a run takes hours
 
 
 def sample_posterior(
-    key: jax.Array, frame: pd.DataFrame, near: Mapping[str, float], *, progress: bool = False
+    key: jax.Array, frame: pd.DataFrame, near: Point, *, progress: bool = False
 ) -> xr.DataTree:
     """Sample the rates, with the initial values held as in `near`, a point of high likelihood.
 
@@ -49,7 +48,7 @@ def sample_posterior(
 
 
 def _model(
-    likelihood: ExactLikelihood, priors: dict[str, dist.Distribution], initial: dict[str, float]
+    likelihood: ExactLikelihood, priors: dict[str, dist.Distribution], initial: Point
 ) -> None:
     rates = {name: numpyro.sample(name, prior) for name, prior in priors.items()}
     numpyro.factor("kp", likelihood(rates | initial))

@@ -10,6 +10,7 @@ import xarray as xr
 from maunder import pomp, results
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
+from maunder.kp.compartment._drivers import Point
 from maunder.kp.compartment._exact import exact_loglik
 from maunder.kp.compartment._model import INITIAL
 from maunder.kp.compartment._variants import Variant
@@ -43,7 +44,7 @@ def if2_method(variant: Variant, data: pomp.Data, particles: int) -> pomp.If2:
     return pomp.If2(variant.model, data, particles, rw_sd=rw_sd, cooling=0.5, initial=INITIAL)
 
 
-def global_starts(key: jax.Array, variant: Variant, count: int) -> list[dict[str, float]]:
+def global_starts(key: jax.Array, variant: Variant, count: int) -> list[Point]:
     low, high = np.transpose(list(variant.box.values()))
     # Never exactly zero, where a search could not move.
     shares = np.asarray(jax.random.uniform(key, (count, len(low)), minval=1e-6))
@@ -94,7 +95,7 @@ def search(
     return tree
 
 
-def ends(searches: xr.DataTree) -> list[dict[str, float]]:
+def ends(searches: xr.DataTree) -> list[Point]:
     """Where each search ended; in order of rank, once they have been judged."""
     table = searches["params"].to_dataset().to_dataframe().astype(float)
     if "likelihood" in searches:
@@ -102,7 +103,7 @@ def ends(searches: xr.DataTree) -> list[dict[str, float]]:
     return table.to_dict("records")
 
 
-def exact_or_nan(variant: Variant, params: dict[str, float], frame: pd.DataFrame) -> float:
+def exact_or_nan(variant: Variant, params: Point, frame: pd.DataFrame) -> float:
     """NaN for a model without an exact likelihood, a failed search, or a point out of reach."""
     if not variant.exact or np.isnan(list(params.values())).any():
         return np.nan

@@ -1,37 +1,29 @@
 """Models of Kp that ignore the Sun, which a fit of the compartment model has to beat."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 from scipy import optimize, special, stats
 
-from maunder.kp.compartment._drivers import TOP, drivers
+from maunder.kp._scale import TOP, thirds
 
 
-class SimpleFit(NamedTuple):
-    description: str
-    parameters: int
-    loglik: float
-
-
-def fit_simple_models(frame: pd.DataFrame) -> dict[str, SimpleFit]:
+def fit_simple_models(frame: pd.DataFrame) -> pd.DataFrame:
     """Maximum log-likelihoods on exactly the days that the compartment model is scored on.
 
     Where yesterday's Kp is unknown, as on the first day, the autoregression uses the mean.
     """
-    thirds = drivers(frame).thirds
-    known = ~np.isnan(thirds)
-    k = thirds[known]
-    yesterday = np.nan_to_num(np.append(np.nan, thirds[:-1]), nan=k.mean())[known]
+    days = pd.Series(thirds(frame))
+    k = days.dropna().to_numpy()
+    yesterday = days.shift().fillna(k.mean())[days.notna()]
     constant = np.ones((len(k), 1))
     lagged = np.column_stack([constant, (yesterday - k.mean()) / TOP])
     binomial = float(stats.binom.logpmf(k, TOP, k.mean() / TOP).sum())
-    return {
-        "binomial": SimpleFit("Independent binomial", 1, binomial),
-        "beta_binomial": SimpleFit("Independent beta-binomial", 2, _beta_binomial(k, constant)),
-        "autoregression": SimpleFit("Beta-binomial autoregression", 3, _beta_binomial(k, lagged)),
+    rows = {
+        "binomial": ("Independent binomial", 1, binomial),
+        "beta_binomial": ("Independent beta-binomial", 2, _beta_binomial(k, constant)),
+        "autoregression": ("Beta-binomial autoregression", 3, _beta_binomial(k, lagged)),
     }
+    return pd.DataFrame.from_dict(rows, "index", columns=["description", "parameters", "loglik"])
 
 
 def _beta_binomial(k: np.ndarray, design: np.ndarray) -> float:

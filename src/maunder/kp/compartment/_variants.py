@@ -1,20 +1,21 @@
 """The compartment model, and three changes to it that each add one parameter."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 
 import jax.numpy as jnp
 from jax import Array
-from numpyro.distributions import constraints
+from numpyro.distributions.constraints import Constraint, positive, unit_interval
 
 from maunder import pomp
 from maunder.errors import InputError
+from maunder.kp._scale import ROTATION, TOP
 from maunder.kp.compartment import _model as basic
-from maunder.kp.compartment._drivers import TOP
+from maunder.kp.compartment._drivers import Point
 from maunder.kp.compartment._model import Values
 
-ROTATION = 27  # days
+type Range = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class Variant:
 
     description: str
     model: pomp.Model
-    guess: dict[str, float]
-    box: dict[str, tuple[float, float]]
+    guess: Point
+    box: dict[str, Range]
     change: str = ""
     exact: bool = True
 
@@ -33,14 +34,14 @@ class Variant:
         """The parameters that are not initial values."""
         return [name for name in self.guess if name not in basic.INITIAL]
 
-    def parameters(self, changes: Mapping[str, float]) -> dict[str, float]:
+    def parameters(self, changes: Mapping[str, float]) -> Point:
         """The starting guess with `changes`, whose names and ranges are checked."""
         for name, value in changes.items():
             if name not in self.guess:
                 close = get_close_matches(name, self.guess, n=1)
                 hint = f"did you mean {close[0]}?" if close else f"it has {', '.join(self.guess)}"
                 raise InputError(f"the model has no parameter {name!r}; {hint}")
-            if self.model.support[name] is constraints.unit_interval:
+            if self.model.support[name] is unit_interval:
                 if not 0 <= value <= 1:
                     raise InputError(f"parameter {name} must lie between 0 and 1, not {value:g}")
             elif not 0 < value < float("inf"):
@@ -48,20 +49,18 @@ class Variant:
         return self.guess | dict(changes)
 
 
-def _inert_step(draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array) -> dict[str, Array]:
+def _inert_step(draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array) -> Values:
     """Spots that can never become active are not counted."""
     capable = draw(pomp.Binomial(u["births"], p["capable"]))
     return basic.step(draw, x, p, u, dt) | {"S1": capable}
 
 
-def _returning_init(draw: pomp.Draw, p: Values, u: Values) -> dict[str, Array]:
+def _return_init(draw: pomp.Draw, p: Values, u: Values) -> Values:
     x = basic.init(draw, p, u)
     return x | {"travelling": jnp.zeros(ROTATION, x["I"].dtype)}
 
 
-def _returning_step(
-    draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array
-) -> dict[str, Array]:
+def _return_step(draw: pomp.Draw, x: Values, p: Values, u: Values, dt: Array) -> Values:
     """`travelling` counts the spots that became active on each day of the last rotation."""
     after = basic.step(draw, x, p, u, dt)
     after["I"] += draw(pomp.Binomial(x["travelling"][0], p["recur"]))
@@ -75,48 +74,34 @@ def _beta_binomial_observe(x: Values, p: Values, u: Values) -> pomp.BetaBinomial
     return pomp.BetaBinomial(TOP, -jnp.expm1(-rate) / p["dispersion"], low / p["dispersion"])
 
 
+def _adding(
+    name: str, support: Constraint, guess: float, box: Range, **changed: Callable
+) -> tuple[pomp.Model, Point, dict[str, Range]]:
+    """The basic model, guess and box, with one more parameter and the `changed` functions."""
+    init, step, observe = (changed.get(f, getattr(basic, f)) for f in ("init", "step", "observe"))
+    supports = basic.SUPPORT | {name: support}
+    model = pomp.Model(init, step, observe, support=supports, precision=basic.model.precision)
+    return model, basic.GUESS | {name: guess}, basic.BOX | {name: box}
+
+
 VARIANTS = {
     "basic": Variant("Compartment model", basic.model, basic.GUESS, basic.BOX),
     "inert": Variant(
         "Compartment model with inert spots",
-        pomp.Model(
-            basic.init,
-            _inert_step,
-            basic.observe,
-            support=basic.SUPPORT | dict(capable=constraints.unit_interval),
-            precision=basic.model.precision,
-        ),
-        basic.GUESS | dict(capable=0.5),
-        basic.BOX | dict(capable=(0.05, 0.95)),
+        *_adding("capable", unit_interval, 0.5, (0.05, 0.95), step=_inert_step),
         "Only the share capable of new spots can ever become active. Lower Betas do just the "
         "same, so capable is not identified and only the initial spots can change the fit.",
     ),
     "returning": Variant(
         "Compartment model with returning spots",
-        pomp.Model(
-            _returning_init,
-            _returning_step,
-            basic.observe,
-            support=basic.SUPPORT | dict(recur=constraints.unit_interval),
-            precision=basic.model.precision,
-        ),
-        basic.GUESS | dict(recur=0.2),
-        basic.BOX | dict(recur=(0.01, 0.6)),
+        *_adding("recur", unit_interval, 0.2, (0.01, 0.6), init=_return_init, step=_return_step),
         f"A spot travels on after it decays, and with the chance recur it is active again "
         f"{ROTATION} days after it became so.",
         exact=False,
     ),
     "beta-binomial": Variant(
         "Compartment model with beta-binomial Kp",
-        pomp.Model(
-            basic.init,
-            basic.step,
-            _beta_binomial_observe,
-            support=basic.SUPPORT | dict(dispersion=constraints.positive),
-            precision=basic.model.precision,
-        ),
-        basic.GUESS | dict(dispersion=0.03),
-        basic.BOX | dict(dispersion=(0.005, 0.1)),
+        *_adding("dispersion", positive, 0.03, (0.005, 0.1), observe=_beta_binomial_observe),
         "The binomial's chance varies from day to day, by a beta distribution whose "
         "concentration is 1 / dispersion.",
     ),

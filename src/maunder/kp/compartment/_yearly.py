@@ -9,12 +9,14 @@ import xarray as xr
 from maunder import pomp
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
+from maunder.kp.compartment._drivers import NEEDS, Point, drivers
 from maunder.kp.compartment._fitting import describe_window
 from maunder.kp.compartment._maximum import highest_maximum
 from maunder.kp.compartment._model import activated_share
 from maunder.kp.compartment._search import exact_or_nan, global_starts, if2_method
 from maunder.kp.compartment._simple_models import fit_simple_models
 from maunder.kp.compartment._variants import VARIANTS
+from maunder.notes import Note
 from maunder.progress import bar
 
 FEWEST_DAYS = 300
@@ -25,16 +27,20 @@ _BASIC = VARIANTS["basic"]
 
 
 def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> xr.DataTree:
-    """Fit each year that has Kp and sunspots on at least 300 days.
+    """Fit each year with Kp and sunspots on 300 days and no long gap. Notes name the others.
 
     All years' IF2 searches run as one batch over the devices, and each year's best is taken to
     the exact maximum. The group `years` has the parameters, the share of spots `activated`,
     their `life`, the mean `sunspots`, `loglik`, and the autoregression's `baseline_loglik`.
     """
-    known = frame[["kp_max", "sunspots"]].notna().all(axis=1).groupby(frame.index.year).sum()
-    years = {year: _padded(frame, year) for year in known.index[known >= FEWEST_DAYS]}
+    years, left_out = {}, []
+    for year, days in frame.groupby(frame.index.year):
+        try:
+            years[year] = _whole_year(days)
+        except InputError as error:
+            left_out.append(Note("year_left_out", f"{year} is left out, as {error}.", year=year))
     if not years:
-        raise InputError(f"no calendar year has Kp and sunspots on {FEWEST_DAYS} days or more")
+        raise InputError(f"no calendar year can be fitted. {' '.join(left_out[:3])}")
     start_key, search_key = jax.random.split(jax.random.key(seed))
     starts = pomp.stack(global_starts(start_key, _BASIC, SEARCHES * len(years)))
     series = pomp.stack([compartment.data(days) for days in years.values()])
@@ -50,13 +56,15 @@ def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> 
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")
     table["activated"], table["life"] = activated_share(table), 1 / table["gamma"]
     result = xr.DataTree.from_dict({"years": table.to_xarray()})
-    result.attrs = describe_window(frame) | {"seed": seed}
+    result.attrs = describe_window(frame, left_out) | {"seed": seed}
     return result
 
 
-def _padded(frame: pd.DataFrame, year: int) -> pd.DataFrame:
+def _whole_year(days: pd.DataFrame) -> pd.DataFrame:
     """The year's days, and missing ones up to 366, so that all years compile as one."""
-    days = frame[frame.index.year == year]
+    drivers(days)  # refuses a long gap
+    if (known := len(days.dropna(subset=NEEDS))) < FEWEST_DAYS:
+        raise InputError(f"it has Kp and sunspots on {known} days, and a fit needs {FEWEST_DAYS}")
     return days.reindex(pd.date_range(days.index[0], periods=366))
 
 
@@ -66,11 +74,11 @@ def _search(series: pomp.Data, key: jax.Array, task: tuple[jax.Array, dict]) -> 
     return pomp.iterate(key, method, start, PASSES).params
 
 
-def _finish(ends: list[dict[str, float]], days: pd.DataFrame) -> dict[str, float]:
+def _finish(ends: list[Point], days: pd.DataFrame) -> dict[str, float]:
     """A year's row. Its parameters are NaN if the exact maximum is out of reach."""
     row = {
         "sunspots": days["sunspots"].mean(),
-        "baseline_loglik": fit_simple_models(days)["autoregression"].loglik,
+        "baseline_loglik": fit_simple_models(days).loc["autoregression", "loglik"],
     }
     logliks = np.nan_to_num([exact_or_nan(_BASIC, end, days) for end in ends], nan=-np.inf)
     try:

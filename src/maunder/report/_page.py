@@ -11,7 +11,7 @@ import matplotlib.figure
 from PIL import Image
 
 from maunder import __version__
-from maunder.report import blocks
+from maunder.report import _blocks as blocks
 
 PHONE_WIDTH = 4.6  # inches, at which 10-point text is still 11 pixels on a phone
 MAX_PHONE_PANELS = 9  # a larger grid has no room to give, and is left to be zoomed
