@@ -16,7 +16,8 @@ import pandas as pd
 
 from maunder import data, kp, scores
 from maunder.kp._forecasting import official
-from maunder.kp._forecasting.history import DAY, KP
+from maunder.kp._forecasting.history import DAY
+from maunder.kp._scale import KP_VALUES, STORM
 
 SHIPPED = Path(official.__file__).with_name("official_weights.csv")
 STALE = 365  # the lead that stands for data too old to hold anything but the season
@@ -29,7 +30,7 @@ def forecasts(train_end, start, end):
     return kp.hindcast(record, **period, leads=[*range(1, 28), STALE], baselines=[])["forecasts"]
 
 
-def own_pmf(ours, cases, leads):
+def our_pmf(ours, cases, leads):
     pick = pd.DataFrame(dict(date=cases["date"], lead=leads)).to_xarray()
     return ours["pmf"].sel(date=pick["date"], lead=pick["lead"]).to_numpy()
 
@@ -41,19 +42,19 @@ def observed(ours, cases):
 def fit_weights(ours, three, known_from):
     for day in (1, 2, 3):
         cases = three[(three["day"] == day) & (three["date"] <= known_from)]
-        for own_lead in official.OWN_LEADS:
-            mean = own_pmf(ours, cases, own_lead if own_lead <= 27 else STALE) @ KP
+        for lead in official.FITTED_LEADS:
+            mean = our_pmf(ours, cases, lead if lead <= 27 else STALE) @ KP_VALUES
             bias = np.sum(cases["kp"] - observed(ours, cases)) / (len(cases) + PRIOR_DAYS)
             pull, error = cases["kp"] - bias - mean, observed(ours, cases) - mean
             weight = (pull @ error + PRIOR_DAYS / 2) / (pull @ pull + PRIOR_DAYS)
-            yield known_from, day, own_lead, bias, np.clip(weight, 0, 1)
+            yield known_from, day, lead, bias, np.clip(weight, 0, 1)
 
 
 def weights(ours, three):
     first, last = three["date"].min(), three["date"].max()
     dates = [pd.Timestamp("1900-01-01"), *pd.date_range(first, last - DAY, freq="ME"), last]
     rows = [row for known_from in dates for row in fit_weights(ours, three, known_from)]
-    return pd.DataFrame(rows, columns=["known_from", "day", "own_lead", "bias", "weight"])
+    return pd.DataFrame(rows, columns=["known_from", "day", "lead", "bias", "weight"])
 
 
 def trial():
@@ -62,7 +63,7 @@ def trial():
     days = ours["observed"].to_dataframe("kp").reset_index()
     three = [days.assign(day=n, kp=days["kp"] + n * np.sin(days.index)) for n in (1, 2, 3)]
     table = weights(ours, pd.concat(three, ignore_index=True))
-    return table[["bias", "weight"]].tail(3 * len(official.OWN_LEADS))
+    return table[["bias", "weight"]].tail(3 * len(official.FITTED_LEADS))
 
 
 def compare(label, ours, cases, forecast, rival):
@@ -78,18 +79,19 @@ def compare(label, ours, cases, forecast, rival):
 
 
 def score_three_days(label, ours, three, leads):
-    alone = own_pmf(ours, three, leads)
+    alone = our_pmf(ours, three, leads)
     blended = alone.copy()
     for origin, cases in three.groupby("origin"):
         rows, as_of = cases.index, origin.tz_localize("UTC")
         blended[rows] = official.blend(alone[rows], leads[rows].to_numpy(), cases, as_of)
     for day, cases in three.groupby("day"):
-        own, both = alone[cases.index], blended[cases.index]
-        compare(f"day {day}{label}: maunder to NOAA", ours, cases, own @ KP, cases["kp"])
-        compare(f"day {day}{label}: --official to maunder", ours, cases, both @ KP, own @ KP)
+        pmfs = blended[cases.index], alone[cases.index]
+        both, single = (pmf @ KP_VALUES for pmf in pmfs)
+        compare(f"day {day}{label}: maunder to NOAA", ours, cases, single, cases["kp"])
+        compare(f"day {day}{label}: --official to maunder", ours, cases, both, single)
         outcome = np.rint(3 * observed(ours, cases))
-        rps = [scores.rps(pmf, outcome, step=1 / 3).mean() for pmf in (both, own)]
-        brier = [scores.brier(pmf[:, 14:].sum(1), outcome >= 14).mean() for pmf in (both, own)]
+        rps = [scores.rps(pmf, outcome, step=1 / 3).mean() for pmf in pmfs]
+        brier = [scores.brier(pmf[:, STORM:].sum(1), outcome >= STORM).mean() for pmf in pmfs]
         print("    RPS {:.3f} to {:.3f}, storm Brier score {:.4f} to {:.4f}".format(*rps, *brier))
 
 
@@ -115,7 +117,7 @@ def main():
     for low, high in ((1, 3), (4, 27)):
         cases = outlook[outlook["day"].between(low, high)]
         label = f"27-day outlook, days {low} to {high}: maunder to NOAA"
-        compare(label, ours, cases, own_pmf(ours, cases, cases["day"]) @ KP, cases["kp"])
+        compare(label, ours, cases, our_pmf(ours, cases, cases["day"]) @ KP_VALUES, cases["kp"])
     score_three_days("", ours, three, three["day"])
     score_three_days(", data a year old", ours, three, pd.Series(STALE, three.index))
 

@@ -13,9 +13,11 @@ import pandas as pd
 from maunder import data, scores
 from maunder.data import last_day
 from maunder.kp._forecasting import baselines, paths, state_space
+from maunder.kp._forecasting.baselines import Task
 from maunder.kp._forecasting.forecaster import Distributions, fit_maximum, fitted
-from maunder.kp._forecasting.history import KP, SLOTS, known_by, thirds, to_kp
+from maunder.kp._forecasting.history import SLOTS, known_by
 from maunder.kp._forecasting.predictors import Predictors
+from maunder.kp._scale import KP_VALUES, thirds, to_kp
 
 LEADS = np.array([1, 2, 3, 7, 14, 27])
 history = known_by(data.daily(), last_day("2008-12-31"))
@@ -24,7 +26,7 @@ targets = np.arange(trained + 27, len(history))
 origins = targets - LEADS[:, None]
 outcomes = thirds(history)
 model = fitted(history[:trained])
-trailing_year = baselines.climatology(history, trained, np.arange(len(history)), LEADS)[1]
+trailing_year = baselines.climatology(Task(history, trained, np.arange(len(history)), LEADS))[1]
 
 
 class Without(Predictors):
@@ -45,8 +47,8 @@ class Without(Predictors):
 
 def skill(pmf, origins):
     observed = outcomes[origins + LEADS[:, None]]
-    own, reference = (scores.rps(p, observed) for p in (pmf, trailing_year[origins]))
-    return list(map(scores.skill, own, reference))
+    ours, reference = (scores.rps(p, observed) for p in (pmf, trailing_year[origins]))
+    return list(map(scores.skill, ours, reference))
 
 
 def skill_of(daily, origins=origins):
@@ -77,7 +79,7 @@ table = {
     "without sunspots and flux": without("sunspots", "flux"),
     "state only": without(*set(predictors.at(origins[0], origins[0]).centre) - {"state"}),
     "from daily maxima only": daily_only(),
-    "regression": skill(baselines.regression(history, trained, origins, LEADS)[1], origins),
+    "regression": skill(baselines.regression(Task(history, trained, origins, LEADS))[1], origins),
 }
 
 # Paths, from every fifth day.
@@ -90,7 +92,7 @@ for start in starts:
         start, model.state_space, *state, history.index[start + 1 :][:27], 500
     )
     maxima = to_kp(activity + spots[start]).max(axis=-1)[:, LEADS - 1]
-    raw.append(np.mean(maxima[..., None] == KP, axis=0))
+    raw.append(np.mean(maxima[..., None] == KP_VALUES, axis=0))
     kp = paths.with_maxima(activity, full.pmf(np.full(27, start), np.arange(1, 28)))
     kp = np.concatenate([kp, history[SLOTS].to_numpy()[None, start + 1 : start + 28]]) + 0.01
     night = np.concatenate([kp[:, :-1, 7:], kp[:, 1:, :2]], axis=-1).max(axis=-1)

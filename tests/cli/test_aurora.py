@@ -25,7 +25,7 @@ def known_forecast(monkeypatch):
         tree.attrs = dict(as_of=as_of, last_datum=as_of, data_age_days=0, notes="")
         return tree
 
-    monkeypatch.setattr("maunder.kp.forecast", forecast)
+    monkeypatch.setattr("maunder.kp.aurora._outlook.forecast", forecast)
 
 
 @pytest.mark.parametrize(("longitude", "first"), [(-180, 27), (-87.4, 27), (0, 27), (147.33, 28)])
@@ -54,7 +54,7 @@ def test_the_first_night_is_the_one_in_progress_or_else_the_coming_one(
     maunder_json, monkeypatch, longitude, hour, first
 ):
     clock = SimpleNamespace(now=lambda zone: datetime(2024, 2, 28, hour, tzinfo=UTC))
-    monkeypatch.setattr("maunder.cli.aurora.datetime", clock)
+    monkeypatch.setattr("maunder.kp.aurora._outlook.datetime", clock)
     nights = maunder_json("aurora", "--lat", 50, "--lon", longitude)["nights"]
     assert (nights[0]["date"], len(nights)) == (first, 7)
     assert nights[0]["dark_start"] >= f"2024-02-28T{hour:02}:00Z"

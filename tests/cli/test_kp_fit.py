@@ -182,9 +182,8 @@ def test_a_fit_short_of_its_maximum_has_no_aic(fitted, days, monkeypatch, maunde
     def fit(frame, *, model, **settings):
         """Each variant as one of those two fits, with a gain in log-likelihood."""
         result = (short if model == "returning" else whole).copy()
-        table = result["comparison"].to_dataset().to_dataframe()
-        table.loc["basic", ["loglik", "aic"]] += np.array([1, -2]) * gains[model]
-        result["comparison"] = table.rename({"basic": model}).to_xarray()
+        for name in {"maximum_loglik", "exact_loglik"} & set(result.attrs):
+            result.attrs[name] += gains[model]
         result.attrs["model"] = model
         return result
 

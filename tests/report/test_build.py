@@ -17,12 +17,14 @@ class Parts:
     def __init__(self):
         self.computed, self.errors = [], {}
 
-    def __call__(self, window, daily, monthly, effort, seed, today):
-        settings = dict(effort=effort, seed=seed)
-        return [
-            _build.Part(name, name, self.compute(name), frame, settings, section, name == "outlook")
+    def __call__(self, frames, effort, seed, today):
+        (window, daily, monthly), settings = frames, dict(effort=effort, seed=seed)
+        return {
+            name: _build.Part(
+                name, self.compute(name), [frame], settings, section, name == "outlook"
+            )
             for name, frame in dict(outlook=daily, first=window, second=monthly).items()
-        ]
+        }
 
     def compute(self, name):
         def run(frame, *, effort, seed, progress):
@@ -40,7 +42,7 @@ def section(result):
 
 @pytest.fixture
 def parts(monkeypatch):
-    monkeypatch.setattr(_build, "_parts", cheap := Parts())
+    monkeypatch.setattr(_build, "parts_of", cheap := Parts())
     monkeypatch.setattr(_build, "_release_memory", lambda: None)  # other tests share compiled code
     return cheap
 
@@ -107,7 +109,7 @@ def test_a_part_is_made_anew_when_the_record_that_completes_its_data_changes(mon
 
     for name in ("kp.forecast", "kp.fit", "cycle.forecast", "cycle.study"):
         monkeypatch.setattr(f"maunder.{name}", compute)
-    for name in ("kp_outlook", "kp_section", "cycle_outlook", "cycle_section"):
+    for name in ("_kp_outlook", "_kp_fit", "cycle_outlook", "cycle_section"):
         monkeypatch.setattr(f"maunder.report.{name}.section", section)
     monkeypatch.setattr(_build, "_release_memory", lambda: None)
     frames = [frame(source=name) for name in ("window", "daily", "monthly")]

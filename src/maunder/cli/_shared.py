@@ -1,15 +1,17 @@
 """Options, output and JAX set-up that the commands share."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import fill
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 from rich.console import Console
 from rich.table import Column, Table
+
+if TYPE_CHECKING:
+    from maunder import report
 
 Json = Annotated[bool, Parameter(negative="", help="Print one JSON object on standard output.")]
 Seed = Annotated[
@@ -31,9 +33,19 @@ def note(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def print_json(result: Mapping[Any, Any]) -> None:
+def print_json(result: Mapping) -> None:
     """Print strict JSON: arrays become lists, and what is not finite becomes null."""
-    print(json.dumps(_plain(result), allow_nan=False))
+    loose = json.dumps(result, default=lambda value: value.tolist())
+    print(json.dumps(json.loads(loose, parse_constant=lambda _: None)))
+
+
+def announce(summary: Mapping, told: Sequence[str], json: bool) -> None:
+    """Print a result's notes, less those already `told` of its data, and with `json` the result."""
+    for record in summary["note_records"]:
+        if record["text"] not in told:
+            note(record["text"])
+    if json:
+        print_json(summary)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -51,18 +63,9 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     console.print()
 
 
-def print_captioned(tables: Iterable[Any]) -> None:
-    """Print tables of the report, each with the sentence that says what it shows."""
-    for table in tables:
-        print_table(table.title, table.header, table.rows)
-        print(fill(table.caption, 88), end="\n\n")
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(name): _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def print_captioned(blocks: Iterable["str | report.Table"]) -> None:
+    """Print paragraphs, and tables of the report with their captions."""
+    for block in blocks:
+        if not isinstance(block, str):
+            print_table(block.title, block.header, block.rows)
+        print(fill(block if isinstance(block, str) else block.caption, 88), end="\n\n")

@@ -1,14 +1,12 @@
 """`maunder aurora`."""
 
-from datetime import UTC, datetime
-from math import isnan
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
-from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
-from maunder.cli.kp_forecast import AsOf, Official, forecast_from
+from maunder.cli._shared import Json, Seed, announce, print_table, start_jax
+from maunder.cli.kp_forecast import AsOf, Official
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,9 +17,7 @@ def aurora(
     lat: float,
     lon: float,
     as_of: AsOf = None,
-    nights: Annotated[
-        int, Parameter(alias="--days", validator=validators.Number(gte=1, lte=58))
-    ] = 7,
+    nights: Annotated[int, Parameter(alias="--days")] = 7,
     official: Official = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
@@ -39,53 +35,38 @@ def aurora(
         How many nights, up to 58.
     """
     start_jax()
-    from maunder.kp import aurora
+    from maunder import kp
+    from maunder.data import read_official
 
-    lat, lon = aurora.checked_place(lat, lon)
-    # The place's date may be a day ahead of UTC's, and a night ends on the day after its date.
-    forecast = forecast_from(data, as_of, nights + 2, official, seed)
-    paths, times = aurora.paths_of(forecast)
-    now = datetime.now(UTC) if as_of is None else times[0]
-    table = aurora.nights(paths, times, lat, lon, now=now)[:nights]
-    if table["p_horizon"].hasnans:
-        note("No chance is given inside the polar cap, where Kp does not say if aurora shows.")
-    if json:
-        print_json(forecast.attrs | table.attrs | {"lat": lat, "lon": lon, "nights": _rows(table)})
-    else:
-        _print_nights(table, lat, lon)
+    frame, noaa = data.daily(**kp.FORECAST_DATA, as_of=as_of), official and read_official(official)
+    table = kp.aurora.outlook(
+        frame, lat, lon, as_of=as_of, nights=nights, official=noaa, seed=seed, progress=True
+    )
+    announce(kp.summary(table), frame.attrs["notes"], json)
+    if not json:
+        _print_nights(table)
 
 
-def _rows(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    times = {
-        name: table[name].dt.strftime("%Y-%m-%dT%H:%MZ") for name in ("dark_start", "dark_end")
-    }
-    return table.assign(date=table.index.strftime("%Y-%m-%d"), **times).to_dict("records")
-
-
-def _print_nights(table: "pd.DataFrame", lat: float, lon: float) -> None:
-    from maunder.kp._forecasting.tables import percent
+def _print_nights(table: "pd.DataFrame") -> None:
+    from maunder.kp._tables import cell
 
     def needs(view: str) -> str:
         kp = table.attrs[f"kp_{view}"]
         return "any Kp" if kp == 0 else "more than Kp 9" if kp > 9 else f"Kp {kp:.1f}"
 
-    def row(night: Any) -> list[str]:
-        if night.dark_hours == 0:
-            return [f"{night.Index:%a %Y-%m-%d}", "never dark", "0.0", "0%", "0%"]
-        return [
-            f"{night.Index:%a %Y-%m-%d}",
-            "all day"
-            if night.dark_hours == 24
-            else f"{night.dark_start:%H:%M}-{night.dark_end:%H:%M}",
-            f"{night.dark_hours:.1f}",
-            *("?" if isnan(p) else percent(p) for p in (night.p_horizon, night.p_overhead)),
-        ]
+    def row(night: dict) -> list[str]:
+        hours = night["dark_hours"]
+        span = {0: "never dark", 24: "all day"}.get(hours, "{dark_start:%H:%M}-{dark_end:%H:%M}")
+        chances = ["{p_horizon:chance}", "{p_overhead:chance}"] if hours else ["0%"] * 2
+        forms = ["{date:%a %Y-%m-%d}", span, "{dark_hours:.1f}", *chances]
+        return [cell(form, **night) for form in forms]
 
+    lat, lon = table.attrs["lat"], table.attrs["lon"]
     print_table(
         f"Chance of aurora at {abs(lat):g} {'NS'[lat < 0]}, {abs(lon):g} {'EW'[lon < 0]}, "
         "if the sky is clear",
         ["Night of", "Dark (UTC)", "Hours", "On the horizon", "Overhead"],
-        map(row, table.itertuples()),
+        map(row, table.reset_index().to_dict("records")),
     )
     print(
         f"At magnetic latitude {table.attrs['magnetic_latitude']:.1f} it takes "

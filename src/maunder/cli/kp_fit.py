@@ -1,22 +1,18 @@
 """`maunder kp loglik`, `fit` and `years`."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._outputs import Folder
-from maunder.cli._shared import Json, Seed, note, print_captioned, print_json, start_jax
+from maunder.cli._shared import Json, Seed, announce, note, print_captioned, start_jax
 from maunder.errors import InputError
-from maunder.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
-    import xarray as xr
-
-    from maunder.report._blocks import Section
 
 START, END = "2004-07-01", "2004-12-30"
 
@@ -62,17 +58,17 @@ def loglik(
     params = _parse_params(param)
     start_jax()
     from maunder import kp
+    from maunder.kp.compartment._fitting import HEADING
 
+    frame = window(data.daily(kp.compartment.NEEDS), start, end)
     settings = dict(particles=particles, replicates=replicates, seed=seed)
-    result = kp.loglik(read_window(data, start, end), params, model=model, exact=exact, **settings)
-    if result["notes"]:
-        note(result["notes"])
+    result = kp.loglik(frame, params, model=model, exact=exact, **settings)
+    announce(result, frame.attrs["notes"], json)
     if json:
-        print_json(result)
         return
     filters = f"± {result['se']:.3f} by {replicates} filters" if replicates > 1 else "by one filter"
     how = "(exact)" if exact else f"{filters} of {particles:,} particles"
-    print(_heading(result))
+    print(HEADING.format_map(result))
     print(f"Log-likelihood {result['loglik']:.3f} {how}")
 
 
@@ -101,38 +97,9 @@ def fit(
         raise InputError("--bayes takes one --model, not all")
     start_jax()
     from maunder import kp
-    from maunder.report import kp_section, kp_tables
 
-    frame = read_window(data, start, end)
-    _prepare(out)
-    if model == "all":
-        result = kp.compare(frame, effort=effort, seed=seed, progress=True)
-        fits = dict(result["fits"].children)
-        best = fits[result.attrs["best"]]
-    else:
-        result = best = kp.fit(
-            frame, model=model, effort=effort, bayes=bayes, seed=seed, progress=True
-        )
-        fits = {model: result}
-    if best.attrs["notes"]:
-        note(best.attrs["notes"])
-    if json:
-        rows = kp_tables.frame_of(result, "comparison").to_dict("index")
-        models = {name: rows.pop(name) | {"fit": _summary(one)} for name, one in fits.items()}
-        if model != "all":
-            del models[model]["fit"]
-        print_json(_summary(best) | {"models": models, "baselines": rows})
-    else:
-        for one in fits.values():
-            print(f"{_heading(one.attrs)}\n")
-            print_captioned(
-                table(one) for table in (kp_tables.searches, kp_tables.estimates, kp_tables.check)
-            )
-        print_captioned(
-            [*([kp_tables.posterior(result)] if bayes else []), kp_tables.comparison(result)]
-        )
-    if out:
-        _save(out / "kp_fit", result, kp_section.sections(result))
+    analysis = kp.compare if model == "all" else partial(kp.fit, model=model, bayes=bayes)
+    _run(partial(analysis, effort=effort, seed=seed), data, start, end, out, json)
 
 
 def years(
@@ -147,26 +114,13 @@ def years(
     """Fit the compartment model to every year, to see its rates over the solar cycle."""
     start_jax()
     from maunder import kp
-    from maunder.report import kp_section, kp_tables
 
-    frame = read_window(data, start, end)
-    _prepare(out)
-    result = kp.fit_years(frame, seed=seed, progress=True)
-    section = kp_section.years_section(result)
-    if json:
-        rows = kp_tables.frame_of(result, "years").reset_index().to_dict("records")
-        print_json(result.attrs | {"years": rows})
-    else:
-        print_captioned([kp_tables.years(result)])
-        print(section.summary)
-    if out:
-        _save(out / "kp_years", result, [section])
+    _run(partial(kp.fit_years, seed=seed), data, start, end, out, json)
 
 
-def read_window(options: DataOptions, start: str | None, end: str | None) -> "pd.DataFrame":
+def window(frame: "pd.DataFrame", start: str | None, end: str | None) -> "pd.DataFrame":
     from maunder import data
 
-    frame = options.daily(need=("kp_max", "sunspots"))
     try:
         return data.window(frame, start, end)
     except InputError as error:
@@ -189,53 +143,19 @@ def _parse_params(pairs: Iterable[str]) -> dict[str, float]:
     return params
 
 
-def _summary(fit: "xr.DataTree") -> dict[Any, Any]:
-    """`loglik`, `se`, `exact_loglik` and `params` are IF2's own; the exact `maximum` is apart."""
-    from maunder.report.kp_tables import frame_of
+def _run(
+    analysis: Callable, data: DataOptions, start: str | None, end: str | None, out: Out, json: bool
+) -> None:
+    from maunder import kp, report
+    from maunder.report._kp_fit import digest
 
-    estimates, summary = frame_of(fit, "estimates"), dict(fit.attrs)
-    observed, simulated = fit["check/observed"].to_series(), fit["check/simulated"].mean("path")
-    summary |= {
-        "params": estimates["if2"].to_dict(),
-        "active_life": 1 / estimates.loc["gamma", "if2"],
-        "searches": frame_of(fit, "searches/likelihood").to_dict("records"),
-        "check": {
-            f"{days}_days": dict(observed=count, simulated=simulated.sel(days=days).to_numpy())
-            for days, count in observed.items()
-        },
-    }
-    if "profiles" in fit:
-        summary["maximum"] = {
-            "loglik": summary.pop("maximum_loglik"),
-            "params": estimates["maximum"].to_dict(),
-            "intervals": estimates.loc[list(fit["profiles"]), ["lower", "upper"]].to_dict("index"),
-        }
-    if "posterior" in fit:
-        summary["posterior"] = frame_of(fit, "summary").to_dict("index")
-    return summary
-
-
-def _heading(facts: dict[Any, Any]) -> str:
-    return (
-        "The {model} model on {days:,} days, {start} to {end}, with sunspot numbers of version "
-        "{sunspot_scale}".format_map(facts)
-    )
-
-
-def _prepare(folder: Path | None) -> None:
-    """Find out that a folder cannot be made before the work, not after."""
-    if folder:
-        folder.mkdir(parents=True, exist_ok=True)
-
-
-def _save(stem: Path, result: "xr.DataTree", sections: list["Section"]) -> None:
-    from maunder import results
-    from maunder.report._page import render
-
-    facts = result.attrs
-    lead = f"Data from {facts['sources']}; seed {facts['seed']}."
-    page = render("The compartment model of Kp", lead, sections)
-    with replacing(stem.with_suffix(".html")) as scratch:
-        scratch.write_text(page, encoding="utf-8")
-        results.save(result, stem.with_suffix(".nc"))
-    note(f"Saved {stem.name}.nc and {stem.name}.html in {stem.parent}")
+    frame = window(data.daily(kp.compartment.NEEDS), start, end)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)  # fails before the work, not after
+    result = analysis(frame, progress=True)
+    announce(kp.summary(result), frame.attrs["notes"], json)
+    if not json:
+        print_captioned(digest(result))
+    if out:
+        page = report.save_kp_fit(result, out)
+        note(f"Saved {page.stem}.nc and {page.name} in {out}")

@@ -1,7 +1,7 @@
 """`maunder kp forecast` and `maunder kp hindcast`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -14,10 +14,9 @@ from maunder.cli._outputs import (
     write_csv,
     write_figure,
 )
-from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
+from maunder.cli._shared import Json, Seed, announce, print_table, start_jax
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
 AsOf = Annotated[
@@ -54,32 +53,24 @@ def forecast(
     """
     check_outputs([*data.files, official], out=out, plot=plot)
     start_jax()
-    from maunder.kp._forecasting.tables import forecast_table, percent
+    from maunder import kp
+    from maunder.data import read_official
+    from maunder.kp._tables import DAY_COLUMNS, as_text
 
-    result = forecast_from(data, as_of, days, official, seed)
-    table = forecast_table(result)
+    frame, noaa = data.daily(**kp.FORECAST_DATA, as_of=as_of), official and read_official(official)
+    result = kp.forecast(frame, as_of=as_of, days=days, official=noaa, seed=seed, progress=True)
     if out:
-        write_csv(table, out)
+        write_csv(kp.forecast_table(result), out)
     if plot:
         from maunder.plots.kp_forecast import fan_chart
 
         write_figure(fan_chart(result), plot)
-    if json:
-        summary = table.drop(columns=table.filter(regex=r"^p\d").columns).to_dict("records")
-        pmfs = result["days"]["pmf"].to_numpy()
-        rows = [row | {"pmf": pmf} for row, pmf in zip(summary, pmfs, strict=True)]
-        print_json(result.attrs | {"days": rows})
-        return
-    chances = ["p_storm", "p_g2", "p_g3", "p_g4", "p_g5", "p_storm_by"]
-    print_table(
-        "Daily maximum Kp, and the chance of a storm of each level or more (G1: Kp 5-)",
-        ["Day (UTC)", "Mean", "90% range", "G1", "G2", "G3", "G4", "G5", "G1 by then"],
-        (
-            [day["date"], f"{day['mean']:.1f}", f"{day['q05']:.1f}-{day['q95']:.1f}"]
-            + [percent(day[name]) for name in chances]
-            for day in table.to_dict("records")
-        ),
-    )
+    announce(kp.summary(result), frame.attrs["notes"], json)
+    if not json:
+        title = "Daily maximum Kp, and the chance of a storm of each level or more (G1: Kp 5-)"
+        columns = DAY_COLUMNS | {f"G{level}": f"{{p_g{level}:chance}}" for level in range(1, 6)}
+        columns["G1 by then"] = "{p_storm_by:chance}"
+        print_table(title, *as_text(kp.forecast_table(result), columns))
 
 
 def hindcast(
@@ -111,80 +102,39 @@ def hindcast(
     check_outputs(data.files, out=out)
     start_jax()
     from maunder import kp
-    from maunder.kp._forecasting.tables import hindcast_table
-    from maunder.kp._forecasting.verification import first_origin
 
-    frame = _daily(data, judged_by=first_origin(train_end, start))
+    frame = data.daily(**kp.FORECAST_DATA, judged_by=kp.first_origin(train_end, start))
     result = kp.hindcast(frame, train_end=train_end, start=start, end=end, seed=seed, progress=True)
-    _further_notes(result, frame)
     if out:
-        write_csv(hindcast_table(result), out)
+        write_csv(kp.hindcast_table(result), out)
     if plots:
         from maunder.plots.kp_forecast import reliability_diagram, skill_by_lead
 
         for name, draw in (("skill", skill_by_lead), ("reliability", reliability_diagram)):
             write_figure(draw(result), plots / f"{name}.png")
-    if json:
-        tables = {
-            group: result[group].dataset.to_dataframe().reset_index().to_dict("records")
-            for group in ("scores", "reliability")
-        }
-        print_json(result.attrs | tables)
-    else:
+    announce(kp.summary(result), frame.attrs["notes"], json)
+    if not json:
         _print_scores(result)
 
 
-def forecast_from(
-    data: DataOptions, as_of: str | None, days: int, official: Path | None, seed: int
-) -> "xr.DataTree":
-    """The forecast for a command's options, with what the user should know of its data."""
-    from maunder import kp
-    from maunder.data import read_official
-
-    frame, noaa = _daily(data, as_of=as_of), official and read_official(official)
-    result = kp.forecast(frame, as_of=as_of, days=days, official=noaa, seed=seed, progress=True)
-    _further_notes(result, frame)
-    stale = result.attrs["data_age_days"] and not data.files and as_of is None
-    note(kp.describe_age(result) + (" `maunder data update` fetches newer ones." if stale else ""))
-    return result
-
-
-def _daily(data: DataOptions, **until: Any) -> "pd.DataFrame":
-    return data.daily(need=("kp_max", "sunspots", "flux"), sunspot_scale=2, **until)
-
-
-def _further_notes(result: "xr.DataTree", frame: "pd.DataFrame") -> None:
-    if further := result.attrs["notes"].removeprefix(" ".join(frame.attrs["notes"])).strip():
-        note(further)
-
-
 def _print_scores(result: "xr.DataTree") -> None:
+    from maunder.kp._forecasting.verification import describe_reliability
+    from maunder.kp._tables import grid_text
+
     scores = result["scores"].dataset.sel(lead=list(_SHOWN_LEADS))
-    header = ["Lead, days", *map(str, _SHOWN_LEADS)]
-
-    def row(label: str, name: str, model: str) -> list[str]:
-        values = scores[name].sel(model=model).to_numpy()
-        return [label, *(f"{value:.3f}".replace("nan", "-") for value in values)]
-
-    models = list(scores.indexes["model"])
     period = "{scored_days:,} days from {start} to {end}".format_map(result.attrs)
     for name, title in (
         ("rps", f"Ranked probability score (RPS), {period}"),
         ("brier", "Brier score of a storm (G1 or more)"),
         ("rmse", "RMSE, in Kp"),
     ):
-        print_table(title, header, (row(model, name, model) for model in models))
+        print_table(title, *grid_text("Lead, days", scores[name].to_pandas(), "{:.3f}"))
     for name, model, title in (
         ("rps_skill", "maunder", "RPS skill against climatology (the trailing year)"),
         ("brier_skill", "maunder", "Brier skill against climatology"),
         ("rps_gain", "regression", "RPS skill against the regression"),
     ):
-        parts = {"maunder": "", "95% from": "_low", "to": "_high"}
-        print_table(title, header, (row(label, name + s, model) for label, s in parts.items()))
-    bins = result["reliability"].dataset.to_dataframe().query("count >= 100")
-    if len(bins):
-        within = bins.eval("low <= observed <= high").sum()
-        print(
-            f"Storm frequency is within the 95% sampling range of the forecast in {within} of the "
-            f"{len(bins)} probability bins, over all leads, that hold 100 days or more."
-        )
+        rows = {name: "maunder", f"{name}_low": "95% from", f"{name}_high": "to"}
+        table = scores[list(rows)].sel(model=model, drop=True).to_dataframe().T.rename(rows)
+        print_table(title, *grid_text("Lead, days", table, "{:.3f}"))
+    print(describe_reliability(result))

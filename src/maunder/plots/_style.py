@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
@@ -37,20 +38,14 @@ def figure(
     return canvas, grid
 
 
-def legend(canvas: Figure, columns: int = 3) -> None:
+def legend(canvas: Figure, columns: int = 3, title: str | None = None) -> None:
     """One key above the figure, clear of the data, with each label of its axes once."""
-    entries: dict[str, Any] = {}
+    entries: dict[str, Artist] = {}
     for axes in canvas.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    canvas.legend(
-        list(entries.values()),
-        list(entries),
-        loc="outside upper center",
-        ncols=columns,
-        frameon=False,
-        fontsize=9,
-    )
+    look = dict(ncols=columns, title=title, frameon=False, fontsize=9)
+    canvas.legend(entries.values(), entries.keys(), loc="outside upper center", **look)
 
 
 def date_axis(axes: Axes) -> None:

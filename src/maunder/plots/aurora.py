@@ -1,23 +1,20 @@
 """The view line: how far from the poles aurora may be seen on the horizon."""
 
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from maunder.kp import aurora
-from maunder.plots._style import GREEN, GREY, INK, ORANGE, RED, figure
+from maunder.plots._style import GREEN, GREY, INK, ORANGE, RED, figure, legend
 
 DAYS = 3
 CREDIT = "Coasts and borders: Natural Earth"
 _RIM = 30  # the lowest latitude drawn; Kp 9 reaches no further
-_LIKELY, _POSSIBLE = 0.5, 0.1
+_LINES = {"Even chance": (0.5, INK, "-"), "One in ten": (0.1, RED, "--")}
 
 
 def view_line(forecast: xr.DataTree) -> Figure:
@@ -28,35 +25,23 @@ def view_line(forecast: xr.DataTree) -> Figure:
         latitudes, longitudes = sign * np.arange(_RIM, 90.1, 0.5), np.arange(-180, 181, 2)
         grid = aurora.chance_map(paths, times, latitudes, longitudes)
         x, y = _project(latitudes[:, None], longitudes, sign)
-        for level, colour, style in ((_POSSIBLE, RED, "--"), (_LIKELY, INK, "-")):
+        # Masked, so that the edge of the light nights is not drawn as a view line.
+        chance = grid["p_horizon"].where(grid["dark"])
+        for label, (level, colour, style) in _LINES.items():
             axes.contourf(x, y, grid["p_horizon"], [level, 2], colors=[GREEN], alpha=0.22)
-            # Masked, so that the edge of the light nights is not drawn as a view line.
-            chance = grid["p_horizon"].where(grid["dark"])
             if chance.min() < level < chance.max():
-                axes.contour(
-                    x, y, chance, [level], colors=[colour], linestyles=style, linewidths=1.3
-                )
+                axes.contour(x, y, chance, [level], colors=colour, linestyles=style, linewidths=1.3)
+            axes.plot([], [], style, color=colour, linewidth=1.3, label=label)  # for the key
         axes.contourf(x, y, ~grid["dark"], [0.5, 2], colors=[ORANGE], alpha=0.25)
+        axes.fill([], [], color=ORANGE, alpha=0.25, linewidth=0, label="Never dark")
         _draw_earth(axes, sign)
         axes.set_xlabel(name)
-    key = [
-        Line2D([], [], color=INK, linewidth=1.3, label="Even chance"),
-        Line2D([], [], color=RED, linewidth=1.3, linestyle="--", label="One in ten"),
-        Patch(color=ORANGE, alpha=0.25, linewidth=0, label="Never dark"),
-    ]
-    canvas.legend(
-        handles=key,
-        title="Aurora on the horizon",
-        loc="outside upper center",
-        ncols=3,
-        frameon=False,
-        fontsize=9,
-    )
+    legend(canvas, title="Aurora on the horizon")
     canvas.supxlabel(CREDIT, fontsize=7, color=GREY)
     return canvas
 
 
-def _project(latitude: ArrayLike, longitude: ArrayLike, sign: int) -> tuple[Any, Any]:
+def _project(latitude: ArrayLike, longitude: ArrayLike, sign: int) -> tuple[np.ndarray, np.ndarray]:
     """Seen from above a pole, with distance in degrees from it."""
     radius = 90 - sign * np.asarray(latitude, float)
     angle = np.radians(np.asarray(longitude, float))
@@ -72,17 +57,9 @@ def _draw_earth(axes: Axes, sign: int) -> None:
     around = np.arange(361)
     axes.plot(*_project(sign * _RIM, around, sign), color=GREY, linewidth=0.8)
     for parallel in (45, 60, 75):
-        axes.plot(
-            *_project(sign * parallel, around, sign), color=GREY, linewidth=0.4, linestyle=":"
-        )
-        label = f"{parallel}°{'N' if sign > 0 else 'S'}"
-        axes.text(
-            *_project(sign * parallel, 180 if sign > 0 else -130, sign),
-            label,
-            fontsize=7,
-            ha="center",
-            va="center",
-        )
+        axes.plot(*_project(sign * parallel, around, sign), ":", color=GREY, linewidth=0.4)
+        place = _project(sign * parallel, 180 if sign > 0 else -130, sign)
+        axes.text(*place, f"{parallel}°{'NS'[sign < 0]}", fontsize=7, ha="center", va="center")
     reach = 91 - _RIM
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set_visible(False)

@@ -4,23 +4,19 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from maunder.kp._tables import frame_of
 from maunder.kp.compartment._checks import DAY_KINDS
 from maunder.kp.compartment._variants import VARIANTS
 from maunder.plots import pomp
 from maunder.plots._style import BLUE, GREY, INK, ORANGE, SKY, date_axis, figure, legend
 
-LABELS = {
-    "Beta_6": "Beta_6 (/day)",
-    "Beta_7": "Beta_7 (/day)",
-    "Beta_8": "Beta_8 (/day)",
-    "gamma": "gamma (/day)",
-    "rho": "rho (/spot)",
-}
+LABELS = {name: f"{name} (/day)" for name in ("Beta_6", "Beta_7", "Beta_8", "gamma")}
+LABELS["rho"] = "rho (/spot)"
 
 
 def record(fit: xr.DataTree) -> Figure:
     """Kp, the sunspot number, and its daily change."""
-    days = fit["record"].to_dataset().to_dataframe()
+    days = frame_of(fit, "record")
     change = days["sunspots"].diff()
     canvas, (kp, sunspots, changes) = figure(3, sharex=True, height=5)
     kp.plot(days["kp_max"], color=INK, linewidth=1)
@@ -41,7 +37,7 @@ def record(fit: xr.DataTree) -> Figure:
 
 def correlations(fit: xr.DataTree) -> Figure:
     """Both autocorrelations and the cross-correlation, over the band that white noise keeps to."""
-    table = fit["correlations"].to_dataset().to_dataframe()
+    table = frame_of(fit, "correlations")
     noise = 1.96 / np.sqrt(fit.attrs["days"])
     canvas, panels = figure(3, height=5.4)
     labels = dict(kp="Kp with\nitself", sunspots="sunspots\nwith itself", cross="sunspots\nwith Kp")
@@ -49,9 +45,8 @@ def correlations(fit: xr.DataTree) -> Figure:
         values = table[name] if name == "cross" else table.loc[0:, name]
         axes.axhspan(-noise, noise, color=SKY, alpha=0.3, lw=0, label="95% band of white noise")
         axes.bar(values.index, values, 0.6, color=BLUE)
-        axes.set(
-            ylabel=label, xlabel="days by which Kp is later" if name == "cross" else "lag (days)"
-        )
+        lag = "days by which Kp is later" if name == "cross" else "lag (days)"
+        axes.set(xlabel=lag, ylabel=label)
     canvas.supylabel("correlation", fontsize="medium")
     legend(canvas)
     canvas.align_ylabels()
@@ -66,9 +61,7 @@ def simulation(fit: xr.DataTree) -> Figure:
 def traces(fit: xr.DataTree) -> Figure:
     """The rates, and the initial value that acts soonest."""
     labels = rate_labels(fit) | {"initI": "initI (share)"}
-    return pomp.trace(
-        fit.children["searches"], labels, by=fit["searches/likelihood/kind"].to_numpy()
-    )
+    return pomp.trace(fit.children["searches"], labels, by=fit["searches/likelihood/kind"].data)
 
 
 def ess(fit: xr.DataTree) -> Figure:
@@ -76,7 +69,7 @@ def ess(fit: xr.DataTree) -> Figure:
 
 
 def pairs(fit: xr.DataTree) -> Figure:
-    judged = fit["searches/likelihood"].to_dataset().to_dataframe()
+    judged = frame_of(fit, "searches/likelihood")
     loglik = judged["exact"].fillna(judged["loglik"])
     return pomp.pairs(fit.children["searches"], rate_labels(fit), by=judged["kind"], loglik=loglik)
 
@@ -103,7 +96,7 @@ def check(fit: xr.DataTree) -> Figure:
 
 def years(result: xr.DataTree) -> Figure:
     """Each year's fit through time, over the sunspot number, and against it."""
-    table = result["years"].to_dataset().to_dataframe()
+    table = frame_of(result, "years")
     table["activated"] *= 100
     labels = dict(activated="spots ever\nactive (%)", life="active life\n(days)")
     labels |= dict(rho=LABELS["rho"], base="base")

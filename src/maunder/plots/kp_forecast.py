@@ -5,19 +5,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from maunder.kp._forecasting.history import KP, STORM_LEVELS
-from maunder.plots._style import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALETTE,
-    PURPLE,
-    RED,
-    date_axis,
-    figure,
-    legend,
-)
+from maunder.kp._scale import KP_VALUES, STORM, STORM_LEVELS
+from maunder.plots._style import BLUE, GREY, INK, ORANGE, PURPLE, RED, date_axis, figure, legend
 
 _DAY = np.timedelta64(1, "D")
 
@@ -41,9 +30,9 @@ def fan_chart(result: xr.DataTree) -> Figure:
     if seen.size:
         fan.plot(seen["date"], seen, color=INK, marker=".", linewidth=0.8, label="Observed")
     fan.set(ylim=(0, 9.2), yticks=range(10), ylabel="Daily maximum Kp")
-    fan.axhline(KP[STORM_LEVELS["G1"]], color=GREY, linestyle="--", linewidth=0.8)
+    fan.axhline(STORM / 3, color=GREY, linestyle="--", linewidth=0.8)
     levels = fan.secondary_yaxis("right")
-    levels.set_yticks(KP[list(STORM_LEVELS.values())], list(STORM_LEVELS), fontsize=9)
+    levels.set_yticks(KP_VALUES[list(STORM_LEVELS.values())], list(STORM_LEVELS), fontsize=9)
     levels.spines["right"].set_visible(False)
 
     for level, colour in (("G1", ORANGE), ("G3", RED)):
@@ -61,13 +50,12 @@ def skill_by_lead(result: xr.DataTree) -> Figure:
     """Each model's RPS skill against the trailing year, with 95% intervals for our own."""
     scores = result["scores"].dataset
     canvas, axes = figure(height=3.8)
-    own = scores.sel(model="maunder")
-    axes.fill_between(own["lead"], own["rps_skill_low"], own["rps_skill_high"], alpha=0.2, lw=0)
+    ours = scores.sel(model="maunder")
+    axes.fill_between(ours["lead"], ours["rps_skill_low"], ours["rps_skill_high"], alpha=0.2, lw=0)
     others = [name for name in scores.indexes["model"] if name != "climatology"]
-    for name, colour, marker in zip(others, PALETTE, "o^sDvx", strict=False):
-        skill = scores["rps_skill"].sel(model=name)
-        label = name.replace("_", " ")
-        axes.plot(scores["lead"], skill, color=colour, marker=marker, markersize=3, label=label)
+    for name, marker in zip(others, "o^sDvx", strict=False):
+        skill, label = scores["rps_skill"].sel(model=name), name.replace("_", " ")
+        axes.plot(scores["lead"], skill, marker=marker, markersize=3, label=label)
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xlabel="Lead (days)", ylabel="RPS skill against the trailing year")
     legend(canvas)

@@ -22,12 +22,7 @@ def section(
 ) -> Section:
     """`frames` are the data by description, and `files` the saved results' titles by name."""
     data = [
-        [
-            name,
-            f"{frame.index[0]:%Y-%m-%d}",
-            f"{frame.index[-1]:%Y-%m-%d}",
-            ", ".join(frame.attrs["sources"]),
-        ]
+        [name, *frame.index[[0, -1]].strftime("%Y-%m-%d"), ", ".join(frame.attrs["sources"])]
         for name, frame in frames.items()
     ]
     notes = dict.fromkeys(note for frame in frames.values() for note in frame.attrs["notes"])

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import matplotlib.figure
 
+type Block = str | Figure | Table | Section
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -34,5 +36,5 @@ class Section:
     """
 
     title: str
-    blocks: Sequence["str | Figure | Table | Section"]
+    blocks: Sequence[Block]
     summary: str = ""

@@ -1,46 +1,29 @@
-"""The main job: the outlook and both analyses, as one page with its results beside it."""
+"""The main job: parts saved as they finish, and published together with their page at the end."""
 
 import ctypes
 import gc
 import platform
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import date, timedelta
-from itertools import chain
+import shutil
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import jax
 import pandas as pd
 import xarray as xr
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
-from maunder import cache, cycle, data, kp
+from maunder import cache
 from maunder.errors import InputError
+from maunder.files import replacing
 from maunder.kp.compartment._search import effort_named
 from maunder.progress import bar
-from maunder.report import _about, cycle_outlook, cycle_section, kp_outlook, kp_section
+from maunder.report import _about
 from maunder.report._blocks import Section
 from maunder.report._page import render
-from maunder.report._store import Store, opened
+from maunder.report._parts import Part, parts_of
 
-
-@dataclass(frozen=True)
-class Part:
-    """A result, `compute(frame, **settings)`, saved as `name`.nc, and the section it gives.
-
-    An outlook that the data cannot support is left out with the reason; an analysis is an error.
-    `record` reads what else `compute` may draw on, where the frame is short or has gaps.
-    """
-
-    name: str
-    title: str
-    compute: Callable[..., xr.DataTree]
-    frame: pd.DataFrame
-    settings: dict[str, Any]
-    section: Callable[[xr.DataTree], Section]
-    outlook: bool = False
-    record: Callable[[], pd.DataFrame] = pd.DataFrame
+_UNFINISHED = ".unfinished"  # where parts wait for the page, so that an earlier report stays whole
 
 
 def build(
@@ -60,94 +43,62 @@ def build(
     same data, settings and software is not computed again.
     """
     effort_named(effort)
-    today = pd.Timestamp.now("UTC").date()
-    parts = _parts(window, daily, monthly, effort, seed, today)
+    folder, today = Path(folder), pd.Timestamp.now("UTC").date()
     frames = {"Kp fit": window, "Kp outlook": daily, "Sunspot cycles": monthly}
-    lead = f"The outlook and two analyses, made on {today} (UTC)."
-    with opened(Path(folder), progress=progress) as store:
+    parts = parts_of(list(frames.values()), effort, seed, today)
+
+    def sections() -> Iterator[Section]:
+        with bar("Drawing the figures" if progress else None, len(parts)) as shown:
+            for name, part in parts.items():
+                yield result if isinstance(result := made[name], Section) else part.section(result)
+                shown.update(1)
+        yield _about.section(frames, saved, effort, seed)
+
+    with _lock(folder, progress):
         # The analyses first: their refusal of the data should not wait for the forecasts.
-        outcomes = {part.name: _outcome(part, store, progress) for part in reversed(parts)}
-        saved = {p.name: p.title for p in parts if not isinstance(outcomes[p.name], str)}
-        about = _about.section(frames, saved, effort, seed)
-        sections = chain(_sections(parts, outcomes, progress), [about])
-        page = render("Sunspots and geomagnetic activity", lead, sections)
-        return store.publish(page, saved, outcomes.keys() - saved.keys())
+        made = {name: _make(parts[name], folder, name, progress) for name in reversed(parts)}
+        saved = {name: parts[name].title for name in parts if isinstance(made[name], xr.DataTree)}
+        lead = f"The outlook and two analyses, made on {today} (UTC)."
+        page = render("Sunspots and geomagnetic activity", lead, sections())
+        with replacing(folder / "index.html") as scratch:
+            scratch.write_text(page, encoding="utf-8")
+            for name in saved:
+                (folder / _UNFINISHED / f"{name}.nc").replace(folder / f"{name}.nc")
+            for name in parts.keys() - saved.keys():
+                (folder / f"{name}.nc").unlink(missing_ok=True)
+        shutil.rmtree(folder / _UNFINISHED)
+    return folder / "index.html"
 
 
-def _sections(
-    parts: list[Part], outcomes: dict[str, xr.DataTree | str], progress: bool
-) -> Iterator[Section]:
-    with bar("Drawing the figures" if progress else None, len(parts)) as shown:
-        for part in parts:
-            outcome = outcomes[part.name]
-            yield (
-                Section(part.title, [], outcome)
-                if isinstance(outcome, str)
-                else part.section(outcome)
-            )
+def _lock(folder: Path, progress: bool) -> AcquireReturnProxy:
+    """The folder for this run alone, once any other run has finished with it."""
+    lock = FileLock(folder / ".maunder-lock")
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        with bar(f"Waiting for another report in {folder}" if progress else None, 1) as shown:
+            held = lock.acquire()
             shown.update(1)
+        return held
 
 
-def _parts(
-    window: pd.DataFrame,
-    daily: pd.DataFrame,
-    monthly: pd.DataFrame,
-    effort: str,
-    seed: int,
-    today: date,
-) -> list[Part]:
-    """In the order of the page."""
-    analysis = dict(effort=effort, seed=seed)
-    coming_days = dict(as_of=today - timedelta(days=1), days=27, seed=seed)
-    return [
-        Part(
-            "kp_outlook",
-            "Kp and aurora outlook",
-            kp.forecast,
-            daily,
-            coming_days,
-            kp_outlook.section,
-            outlook=True,
-            record=data.daily,
-        ),
-        Part(
-            "cycle_outlook",
-            "Sunspot cycle outlook",
-            cycle.forecast,
-            monthly,
-            dict(seed=seed),
-            cycle_outlook.section,
-            outlook=True,
-            record=data.monthly,
-        ),
-        Part("kp_fit", "Compartment model of Kp", kp.fit, window, analysis, kp_section.section),
-        Part(
-            "cycle_study",
-            "Study of 1924 to 1964",
-            cycle.study,
-            monthly,
-            analysis,
-            cycle_section.section,
-            record=data.monthly,
-        ),
-    ]
-
-
-def _outcome(part: Part, store: Store, progress: bool) -> xr.DataTree | str:
-    """The part's result, or the reason why an outlook has none."""
-    key = cache.key(part.frame, part.record(), **part.settings)
-    result = store.find(part.name, key)
-    if result is not None:
-        bar(f"{part.title}, from an earlier run" if progress else None, 1, done=1).close()
+def _make(part: Part, folder: Path, name: str, progress: bool) -> xr.DataTree | Section:
+    """The part's result, kept among the unfinished, or a section that says why it has none."""
+    key = cache.key(*part.frames, **part.settings)
+    unfinished = folder / _UNFINISHED / f"{name}.nc"
+    for path in (unfinished, folder / unfinished.name):
+        if (result := cache.find(path, key)) is not None:
+            bar(f"{part.title}, from an earlier run" if progress else None, 1, done=1).close()
+            break
     else:
         try:
-            result = part.compute(part.frame, **part.settings, progress=progress)
+            result = part.compute(part.frames[0], **part.settings, progress=progress)
         except InputError as error:
             if not part.outlook:
                 raise
-            return f"Left out, because {error}."
+            return Section(part.title, [], f"Left out, because {error}.")
         _release_memory()
-    store.keep(part.name, key, result)
+    cache.keep(unfinished, key, result)
     return result
 
 

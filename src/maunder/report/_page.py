@@ -3,28 +3,21 @@
 import base64
 import io
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
 
 import jinja2
 import matplotlib.figure
 from PIL import Image
 
 from maunder import __version__
-from maunder.report import _blocks as blocks
+from maunder.report._blocks import Figure, Section, Table
 
 PHONE_WIDTH = 4.6  # inches, at which 10-point text is still 11 pixels on a phone
 MAX_PHONE_PANELS = 9  # a larger grid has no room to give, and is left to be zoomed
 
-
-@dataclass(frozen=True)
-class _Image:
-    source: str
-    width: int
-    height: int
+type _Image = dict[str, object]  # its source, width and height
 
 
-def render(title: str, lead: str, sections: Iterable[blocks.Section]) -> str:
+def render(title: str, lead: str, sections: Iterable[Section]) -> str:
     """The page. Every string in it is escaped, so file names and the like stay text.
 
     Each section is drawn and let go before the next is asked for.
@@ -38,7 +31,7 @@ def render(title: str, lead: str, sections: Iterable[blocks.Section]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["images"] = _images
-    for kind in (blocks.Figure, blocks.Table, blocks.Section):
+    for kind in (Figure, Table, Section):
         environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
     template = environment.get_template("page.html.jinja")
     return template.render(title=title, lead=lead, sections=sections, version=__version__)
@@ -50,17 +43,16 @@ def _images(plot: matplotlib.figure.Figure) -> list[_Image]:
     if len(plot.axes) <= MAX_PHONE_PANELS:
         width, height = plot.get_size_inches()
         plot.set_size_inches(PHONE_WIDTH, height)
-        images.append(_image(plot, dpi=170, bbox_inches="tight"))
+        images.append(_image(plot, dpi=170, bbox="tight"))
         plot.set_size_inches(width, height)
     return images
 
 
-def _image(plot: matplotlib.figure.Figure, **options: Any) -> _Image:
+def _image(plot: matplotlib.figure.Figure, dpi: int, bbox: str | None = None) -> _Image:
     drawn, packed = io.BytesIO(), io.BytesIO()
-    plot.savefig(drawn, format="png", pil_kwargs=dict(compress_level=0), **options)
+    plot.savefig(drawn, format="png", dpi=dpi, bbox_inches=bbox, pil_kwargs=dict(compress_level=0))
     # A palette makes the page a third of the size, and a plot has few colours to lose.
     image = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
     image.save(packed, format="png")
-    return _Image(
-        f"data:image/png;base64,{base64.b64encode(packed.getvalue()).decode()}", *image.size
-    )
+    source = f"data:image/png;base64,{base64.b64encode(packed.getvalue()).decode()}"
+    return dict(source=source, width=image.width, height=image.height)

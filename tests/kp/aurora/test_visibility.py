@@ -9,7 +9,7 @@ from astral.sun import elevation
 
 from maunder.errors import InputError
 from maunder.kp import aurora
-from maunder.report.aurora_section import section
+from maunder.report._aurora import section
 
 TROMSO, EDINBURGH, HOBART = (69.65, 18.96), (55.95, -3.19), (-42.88, 147.33)
 MARQUETTE = (46.55, -87.40)

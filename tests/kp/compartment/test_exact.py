@@ -15,7 +15,7 @@ from maunder import data, kp, notes
 from maunder.errors import FitError, InputError
 from maunder.kp.compartment import _maximum as maximum
 from maunder.kp.compartment._drivers import drivers
-from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik
+from maunder.kp.compartment._exact import ExactLikelihood, OutOfReach, exact_loglik
 from maunder.kp.compartment._fitting import describe_window
 from maunder.kp.compartment._forecast import forecast_pmf
 from maunder.kp.compartment._posterior import sample_posterior
@@ -140,7 +140,7 @@ def test_the_reference_maximum_is_reached_from_afar(window):
 def test_a_maximum_counts_only_if_no_climb_was_higher_when_it_went_out_of_reach(monkeypatch):
     def maximise(start, frame):
         if start != BUSY:
-            raise maximum.OutOfReach("out of reach", GUESS)
+            raise OutOfReach(GUESS, 128)
         return maximum.Maximum(BUSY, height)
 
     monkeypatch.setattr(maximum, "maximise", maximise)

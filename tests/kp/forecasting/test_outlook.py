@@ -9,8 +9,9 @@ from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp._forecasting import forecaster, history, official
 from maunder.kp._forecasting import outlook as outlook_module
-from maunder.kp._forecasting.history import KP, SLOTS, lengthened
-from maunder.report import kp_outlook
+from maunder.kp._forecasting.history import SLOTS, lengthened
+from maunder.kp._scale import KP_VALUES
+from maunder.report import _kp_outlook as kp_outlook
 
 AS_OF = "1959-12-31"
 VALUES = ["kp_max", *SLOTS, "sunspots", "flux"]
@@ -65,9 +66,9 @@ def test_long_records_are_fitted_to_the_last_whole_year(last, fitted_to):
 
 def test_paths_and_daily_distributions_are_one_forecast(outlook):
     days, paths = outlook["days"], daily_paths(outlook)
-    assert np.isin(paths, KP).all()
+    assert np.isin(paths, KP_VALUES).all()
     np.testing.assert_allclose(days["pmf"].sum("kp"), 1)
-    from_paths = np.mean(paths.max(axis=-1)[..., None] <= KP, axis=0)
+    from_paths = np.mean(paths.max(axis=-1)[..., None] <= KP_VALUES, axis=0)
     np.testing.assert_allclose(from_paths, days["pmf"].cumsum("kp"), atol=1 / 2000)
     np.testing.assert_allclose(days["p_storm"], days["pmf"][:, 14:].sum("kp"))
     np.testing.assert_allclose(days["p_level"].sel(level="G5"), days["pmf"][:, 27])

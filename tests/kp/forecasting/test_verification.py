@@ -6,8 +6,10 @@ from maunder import data, kp, scores
 from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp._forecasting import baselines, daily_maximum
-from maunder.kp._forecasting.history import KP, SLOTS, known_by, thirds, to_activity, to_kp
+from maunder.kp._forecasting.baselines import Task
+from maunder.kp._forecasting.history import SLOTS, known_by
 from maunder.kp._forecasting.predictors import Cases
+from maunder.kp._scale import KP_VALUES, thirds, to_activity, to_kp
 from maunder.plots.kp_forecast import reliability_diagram, skill_by_lead
 
 QUICK = [name for name in baselines.BASELINES if name != "compartment"]
@@ -27,9 +29,9 @@ def test_the_hindcast_is_the_forecast(past, outlook):
 def test_scores_follow_from_the_forecasts_and_beat_climatology_tomorrow(past):
     pmf, observed = past["forecasts"]["pmf"][0].to_numpy(), past["forecasts"]["observed"].to_numpy()
     own = past["scores"].dataset.sel(model="maunder", lead=1)
-    steps = observed[:, None] - 0.01 <= KP
+    steps = observed[:, None] - 0.01 <= KP_VALUES
     assert own["rps"] == pytest.approx(np.mean(np.sum((pmf.cumsum(1) - steps) ** 2, 1)) / 3)
-    assert own["rmse"] == pytest.approx(np.sqrt(np.mean((pmf @ KP - observed) ** 2)))
+    assert own["rmse"] == pytest.approx(np.sqrt(np.mean((pmf @ KP_VALUES - observed) ** 2)))
     assert 0.1 < own["rps_skill_low"] < own["rps_skill"] < own["rps_skill_high"]
     assert (past["reliability"]["count"].sum("bin") == len(observed)).all()
     assert len(skill_by_lead(past).axes[0].lines) == len(QUICK) + 1
@@ -55,7 +57,7 @@ def test_baselines_see_nothing_after_the_origin_and_bear_gaps(record, name):
     changed = days.copy()
     changed.iloc[901:] = 9.0
     case = 800, np.full((3, 1), 900), np.array([1, 26, 27])
-    one, other = (baselines.BASELINES[name](frame, *case) for frame in (days, changed))
+    one, other = (baselines.BASELINES[name](Task(frame, *case)) for frame in (days, changed))
     np.testing.assert_equal(one, other)
     np.testing.assert_allclose(one[1].sum(axis=-1), 1)
 
@@ -65,7 +67,7 @@ def test_baselines_give_the_known_figures_for_2009_to_2025():
     trained, leads = len(days.loc[:"2008"]), np.array([1, 2, 27])
     case = days, trained, np.arange(trained, len(days)) - leads[:, None], leads
     observed = thirds(days)[trained:]
-    found = {name: baselines.BASELINES[name](*case) for name in QUICK}
+    found = {name: baselines.BASELINES[name](Task(*case)) for name in QUICK}
     rmse = {name: [scores.rmse(m, observed / 3) for m in found[name][0]] for name in QUICK}
     rps = {name: scores.rps(found[name][1], observed, step=1 / 3).mean(axis=1) for name in QUICK}
     assert (rps["climatology"][0], rmse["climatology"][0]) == pytest.approx(
@@ -90,7 +92,7 @@ def test_the_daily_maximum_learns_a_known_jump_process():
     ones = np.ones(size, int)
     cases = Cases(ones, ones, forecast, np.zeros(size), dict(x=x), dict(x=x))
     pmf = daily_maximum.pmf(daily_maximum.fit(cases, np.rint(3 * draw()).astype(int)), cases)
-    cuts = to_activity(KP[:-1] + 1 / 6) - (forecast + 0.6 + 0.4 * x[:, 0])[:, None]
+    cuts = to_activity(KP_VALUES[:-1] + 1 / 6) - (forecast + 0.6 + 0.4 * x[:, 0])[:, None]
     true_cdf = 0.85 * norm.cdf(cuts, scale=0.6) + 0.15 * norm.cdf(cuts, 1.5, 0.6)
     # The best forecast that ignores x is off by 0.17 in this, and one without jumps by 0.05.
     assert np.abs(pmf.cumsum(axis=1)[:, :-1] - true_cdf).max(axis=1).mean() < 0.02

@@ -1,61 +1,59 @@
-"""What a Kp forecast has to beat.
-
-Each baseline takes the history, how many of its first days it may be fitted on, and the rows of
-the origins, of shape (leads, targets). It returns the point forecasts and the pmfs.
-"""
+"""What a Kp forecast has to beat."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from maunder.kp._forecasting.history import KP, SLOTS, Array, Days, thirds
-from maunder.kp._forecasting.predictors import ROTATION
-from maunder.kp.compartment._forecast import compartment_forecasts
-
-type Method = Callable[[pd.DataFrame, int, Days, Days], tuple[Array, Array]]
+from maunder.kp._forecasting.history import SLOTS, Days, Floats
+from maunder.kp._scale import KP_VALUES, ROTATION, thirds
+from maunder.kp.compartment._forecast import YEAR_DAYS, compartment_forecasts
 
 
-def climatology(
-    history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
+class Task(NamedTuple):
+    """Forecasts to make, by a method that may be fitted on the history's first `trained` days."""
+
+    history: pd.DataFrame
+    trained: int
+    origins: Days  # rows of the history, of shape (leads, targets)
+    leads: Days
+
+
+type Forecasts = tuple[Floats, Floats]  # the points, and the pmfs
+type Method = Callable[[Task], Forecasts]
+
+
+def climatology(task: Task) -> Forecasts:
     """The distribution of the last 365 days known."""
-    pmf = _one_hot(history).dropna().rolling(365, min_periods=1).mean()
-    pmf = pmf.reindex(history.index).ffill().to_numpy()[origins]
-    return pmf @ KP, pmf
+    pmf = _one_hot(task.history).dropna().rolling(365, min_periods=1).mean()
+    pmf = pmf.reindex(task.history.index).ffill().to_numpy()[task.origins]
+    return pmf @ KP_VALUES, pmf
 
 
-def long_run(
-    history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
+def long_run(task: Task) -> Forecasts:
     """The distribution of all the training days."""
-    pmf = np.broadcast_to(_one_hot(history)[:trained].mean(), (*origins.shape, len(KP)))
-    return pmf @ KP, pmf
+    pmf = np.broadcast_to(
+        _one_hot(task.history)[: task.trained].mean(), (*task.origins.shape, len(KP_VALUES))
+    )
+    return pmf @ KP_VALUES, pmf
 
 
-def persistence(
-    history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
+def persistence(task: Task) -> Forecasts:
     """The last day's maximum again."""
-    latest = history["kp_max"].ffill().to_numpy()
-    return _with_analogues(lambda lead: latest, history, trained, origins, leads)
+    latest = task.history["kp_max"].ffill().to_numpy()
+    return _with_analogues(lambda lead: latest, task)
 
 
-def recurrence(
-    history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
+def recurrence(task: Task) -> Forecasts:
     """The maximum a rotation before the target, or as many rotations as it takes to be known."""
-
-    def points(lead: int) -> Array:
-        return _filled(history["kp_max"].shift(-lead % ROTATION), history).to_numpy()
-
-    return _with_analogues(points, history, trained, origins, leads)
+    kp = task.history["kp_max"]
+    return _with_analogues(lambda lead: _filled(kp.shift(-lead % ROTATION), kp).to_numpy(), task)
 
 
-def regression(
-    history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
+def regression(task: Task) -> Forecasts:
     """A ridge regression for each lead, on recent days, earlier rotations, season and sunspots."""
+    history = task.history
     kp, spots = history["kp_max"], history["sunspots"].ffill().fillna(0)
     common = [
         *(kp.shift(lag) for lag in range(3)),
@@ -65,29 +63,28 @@ def regression(
         spots.rolling(ROTATION, min_periods=1).mean(),
     ]
 
-    def points(lead: int) -> Array:
+    def points(lead: int) -> Floats:
         lags = (ROTATION * np.arange(1, 4)[:, None] + np.arange(-3, 4) - lead).ravel()
-        columns = [_filled(c, history) for c in (*common, *map(kp.shift, lags[lags >= 0].tolist()))]
+        columns = [_filled(c, kp) for c in (*common, *map(kp.shift, lags[lags >= 0].tolist()))]
         angle = 4 * np.pi * (pd.DatetimeIndex(history.index).day_of_year + lead) / 365.25
         design = np.column_stack([*columns, np.cos(angle), np.sin(angle)])
-        rows = _training_rows(history, trained, lead)
+        rows = _training_rows(task, lead)
         design = (design - design[rows].mean(axis=0)) / (design[rows].std(axis=0) + 1e-9)
         known, outcomes = design[rows], kp.to_numpy()[rows + lead]
         precision = known.T @ known + 100 * np.eye(design.shape[1])
         return outcomes.mean() + design @ np.linalg.solve(precision, known.T @ outcomes)
 
-    return _with_analogues(points, history, trained, origins, leads)
+    return _with_analogues(points, task)
 
 
-def compartment(
-    history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
+def compartment(task: Task) -> Forecasts:
     """The compartment model of sunspots becoming active, by its exact filter."""
-    first, dates = origins.min(), history.index
-    pmf = compartment_forecasts(
-        history.iloc[: origins.max() + 1], dates[trained - 1], dates[first], int(leads.max())
-    )[origins - first, leads[:, None] - 1]
-    return pmf @ KP, pmf
+    history, trained, origins, leads = task
+    first = max(origins.min() - YEAR_DAYS, 0)
+    recent = history[first : origins.max() + 1]
+    pmf = compartment_forecasts(history[:trained], recent, int(leads.max()))
+    pmf = pmf[origins - first, leads[:, None] - 1]
+    return pmf @ KP_VALUES, pmf
 
 
 BASELINES: dict[str, Method] = {
@@ -98,33 +95,30 @@ BASELINES: dict[str, Method] = {
 
 def _one_hot(history: pd.DataFrame) -> pd.DataFrame:
     outcomes = thirds(history)[:, None]
-    hits = np.where(np.isnan(outcomes), np.nan, outcomes == np.arange(len(KP)))
+    hits = np.where(np.isnan(outcomes), np.nan, outcomes == np.arange(len(KP_VALUES)))
     return pd.DataFrame(hits, history.index)
 
 
-def _filled(values: pd.Series, history: pd.DataFrame) -> pd.Series:
+def _filled(values: pd.Series, kp: pd.Series) -> pd.Series:
     """With the last year's mean Kp for what is not known."""
     if not values.hasnans:
         return values
-    return values.fillna(history["kp_max"].rolling(365, min_periods=1).mean().ffill())
+    return values.fillna(kp.rolling(365, min_periods=1).mean().ffill())
 
 
-def _training_rows(history: pd.DataFrame, trained: int, lead: int) -> Days:
-    seen = history["kp_max"].notna().to_numpy()
-    return np.flatnonzero(seen[lead:trained])
+def _training_rows(task: Task, lead: int) -> Days:
+    return np.flatnonzero(task.history["kp_max"].notna().to_numpy()[lead : task.trained])
 
 
-def _with_analogues(
-    points: Callable[[int], Array], history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
+def _with_analogues(points: Callable[[int], Floats], task: Task) -> Forecasts:
     """Give point forecasts the distribution of what followed similar ones in training."""
-    hits = _one_hot(history).to_numpy()
+    hits = _one_hot(task.history).to_numpy()
     means, pmfs = [], []
-    for lead, wanted in zip(leads.tolist(), origins, strict=True):
-        point, rows = points(lead), _training_rows(history, trained, lead)
+    for lead, wanted in zip(task.leads.tolist(), task.origins, strict=True):
+        point, rows = points(lead), _training_rows(task, lead)
         rows = rows[np.argsort(point[rows])]
         past, size = point[rows], min(max(len(rows) // 20, 100), len(rows))
-        counts = np.vstack([np.zeros(len(KP)), hits[rows + lead].cumsum(axis=0)])
+        counts = np.vstack([np.zeros(len(KP_VALUES)), hits[rows + lead].cumsum(axis=0)])
         middle = sum(np.searchsorted(past, point[wanted], side) for side in ("left", "right")) // 2
         start = np.clip(middle - size // 2, 0, len(rows) - size)
         # Cases that tie with either end belong to the neighbourhood as much as the end does.

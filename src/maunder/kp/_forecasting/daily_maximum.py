@@ -16,26 +16,27 @@ from jax.scipy.special import ndtr
 from scipy.optimize import minimize
 
 from maunder.errors import FitError
-from maunder.kp._forecasting.history import KP, Array, Days, to_activity
+from maunder.kp._forecasting.history import Days, Floats
 from maunder.kp._forecasting.predictors import MEMORY, USUAL_MAXIMUM, Cases
+from maunder.kp._scale import KP_VALUES, to_activity
 
 # Coefficients are linear in the log of the lead between these, and zero from the last on.
 _KNOTS = (1, 2, 3, 8, 27, 90, 400, MEMORY)
-_PLAIN_CUTS = to_activity(KP[:-1] + 1 / 6)
+_PLAIN_CUTS = to_activity(KP_VALUES[:-1] + 1 / 6)
 
 
 class Shape(NamedTuple):
     """How the maximum lies about its centre. All zeros is the prior's guess."""
 
-    cuts: Array  # the shift of the first cut, and the log stretch of each later gap
-    base: Array  # log spread, log odds of a jump, log size of a jump, log scatter of its size
-    weights: Array  # (knots, predictors, 2), for the first two of those
+    cuts: Floats  # the shift of the first cut, and the log stretch of each later gap
+    base: Floats  # log spread, log odds of a jump, log size of a jump, log scatter of its size
+    weights: Floats  # (knots, predictors, 2), for the first two of those
 
 
 class DailyMaximum(NamedTuple):
-    intercept: Array
-    weights: Array  # (knots, predictors), of the centre
-    usual_variance: Array  # by knot: of the state-space forecast, from not knowing the state
+    intercept: Floats
+    weights: Floats  # (knots, predictors), of the centre
+    usual_variance: Floats  # by knot: of the state-space forecast, from not knowing the state
     shape: Shape
 
 
@@ -49,7 +50,7 @@ def fit(cases: Cases, outcomes: Days) -> DailyMaximum:
     with jax.enable_x64(True):
         start, unravel = ravel_pytree(guess)
 
-        def objective(vector: Array) -> tuple[jax.Array, Array]:
+        def objective(vector: Floats) -> tuple[jax.Array, Floats]:
             value, gradient = _loss(unravel(jnp.asarray(vector)), inputs, outcomes)
             return value, np.concatenate(gradient, axis=None)
 
@@ -60,12 +61,12 @@ def fit(cases: Cases, outcomes: Days) -> DailyMaximum:
     return DailyMaximum(intercept, weights, usual_variance, shape)
 
 
-def centre(model: DailyMaximum, cases: Cases) -> Array:
+def centre(model: DailyMaximum, cases: Cases) -> Floats:
     """The expected maximum, on the scale of activity."""
     return _inputs(model.intercept, model.weights, model.usual_variance, cases).centre
 
 
-def pmf(model: DailyMaximum, cases: Cases) -> Array:
+def pmf(model: DailyMaximum, cases: Cases) -> Floats:
     """The probabilities of Kp 0, 1/3, ... 9 for each case."""
     inputs = _inputs(model.intercept, model.weights, model.usual_variance, cases)
     with jax.enable_x64(True):
@@ -73,13 +74,13 @@ def pmf(model: DailyMaximum, cases: Cases) -> Array:
 
 
 class _Inputs(NamedTuple):
-    centre: Array
-    doubt: Array  # variance beyond the usual, after a gap or from daily-only data
-    hats: Array
-    spread: Array
+    centre: Floats
+    doubt: Floats  # variance beyond the usual, after a gap or from daily-only data
+    hats: Floats
+    spread: Floats
 
 
-def _inputs(intercept: Array, weights: Array, usual_variance: Array, cases: Cases) -> _Inputs:
+def _inputs(intercept: Floats, weights: Floats, usual_variance: Floats, cases: Cases) -> _Inputs:
     hats = _hats(cases.leads)
     middle = cases.forecast + intercept + np.sum(hats @ weights * _design(cases.centre), axis=1)
     doubt = np.maximum(cases.variance - hats @ usual_variance, 0)
@@ -87,18 +88,18 @@ def _inputs(intercept: Array, weights: Array, usual_variance: Array, cases: Case
     return _Inputs(middle, doubt, hats, np.column_stack([_design(cases.spread), height, height**2]))
 
 
-def _design(predictors: dict[str, Array]) -> Array:
+def _design(predictors: dict[str, Floats]) -> Floats:
     columns = np.column_stack(list(predictors.values()))
     return np.column_stack([np.ones(len(columns)), columns])
 
 
-def _hats(leads: Days) -> Array:
+def _hats(leads: Days) -> Floats:
     """The share of each knot but the last in each lead."""
     knots = np.eye(len(_KNOTS))[:-1]
     return np.column_stack([np.interp(np.log(leads), np.log(_KNOTS), knot) for knot in knots])
 
 
-def _penalty(cases: int) -> Array:
+def _penalty(cases: int) -> Floats:
     """The prior precision of one predictor's coefficients over the knots."""
     knots = np.array(_KNOTS[:-1])
     steps = np.diff(np.eye(len(knots)), axis=0)
@@ -109,7 +110,7 @@ def _penalty(cases: int) -> Array:
     return precision * (1 + (10_000 / cases) ** 2)
 
 
-def _fit_centre(cases: Cases, errors: Array) -> tuple[Array, Array]:
+def _fit_centre(cases: Cases, errors: Floats) -> tuple[Floats, Floats]:
     hats, design = _hats(cases.leads), _design(cases.centre)
     precision = np.pad(np.kron(_penalty(len(errors)), np.eye(design.shape[1])), (1, 0))
     moment = np.zeros(len(precision))
@@ -135,8 +136,8 @@ def _cdf(shape: Shape, inputs: _Inputs, below: Days) -> jax.Array:
     chance = jax.nn.sigmoid(3 * (shape.base[1] + effects[:, 1:]) - 1.5)
     size, scatter = jnp.exp(shape.base[2]), 0.5 * jnp.exp(shape.base[3])
     gap = cuts - inputs.centre[:, None] + chance * size
-    quiet, storm = gap / jnp.sqrt(variance), (gap - size) / jnp.sqrt(variance + scatter**2)
-    return (1 - chance) * ndtr(quiet) + chance * ndtr(storm)
+    plain, jumped = gap / jnp.sqrt(variance), (gap - size) / jnp.sqrt(variance + scatter**2)
+    return (1 - chance) * ndtr(plain) + chance * ndtr(jumped)
 
 
 @jax.jit

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -12,9 +13,10 @@ from maunder.errors import InputError
 from maunder.files import cache_folder
 from maunder.kp._forecasting import daily_maximum, state_space
 from maunder.kp._forecasting.daily_maximum import DailyMaximum, Shape
-from maunder.kp._forecasting.history import Array, Days, recent, to_activity
+from maunder.kp._forecasting.history import Days, Floats, recent
 from maunder.kp._forecasting.predictors import MEMORY, Predictors
 from maunder.kp._forecasting.state_space import StateSpace
+from maunder.kp._scale import to_activity
 from maunder.progress import bar
 
 LEAST_DAYS = 180
@@ -32,14 +34,14 @@ class Distributions:
         self._model, self._predictors = model, predictors
         self._drift = [self._mean_error(lead) for lead in (1, 7)]
 
-    def pmf(self, origins: Days, leads: Days) -> Array:
+    def pmf(self, origins: Days, leads: Days) -> Floats:
         """The probabilities of Kp 0, 1/3, ... 9 so many days after those rows of the record."""
         cases = self._predictors.at(origins, leads)
         first, later = (drift[cases.origins] for drift in self._drift)
         drift = np.where(cases.leads == 1, first, later) * np.exp(-cases.leads / MEMORY)
         return daily_maximum.pmf(self._model, cases._replace(forecast=cases.forecast + drift))
 
-    def _mean_error(self, lead: int) -> Array:
+    def _mean_error(self, lead: int) -> Floats:
         """Over the last four years. Activity drifts over decades, away from any fitted mean."""
         outcomes = to_activity(self._predictors.maxima[lead:])
         cases = self._predictors.at(np.arange(len(outcomes)), np.full(len(outcomes), lead))
@@ -83,19 +85,11 @@ def fit_maximum(predictors: Predictors) -> DailyMaximum:
 
 
 def _to_tree(forecaster: Forecaster) -> xr.DataTree:
-    def dataset(part: NamedTuple) -> xr.Dataset:
-        arrays = {name: np.asarray(a) for name, a in part._asdict().items() if name != "shape"}
-        return xr.Dataset(
-            {name: ([f"{name}_{n}" for n in range(a.ndim)], a) for name, a in arrays.items()}
-        )
-
-    parts = forecaster._asdict() | {"shape": forecaster.daily_maximum.shape}
-    return xr.DataTree.from_dict({name: dataset(part) for name, part in parts.items()})
+    leaves = enumerate(jax.tree.leaves(forecaster))
+    arrays = {str(n): ([f"{n}_{axis}" for axis in range(a.ndim)], a) for n, a in leaves}
+    return xr.DataTree(xr.Dataset(arrays))
 
 
 def _from_tree(tree: xr.DataTree) -> Forecaster:
-    model, maximum, shape = (
-        {str(name): array.to_numpy() for name, array in tree[group].dataset.items()}
-        for group in (*Forecaster._fields, "shape")
-    )
-    return Forecaster(StateSpace(**model), DailyMaximum(**maximum, shape=Shape(**shape)))
+    places = Forecaster(StateSpace(0, 1, 2), DailyMaximum(3, 4, 5, Shape(6, 7, 8)))
+    return jax.tree.map(lambda n: tree[str(n)].to_numpy(), places)

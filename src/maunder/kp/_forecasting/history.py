@@ -1,19 +1,19 @@
-"""What a forecast may know, and the scales it works on."""
+"""What a forecast may know, and how it reads the Sun's activity."""
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from maunder import data
 from maunder.errors import InputError
+from maunder.notes import Note
 
-type Array = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 type Days = NDArray[np.int64]
 
 SLOTS = [f"kp_{slot}" for slot in range(1, 9)]
-KP = np.arange(28) / 3  # the values that Kp takes, in the order of a pmf
-STORM_LEVELS = dict(G1=14, G2=17, G3=20, G4=23, G5=27)  # where each starts in a pmf
+FORECAST_DATA: dict = dict(need=("kp_max", "sunspots", "flux"), sunspot_scale=2)  # for `daily`
 DAY = pd.Timedelta(days=1)
 AMPLE_DAYS = 3650  # most of a solar cycle: enough to fit on
 BURST = 1.3  # up to 2008, no lasting rise of the flux was by over 1.26 times in a day
@@ -34,44 +34,30 @@ def known_by(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
 
 def lengthened(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
     """The frame, after the record's earlier days if it holds too few up to `day` to fit well."""
-    own = known_by(frame, day)
-    if own["kp_max"].count() >= AMPLE_DAYS:
+    given = known_by(frame, day)
+    if given["kp_max"].count() >= AMPLE_DAYS:
         return frame
-    record, first = data.daily(), own.index[0]
+    record, first = data.daily(), given.index[0]
     if record.index[0] >= first:
         return frame
     if frame.attrs.get("sunspot_scale") == 1:
         frame = frame.assign(sunspots=record["sunspots"])
     longer = pd.concat([record.loc[: first - DAY], frame.loc[first:]])
-    note = (
+    text = (
         f"The data hold under ten years of Kp by {day.date()}, so the days before {first.date()} "
         f"are taken from {' and '.join(record.attrs['sources'])}."
     )
+    note = Note("lengthened", text, before=first.date())
     longer.attrs = {**frame.attrs, "notes": [*frame.attrs.get("notes", []), note]}
     return longer
 
 
-def thirds(history: pd.DataFrame) -> Array:
-    """Each day's maximum as its place in a pmf, or NaN."""
-    return np.rint(3 * history["kp_max"].to_numpy())
-
-
-def to_activity(kp: ArrayLike) -> Array:
-    """Kp on the scale of the models, where 3-hourly values are close to standard normal."""
-    return 2.5 * np.sqrt(np.asarray(kp, float) + 1) - 4.3
-
-
-def to_kp(activity: Array) -> Array:
-    """The nearest value that Kp takes."""
-    return np.clip(np.rint(3 * (np.square(np.maximum(activity + 4.3, 0) / 2.5) - 1)), 0, 27) / 3
-
-
-def spottedness(history: pd.DataFrame) -> Array:
+def spottedness(history: pd.DataFrame) -> Floats:
     """The daily sunspot number on a scale from about -2 at solar minimum to 2 at maximum."""
     return np.sqrt(history["sunspots"].to_numpy()) / 4 - 2
 
 
-def flux_level(history: pd.DataFrame) -> Array:
+def flux_level(history: pd.DataFrame) -> Floats:
     """The 10.7 cm flux, with the last good reading in place of each radio burst.
 
     A burst is known on its own day, by how far it exceeds the good readings among the last three.
@@ -85,7 +71,7 @@ def flux_level(history: pd.DataFrame) -> Array:
     return pd.Series(good, readings.index, float).ffill().reindex(history.index).to_numpy()
 
 
-def recent(values: Array, days: float) -> Array:
+def recent(values: Floats, days: float) -> Floats:
     """The mean of about the last `days`, weighted exponentially. It fades to 0 through a gap."""
     decay = [1, 1 / days - 1]
     total, weight = lfilter([1], decay, [np.nan_to_num(values), ~np.isnan(values)])

@@ -13,11 +13,12 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 from maunder.errors import InputError
-from maunder.kp._forecasting.history import DAY, KP, Array, Days
+from maunder.kp._forecasting.history import DAY, Days, Floats
+from maunder.kp._scale import KP_VALUES
 
 # The less our own forecast knows, the more NOAA's counts. Weights are fitted at these leads, and
 # each serves up to the next.
-OWN_LEADS = (1, 2, 3, 28)
+FITTED_LEADS = (1, 2, 3, 28)
 
 
 def daily_maxima(official: pd.Series, dates: pd.DatetimeIndex, now: pd.Timestamp) -> pd.DataFrame:
@@ -38,25 +39,25 @@ def daily_maxima(official: pd.Series, dates: pd.DatetimeIndex, now: pd.Timestamp
     return table
 
 
-def blend(pmf: Array, own_leads: Days, noaa: pd.DataFrame, as_of: pd.Timestamp) -> Array:
-    """The distributions of `noaa`'s days, which lie `own_leads` after our last datum."""
+def blend(pmf: Floats, leads: Days, noaa: pd.DataFrame, as_of: pd.Timestamp) -> Floats:
+    """The distributions of `noaa`'s days, which lie `leads` after our last datum."""
     table = pd.read_csv(files(__package__) / "official_weights.csv", parse_dates=["known_from"])
     known = table[table["known_from"].dt.tz_localize("UTC") < as_of + DAY]
-    latest = known.groupby(["day", "own_lead"]).last()
-    classes = np.array(OWN_LEADS)[np.digitize(own_leads, OWN_LEADS) - 1]
+    latest = known.groupby(["day", "lead"]).last()
+    classes = np.array(FITTED_LEADS)[np.digitize(leads, FITTED_LEADS) - 1]
     rows = latest.loc[list(zip(noaa["day"], classes, strict=True))]
-    mean = pmf @ KP
+    mean = pmf @ KP_VALUES
     pull = noaa["kp"].to_numpy() - rows["bias"].to_numpy() - mean
     return tilted(pmf, mean + rows["weight"].to_numpy() * pull)
 
 
-def tilted(pmf: Array, mean: Array) -> Array:
+def tilted(pmf: Floats, mean: Floats) -> Floats:
     """The distributions nearest to `pmf`, in relative entropy, that have those means."""
     log_pmf = np.log(np.maximum(pmf, np.finfo(float).tiny))
 
-    def excess(slope: float, row: Array, wanted: float) -> float:
-        return softmax(row + slope * KP) @ KP - wanted
+    def excess(slope: float, row: Floats, wanted: float) -> float:
+        return softmax(row + slope * KP_VALUES) @ KP_VALUES - wanted
 
     cases = zip(log_pmf, mean.clip(0.01, 8.99), strict=True)  # 0 and 9 take an infinite slope
     slopes = [brentq(excess, -1e4, 1e4, case) for case in cases]
-    return softmax(log_pmf + np.outer(slopes, KP), axis=1)
+    return softmax(log_pmf + np.outer(slopes, KP_VALUES), axis=1)

@@ -10,18 +10,11 @@ from maunder.data import first_day, last_day
 from maunder.errors import InputError
 from maunder.kp._forecasting import paths
 from maunder.kp._forecasting.forecaster import Distributions, fitted
-from maunder.kp._forecasting.history import (
-    AMPLE_DAYS,
-    DAY,
-    KP,
-    SLOTS,
-    STORM_LEVELS,
-    Array,
-    known_by,
-    lengthened,
-)
+from maunder.kp._forecasting.history import AMPLE_DAYS, DAY, SLOTS, Floats, known_by, lengthened
 from maunder.kp._forecasting.official import blend, daily_maxima
-from maunder.kp._forecasting.predictors import ROTATION, Predictors
+from maunder.kp._forecasting.predictors import Predictors
+from maunder.kp._scale import KP_VALUES, ROTATION, STORM, STORM_LEVELS
+from maunder.notes import Note, to_attrs
 
 MAX_DAYS = 60
 MAX_DRAWS = 20_000
@@ -75,24 +68,21 @@ def forecast(
         rows = dates.get_indexer(noaa.index)
         pmf[rows] = blend(pmf[rows], leads[rows], noaa, origin)
         noaa_kp.iloc[rows] = noaa["kp"]
-        notes.append(
-            f"NOAA's forecast of {official.attrs['issued']:%Y-%m-%d %H:%M} UTC is taken in "
-            f"from {noaa.index[0].date()} to {noaa.index[-1].date()}."
-        )
+        issued, (start, end) = official.attrs["issued"], noaa.index[[0, -1]].date
+        text = f"NOAA's forecast of {issued:%Y-%m-%d %H:%M} UTC is taken in from {start} to {end}."
+        notes.append(Note("official", text, issued=issued, start=start, end=end))
     state = predictors.state[-1], predictors.cov[-1]
     kp = paths.with_maxima(paths.simulate(seed, model.state_space, *state, dates, draws), pmf)
 
     times = pd.date_range(dates[0].tz_localize(None), periods=8 * days, freq="3h")
-    lately = history["kp_max"].iloc[-ROTATION:].tz_localize(None).rename_axis("date")
+    coords = dict(chain=[0], draw=np.arange(draws), time=times)
+    lately = history[["kp_max"]].tail(ROTATION).tz_localize(None).rename_axis("date")
     result = xr.DataTree.from_dict(
-        {
-            "days": _describe_days(pmf, kp, noaa_kp),
-            "posterior_predictive": xr.Dataset(
-                dict(kp=(("chain", "draw", "time"), kp.reshape(1, draws, -1))),
-                coords=dict(chain=[0], draw=np.arange(draws), time=times),
-            ),
-            "observed_data": lately.to_frame().to_xarray(),
-        }
+        dict(
+            days=_describe_days(pmf, kp, noaa_kp),
+            posterior_predictive=xr.Dataset({"kp": ([*coords], kp.reshape(1, draws, -1))}, coords),
+            observed_data=lately.to_xarray(),
+        )
     )
     result.attrs = dict(
         as_of=str(origin.date()),
@@ -101,8 +91,9 @@ def forecast(
         fitted_to=str(training.index[-1].date()),
         cadence="3-hourly" if history[SLOTS].iloc[-1].notna().any() else "daily",
         seed=seed,
-        notes=" ".join(notes),
     )
+    hint = " `maunder data update` fetches a newer record." if age and as_of is None else ""
+    result.attrs |= to_attrs([*notes, Note("data_age", describe_age(result) + hint, days=age)])
     return result
 
 
@@ -145,28 +136,27 @@ def _training_days(history: pd.DataFrame) -> pd.DataFrame:
     return known_by(whole_years, whole_years.index[-1])
 
 
-def _describe_days(pmf: Array, kp: Array, official: pd.Series) -> xr.Dataset:
-    starts = list(STORM_LEVELS.values())
-    p_level = np.column_stack([pmf[:, start:].sum(axis=1) for start in starts])
+def _describe_days(pmf: Floats, kp: Floats, official: pd.Series) -> xr.Dataset:
+    p_level = np.column_stack([pmf[:, start:].sum(axis=1) for start in STORM_LEVELS.values()])
     quantiles = {
-        f"q{percent:02}": ("date", KP[np.sum(pmf.cumsum(axis=1) < percent / 100, axis=1)])
+        f"q{percent:02}": ("date", KP_VALUES[np.sum(pmf.cumsum(axis=1) < percent / 100, axis=1)])
         for percent in (5, 25, 50, 75, 95)
     }
     return xr.Dataset(
         dict(
             pmf=(("date", "kp"), pmf),
-            mean=("date", pmf @ KP),
+            mean=("date", pmf @ KP_VALUES),
             **quantiles,
             p_storm=("date", p_level[:, 0]),
             p_level=(("date", "level"), p_level),
-            p_storm_by=("date", _chance_by(kp.max(axis=-1) >= KP[starts[0]], p_level[:, 0])),
+            p_storm_by=("date", _chance_by(kp.max(axis=-1) >= STORM / 3, p_level[:, 0])),
             official=("date", official.to_numpy()),
         ),
-        coords=dict(date=official.index.tz_localize(None), kp=KP, level=list(STORM_LEVELS)),
+        coords=dict(date=official.index.tz_localize(None), kp=KP_VALUES, level=list(STORM_LEVELS)),
     )
 
 
-def _chance_by(happened: np.ndarray, daily: Array) -> Array:
+def _chance_by(happened: np.ndarray, daily: Floats) -> Floats:
     """The chance of an event by the end of each day, from paths and each day's exact chance.
 
     The paths say only what share of a day's events are the first, so that the first day is exact

@@ -10,8 +10,9 @@ import pandas as pd
 
 from maunder import pomp
 from maunder.kp._forecasting import state_space
-from maunder.kp._forecasting.history import KP, Array, to_activity, to_kp
+from maunder.kp._forecasting.history import Floats
 from maunder.kp._forecasting.state_space import JUMP_CHANCE, STATES, StateSpace
+from maunder.kp._scale import KP_VALUES, to_activity, to_kp
 
 
 def _init(draw: pomp.Draw, p: dict, u: Mapping) -> dict:
@@ -36,8 +37,8 @@ _MODEL = pomp.Model(_init, _step, _observe)
 
 
 def simulate(
-    seed: int, model: StateSpace, mean: Array, cov: Array, dates: pd.DatetimeIndex, draws: int
-) -> Array:
+    seed: int, model: StateSpace, mean: Floats, cov: Floats, dates: pd.DatetimeIndex, draws: int
+) -> Floats:
     """Activity, of shape (draws, days, 8), from the state's distribution on the eve of `dates`.
 
     It leaves out the sunspots' effect, which is the same in every path.
@@ -50,7 +51,7 @@ def simulate(
     return np.asarray(run.y) + state_space.seasonal(model.season, dates)
 
 
-def with_maxima(activity: Array, pmf: Array) -> Array:
+def with_maxima(activity: Floats, pmf: Floats) -> Floats:
     """Kp in thirds, with each day of each path moved so that the day's maxima follow `pmf`.
 
     The paths keep their order within each day, and so their dependence from day to day (ensemble
@@ -58,5 +59,5 @@ def with_maxima(activity: Array, pmf: Array) -> Array:
     """
     highest = activity.max(axis=-1)
     levels = (highest.argsort(axis=0).argsort(axis=0) + 0.5) / len(activity)
-    wanted = KP[np.sum(levels[..., None] > pmf.cumsum(axis=-1)[:, :-1], axis=-1)]
+    wanted = KP_VALUES[np.sum(levels[..., None] > pmf.cumsum(axis=-1)[:, :-1], axis=-1)]
     return to_kp(activity + (to_activity(wanted) - highest)[..., None])

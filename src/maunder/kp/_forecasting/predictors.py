@@ -6,18 +6,11 @@ import numpy as np
 import pandas as pd
 
 from maunder.kp._forecasting import state_space
-from maunder.kp._forecasting.history import (
-    Array,
-    Days,
-    flux_level,
-    recent,
-    spottedness,
-    to_activity,
-)
+from maunder.kp._forecasting.history import Days, Floats, flux_level, recent, spottedness
 from maunder.kp._forecasting.state_space import DISTURBANCE, LEVEL, RECURRENCE, StateSpace
+from maunder.kp._scale import ROTATION, to_activity
 
 MEMORY = 1500  # days after which nothing known now says anything but the season
-ROTATION = 27
 USUAL_MAXIMUM = 0.8  # of a day, on the scale of activity
 
 
@@ -26,10 +19,10 @@ class Cases(NamedTuple):
 
     origins: Days
     leads: Days
-    forecast: Array  # the state-space model's own, of the day's mean activity
-    variance: Array  # the part of its error that comes from not knowing the state at the origin
-    centre: dict[str, Array]  # predictors of where the maximum lies
-    spread: dict[str, Array]  # and of how widely
+    forecast: Floats  # the state-space model's own, of the day's mean activity
+    variance: Floats  # the part of its error that comes from not knowing the state at the origin
+    centre: dict[str, Floats]  # predictors of where the maximum lies
+    spread: dict[str, Floats]  # and of how widely
 
 
 class Predictors:
@@ -82,7 +75,7 @@ class Predictors:
         equinox = 4 * (season - self._season[0].mean())
         sunspot_effect = self._sunspot_effect[origins] * np.exp(-leads / 365)
 
-        def rotation_before(values: Array, *days: int) -> Array:
+        def rotation_before(values: Floats, *days: int) -> Floats:
             """The values a rotation and so many days before the target, where known."""
             rows = (origins + leads - ROTATION)[:, None] - days
             known = (rows >= 0) & (rows <= origins[:, None])

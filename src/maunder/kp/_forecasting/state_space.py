@@ -19,7 +19,8 @@ from scipy.optimize import minimize
 
 from maunder import pomp
 from maunder.errors import FitError
-from maunder.kp._forecasting.history import SLOTS, Array, recent, spottedness, to_activity
+from maunder.kp._forecasting.history import SLOTS, Floats, recent, spottedness
+from maunder.kp._scale import to_activity
 
 HARMONICS = 6
 STATES = 9 + 2 * HARMONICS
@@ -52,9 +53,9 @@ _MAXIMUM_EXCESS, _MAXIMUM_NOISE = 0.8, 0.35
 class StateSpace(NamedTuple):
     """The fitted model."""
 
-    params: Array  # in the order of _PRIOR
-    season: Array  # (5, 8): each 3-hour slot's mean, and its annual and semiannual waves
-    jump_size: Array  # the mean jump, in standard deviations of the shocks
+    params: Floats  # in the order of _PRIOR
+    season: Floats  # (5, 8): each 3-hour slot's mean, and its annual and semiannual waves
+    jump_size: Floats  # the mean jump, in standard deviations of the shocks
 
 
 class System(NamedTuple):
@@ -81,7 +82,7 @@ def fit(history: pd.DataFrame) -> StateSpace:
     return StateSpace(params, season, _jump_size(shocks[~np.isnan(y[:, :8])]))
 
 
-def filtered(model: StateSpace, history: pd.DataFrame) -> tuple[Array, Array]:
+def filtered(model: StateSpace, history: pd.DataFrame) -> tuple[Floats, Floats]:
     """The mean and covariance of the state at the end of each day, given the days so far."""
     y, spots = _inputs(model.season, history)
     spare = (0, -len(y) % 1024)  # so that one more day of data needs no compiling
@@ -90,7 +91,7 @@ def filtered(model: StateSpace, history: pd.DataFrame) -> tuple[Array, Array]:
     return np.asarray(run.mean)[: len(y)], np.asarray(run.cov)[: len(y)]
 
 
-def loadings(model: StateSpace, leads: int) -> Array:
+def loadings(model: StateSpace, leads: int) -> Floats:
     """Row h, of shape (8, STATES), turns a state into its forecast of the day h days later."""
     with jax.enable_x64(True):
         transition, observation = map(np.asarray, system(model.params)[:2])
@@ -100,18 +101,18 @@ def loadings(model: StateSpace, leads: int) -> Array:
     return np.array(rows)
 
 
-def seasonal(season: Array, dates: pd.DatetimeIndex) -> Array:
+def seasonal(season: Floats, dates: pd.DatetimeIndex) -> Floats:
     """The usual activity in each 3-hour slot of those dates."""
     return _waves(dates) @ season
 
 
-def sunspot_effect(model: StateSpace, history: pd.DataFrame) -> Array:
+def sunspot_effect(model: StateSpace, history: pd.DataFrame) -> Floats:
     """What the last months' sunspots add to each day's activity."""
     return _named(model.params)["sunspot_effect"] * recent(spottedness(history), 81)
 
 
 @jax.jit
-def system(params: Array) -> System:
+def system(params: Floats) -> System:
     p = _named(params)
     coefficients = jnp.zeros(0)
     for partial in (jnp.tanh(p[f"partial_{lag}"]) for lag in (1, 2, 3)):
@@ -142,12 +143,12 @@ def system(params: Array) -> System:
     )
 
 
-def _named(params: Array) -> dict:
+def _named(params: Floats) -> dict:
     return dict(zip(_PRIOR, params, strict=True))
 
 
 @jax.jit
-def _filter(params: Array, y: Array, spots: Array) -> pomp.KalmanFilterResult:
+def _filter(params: Floats, y: Floats, spots: Floats) -> pomp.KalmanFilterResult:
     s = system(params)
     shocks = s.shock_effect @ s.shock_effect.T
     model = pomp.LinearGaussian(
@@ -164,19 +165,19 @@ def _filter(params: Array, y: Array, spots: Array) -> pomp.KalmanFilterResult:
 
 @jax.jit
 @jax.value_and_grad
-def _loss(steps: jax.Array, y: Array, spots: Array) -> jax.Array:
+def _loss(steps: jax.Array, y: Floats, spots: Floats) -> jax.Array:
     return jnp.sum((steps / 15) ** 2) / 2 - _filter(_CENTRE + _ERROR * steps, y, spots).loglik
 
 
 @jax.jit
-def _shocks(params: Array, y: Array, spots: Array) -> jax.Array:
+def _shocks(params: Floats, y: Floats, spots: Floats) -> jax.Array:
     """The filter's estimates of each day's eight shocks."""
     run = _filter(params, y, spots)
     surprise = (run.mean - run.predicted_mean)[:, DISTURBANCE]
     return jnp.linalg.solve(system(params).shock_effect, surprise.T).T
 
 
-def _jump_size(shocks: Array) -> Array:
+def _jump_size(shocks: Floats) -> Floats:
     """The size at which exponential jumps give the shocks their skewness."""
     # As if 1,000 more shocks had the usual skewness, which is all that daily-only data have.
     second, third = (np.sum(shocks**n) + 1000 * usual for n, usual in ((2, 1), (3, 0.15)))
@@ -184,25 +185,25 @@ def _jump_size(shocks: Array) -> Array:
     return np.asarray(np.cbrt(np.clip(skewness, 0, 2) / (6 * JUMP_CHANCE)))
 
 
-def _activity(history: pd.DataFrame) -> Array:
+def _activity(history: pd.DataFrame) -> Floats:
     """The eight values of each day and, only where all are missing, their mean by the maximum."""
     slots = to_activity(history[SLOTS])
     mean = to_activity(history["kp_max"]) - _MAXIMUM_EXCESS
     return np.column_stack([slots, np.where(np.isnan(slots).all(axis=1), mean, np.nan)])
 
 
-def _inputs(season: Array, history: pd.DataFrame) -> tuple[Array, Array]:
+def _inputs(season: Floats, history: pd.DataFrame) -> tuple[Floats, Floats]:
     usual = seasonal(season, pd.DatetimeIndex(history.index))
     y = _activity(history) - np.column_stack([usual, usual.mean(axis=1)])
     return y, recent(spottedness(history), 81)
 
 
-def _waves(dates: pd.DatetimeIndex) -> Array:
+def _waves(dates: pd.DatetimeIndex) -> Floats:
     angle = 2 * np.pi * dates.day_of_year.to_numpy()[:, None] / 365.25 * [1, 2]
     return np.column_stack([np.ones(len(dates)), np.cos(angle), np.sin(angle)])
 
 
-def _fit_season(history: pd.DataFrame) -> Array:
+def _fit_season(history: pd.DataFrame) -> Floats:
     activity = _activity(history)
     slots = np.where(np.isnan(activity[:, :8]), activity[:, 8:], activity[:, :8])
     whole = ~np.isnan(slots).any(axis=1)

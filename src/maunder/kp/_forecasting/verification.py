@@ -10,24 +10,17 @@ import xarray as xr
 
 from maunder import data, scores
 from maunder.errors import InputError, MaunderError
-from maunder.kp._forecasting.baselines import BASELINES, Method
+from maunder.kp._forecasting.baselines import BASELINES, Forecasts, Method, Task
 from maunder.kp._forecasting.forecaster import LEAST_DAYS, Distributions, fitted
-from maunder.kp._forecasting.history import (
-    DAY,
-    KP,
-    STORM_LEVELS,
-    Array,
-    Days,
-    known_by,
-    lengthened,
-    thirds,
-)
+from maunder.kp._forecasting.history import DAY, Days, Floats, known_by, lengthened
 from maunder.kp._forecasting.predictors import MEMORY, Predictors
+from maunder.kp._scale import KP_VALUES, STORM, thirds
+from maunder.kp._tables import frame_of
+from maunder.notes import Note, to_attrs
 from maunder.progress import bar
 
 LEADS = range(1, 28)
 _BLOCK = 81  # days: errors come back with each rotation, and stay while the level is misjudged
-_STORM = STORM_LEVELS["G1"]
 _BINS = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1)
 
 
@@ -75,44 +68,38 @@ def hindcast(
             f"but the data start on {history.index[0].date()}"
         )
     observed = thirds(history)[rows]
-    if np.isnan(observed).all():
+    if not (seen := ~np.isnan(observed)).any():
         raise InputError(f"the data have no Kp from {first.date()} to {targets[-1].date()}")
 
-    methods: dict[str, Method] = {"maunder": _own}
-    methods |= {name: BASELINES[name] for name in ("climatology", *baselines)}
-    errors, notes = {}, list(frame.attrs.get("notes", []))
-    with bar("Hindcasts" if progress else None, len(methods)) as steps:
-        for name, method in methods.items():
-            try:
-                mean, pmf = _causal(method, history, trained, origins, ahead)
-            except MaunderError as error:
-                if name == "maunder":
-                    raise
-                notes.append(f"The {name} baseline is left out: {error}.")
-            else:
-                errors[name] = _errors(mean, pmf, observed)
-                if name == "maunder":
-                    own = pmf
+    task, notes = Task(history, trained, origins, ahead), list(frame.attrs.get("notes", []))
+    rivals = dict.fromkeys(["climatology", *baselines])
+    with bar("Hindcasts" if progress else None, 1 + len(rivals)) as steps:
+        mean, pmf = _causal(_maunder, task)
+        errors = {"maunder": _errors(mean, pmf, observed)}
+        for name in rivals:
             steps.update(1)
+            try:
+                errors[name] = _errors(*_causal(BASELINES[name], task), observed)
+            except MaunderError as error:
+                text = f"The {name} baseline is left out: {error}."
+                notes.append(Note("baseline_left_out", text, baseline=name))
+        steps.update(1)
 
     forecasts = xr.Dataset(
-        dict(pmf=(("lead", "date", "kp"), own), observed=("date", observed / 3)),
-        coords=dict(lead=ahead, date=targets.tz_localize(None).rename("date"), kp=KP),
+        dict(pmf=(("lead", "date", "kp"), pmf), observed=("date", observed / 3)),
+        coords=dict(lead=ahead, date=targets.tz_localize(None).rename("date"), kp=KP_VALUES),
     )
-    result = xr.DataTree.from_dict(
-        dict(
-            forecasts=forecasts,
-            scores=_score(errors, seed).assign_coords(lead=ahead),
-            reliability=_reliability(own, observed).assign_coords(lead=ahead),
-        )
-    )
+    reliability = _reliability(pmf[:, seen], observed[seen])
+    tables = dict(scores=_score(errors, seed), reliability=reliability)
+    groups = {name: table.assign_coords(lead=ahead) for name, table in tables.items()}
+    result = xr.DataTree.from_dict({"forecasts": forecasts} | groups)
     result.attrs = dict(
         train_end=str(trained_to.date()),
         start=str(first.date()),
         end=str(targets[-1].date()),
-        scored_days=int(np.sum(~np.isnan(observed))),
+        scored_days=int(seen.sum()),
         seed=seed,
-        notes=" ".join(notes),
+        **to_attrs(notes),
     )
     return result
 
@@ -127,44 +114,55 @@ def verified_skill() -> pd.DataFrame:
     return pd.read_csv(files(__package__) / "skill.csv", index_col="lead")
 
 
-def _own(history: pd.DataFrame, trained: int, origins: Days, leads: Days) -> tuple[Array, Array]:
+def describe_reliability(result: xr.DataTree) -> str:
+    """A sentence on a hindcast's storm chances; empty if no bin holds enough days to judge."""
+    if (bins := frame_of(result, "reliability").query("count >= 100")).empty:
+        return ""
+    return (
+        "Storm frequency is within the 95% sampling range of the forecast in "
+        f"{bins.eval('low <= observed <= high').sum()} of the {len(bins)} probability bins, over "
+        "all leads, that hold 100 days or more."
+    )
+
+
+def _maunder(task: Task) -> Forecasts:
+    history, trained, origins, leads = task
     model = fitted(known_by(history, history.index[trained - 1]))
     daily = Distributions(model.daily_maximum, Predictors(model.state_space, history))
     pmf = np.array(list(map(daily.pmf, *np.broadcast_arrays(origins, leads[:, None]))))
-    return pmf @ KP, pmf
+    return pmf @ KP_VALUES, pmf
 
 
-def _causal(
-    method: Method, history: pd.DataFrame, trained: int, origins: Days, leads: Days
-) -> tuple[Array, Array]:
-    mean, pmf = map(np.array, method(history, trained, origins, leads))
-    early = origins < trained - 1
+def _causal(method: Method, task: Task) -> Forecasts:
+    """Where an origin comes before the end of training, by a second fit up to the first origin."""
+    mean, pmf = map(np.array, method(task))
+    early = task.origins < task.trained - 1
     if early.any():
         head = np.s_[:, : early.sum(axis=1).max()]
-        again = method(history, int(origins.min()) + 1, origins[head], leads)
+        again = method(task._replace(trained=task.origins.min() + 1, origins=task.origins[head]))
         for whole, part in zip((mean, pmf), again, strict=True):
             whole[head][early[head]] = part[early[head]]
     return mean, pmf
 
 
-def _errors(mean: Array, pmf: Array, observed: Array) -> Array:
+def _errors(mean: Floats, pmf: Floats, observed: Floats) -> Floats:
     """RPS, storm Brier score and squared error, of shape (3, leads, days observed)."""
     seen = ~np.isnan(observed)
     mean, pmf, observed = mean[:, seen], pmf[:, seen], observed[seen]
-    brier = scores.brier(pmf[..., _STORM:].sum(axis=-1), observed >= _STORM)
+    brier = scores.brier(pmf[..., STORM:].sum(axis=-1), observed >= STORM)
     return np.array([scores.rps(pmf, observed, step=1 / 3), brier, (mean - observed / 3) ** 2])
 
 
-def _score(errors: dict[str, Array], seed: int) -> xr.Dataset:
+def _score(errors: dict[str, Floats], seed: int) -> xr.Dataset:
     stacked = np.stack(list(errors.values()), axis=1)
     days = np.arange(stacked.shape[-1])
-    own, reference = list(errors).index("maunder"), list(errors).index("climatology")
+    ours, reference = list(errors).index("maunder"), list(errors).index("climatology")
     names = ("rps", "brier", "rmse", "rps_skill", "brier_skill", "rps_gain")
 
-    def statistics(picked: Days) -> Array:
+    def statistics(picked: Days) -> Floats:
         rps, brier, squared = stacked @ np.bincount(picked, minlength=len(days)) / len(days)
         with np.errstate(divide="ignore", invalid="ignore"):  # a year with no storm scores 0
-            skills = 1 - rps / rps[reference], 1 - brier / brier[reference], 1 - rps[own] / rps
+            skills = 1 - rps / rps[reference], 1 - brier / brier[reference], 1 - rps[ours] / rps
         return np.array([rps, brier, np.sqrt(squared), *skills])
 
     low, high = scores.block_bootstrap(statistics, days, block=_BLOCK, seed=seed)
@@ -178,10 +176,7 @@ def _score(errors: dict[str, Array], seed: int) -> xr.Dataset:
     )
 
 
-def _reliability(pmf: Array, observed: Array) -> xr.Dataset:
-    seen = ~np.isnan(observed)
-    tables = [
-        scores.reliability(chance, observed[seen] >= _STORM, edges=_BINS, block=_BLOCK)
-        for chance in pmf[:, seen, _STORM:].sum(axis=-1)
-    ]
+def _reliability(pmf: Floats, observed: Floats) -> xr.Dataset:
+    chances, storms = pmf[..., STORM:].sum(axis=-1), observed >= STORM
+    tables = (scores.reliability(chance, storms, edges=_BINS, block=_BLOCK) for chance in chances)
     return xr.concat([table.rename_axis("bin").to_xarray() for table in tables], "lead")

@@ -43,15 +43,13 @@ def nights(
     latitude, longitude = checked_place(latitude, longitude)
     kp, starts = _checked_paths(paths, times)
     magnetic = float(magnetic_latitude(latitude, longitude, _year(starts[0])))
-    needed = {view: float(kp_needed(magnetic, view)) for view in _VIEWS}
     noon = round(720 - 4 * longitude) * _MINUTE
 
     def dark_minutes(evening: np.datetime64) -> np.ndarray:
         minutes = evening + noon + np.arange(24 * 60) * _MINUTE
         middles = minutes + np.timedelta64(30, "s")
-        return minutes[
-            (sun_altitude(middles, latitude, longitude) < DARK_BELOW) & (minutes >= since)
-        ]
+        dark = sun_altitude(middles, latitude, longitude) < DARK_BELOW
+        return minutes[dark & (minutes >= since)]
 
     since, begin = starts[0], starts[0].astype("M8[D]")
     if now is not None:
@@ -62,23 +60,17 @@ def nights(
     dates = np.arange(begin, (starts[-1] + _INTERVAL - noon).astype("M8[D]"), _DAY)
     if not len(dates):
         raise InputError(f"the paths end before the night of {begin} does")
-    rows = []
-    for evening in dates:
-        dark = dark_minutes(evening)
-        intervals = np.unique((dark - starts[0]) // _INTERVAL)
-        peaks = kp[:, intervals].max(axis=1, initial=-np.inf)
-        span = (dark[0], dark[-1] + _MINUTE) if len(dark) else (None, None)
-        rows.append((*span, len(dark) / 60, *(np.mean(peaks >= needed[view]) for view in _VIEWS)))
-    table = pd.DataFrame(
-        rows,
-        pd.DatetimeIndex(dates, name="date"),
-        ["dark_start", "dark_end", "dark_hours", "p_horizon", "p_overhead"],
-    )
-    if abs(magnetic) > POLAR_CAP:
-        table.loc[table["dark_hours"] > 0, ["p_horizon", "p_overhead"]] = np.nan
-    for name in ("dark_start", "dark_end"):
-        table[name] = pd.to_datetime(table[name], utc=True)
-    table.attrs = {"magnetic_latitude": magnetic} | {f"kp_{view}": needed[view] for view in _VIEWS}
+    dark = [dark_minutes(evening) for evening in dates]
+    table = pd.DataFrame(index=pd.DatetimeIndex(dates, name="date"))
+    table.attrs["magnetic_latitude"] = magnetic
+    spans = [(m[0], m[-1] + _MINUTE) if len(m) else (None, None) for m in dark]
+    for name, ends in zip(("dark_start", "dark_end"), zip(*spans, strict=True), strict=True):
+        table[name] = pd.to_datetime(list(ends), utc=True)
+    table["dark_hours"] = [len(minutes) / 60 for minutes in dark]
+    intervals = np.array([np.isin(range(len(starts)), (m - starts[0]) // _INTERVAL) for m in dark])
+    for view in _VIEWS:
+        table[f"p_{view}"] = _chance(kp, intervals, np.full(len(dates), magnetic), view)
+        table.attrs[f"kp_{view}"] = float(kp_needed(magnetic, view))
     return table
 
 
@@ -92,28 +84,24 @@ def chance_map(
     kp, starts = _checked_paths(paths, times)
     north, east = np.meshgrid(latitudes, longitudes, indexing="ij")
     within = np.arange(5, 180, 10) * _MINUTE
-    dark = np.stack(
-        [
-            (sun_altitude(start + within, north[..., None], east[..., None]) < DARK_BELOW).any(-1)
-            for start in starts
-        ],
-        axis=-1,
-    )
-    magnetic = magnetic_latitude(north, east, _year(starts[0]))
-    needed = kp_needed(magnetic, "horizon").ravel()
+    places = north[..., None], east[..., None]
+    lowest = np.stack([sun_altitude(start + within, *places).min(-1) for start in starts], axis=-1)
+    dark, magnetic = lowest < DARK_BELOW, magnetic_latitude(north, east, _year(starts[0]))
+    chance = _chance(kp, dark.reshape(-1, len(starts)), magnetic.ravel(), "horizon")
+    axes = dict(latitude=north[:, 0], longitude=east[0])
+    grids = dict(p_horizon=chance.reshape(north.shape), dark=dark.any(axis=-1))
+    return xr.Dataset({name: (list(axes), grid) for name, grid in grids.items()}, axes)
+
+
+def _chance(kp: np.ndarray, dark: np.ndarray, magnetic: np.ndarray, view: View) -> np.ndarray:
+    """For each row of `dark` intervals, and its magnetic latitude."""
+    needed, chance = kp_needed(magnetic, view), np.empty(len(dark))
     # Few patterns of darkness occur, so each one's peaks are found and sorted once.
-    patterns, pattern_of = np.unique(dark.reshape(-1, len(starts)), axis=0, return_inverse=True)
-    chance = np.empty(needed.shape)
+    patterns, pattern_of = np.unique(dark, axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):
-        peaks = np.sort(kp[:, pattern].max(axis=1, initial=-np.inf))
-        places = pattern_of == number
-        chance[places] = 1 - np.searchsorted(peaks, needed[places]) / len(peaks)
-    chance[((np.abs(magnetic) > POLAR_CAP) & dark.any(axis=-1)).ravel()] = np.nan
-    axes = ("latitude", "longitude")
-    return xr.Dataset(
-        dict(p_horizon=(axes, chance.reshape(north.shape)), dark=(axes, dark.any(axis=-1))),
-        coords=dict(latitude=north[:, 0], longitude=east[0]),
-    )
+        peaks, rows = np.sort(kp[:, pattern].max(axis=1, initial=-np.inf)), pattern_of == number
+        chance[rows] = (len(peaks) - np.searchsorted(peaks, needed[rows])) / len(peaks)
+    return np.where((np.abs(magnetic) > POLAR_CAP) & dark.any(axis=1), np.nan, chance)
 
 
 def _checked_paths(paths: ArrayLike, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

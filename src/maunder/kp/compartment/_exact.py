@@ -37,6 +37,17 @@ SEARCH_TOLERANCE = 0.02  # for `covering`: searching needs fewer digits than rep
 _LOG_FACTORIAL = gammaln(np.arange(MAX_SUNSPOTS + 1) + 1)
 
 
+class OutOfReach(FitError):
+    """At `params`, the exact likelihood is too costly to follow."""
+
+    def __init__(self, params: Params, widest: int) -> None:
+        super().__init__(
+            f"the exact likelihood is out of reach at these parameters: they keep over "
+            f"{widest * 7 // 8} spots active, or give a day a probability under 1e-300"
+        )
+        self.params = params
+
+
 class ExactLikelihood(eqx.Module):
     """The log-likelihood of one window as a function of the parameters, for `jit` and `grad`.
 
@@ -71,10 +82,7 @@ class ExactLikelihood(eqx.Module):
             if np.isfinite(inner) and float(wider(params)) - inner < tolerance:
                 return wider
             wider = replace(wider, size=2 * wider.size)
-        raise FitError(
-            f"the exact likelihood is out of reach at these parameters: they keep over "
-            f"{widest * 7 // 8} spots active, or give a day a probability under 1e-300"
-        )
+        raise OutOfReach(params, widest)
 
     def cohorts(self, params: Params) -> Array:
         """The spots in S8 on each day, and on the eight days after the last: S7 is one ahead."""

@@ -13,7 +13,7 @@ from maunder.errors import FitError, InputError
 from maunder.kp import compartment
 from maunder.kp.compartment import _checks
 from maunder.kp.compartment._exact import exact_loglik
-from maunder.kp.compartment._maximum import DROP, LEVEL, RateProfile, maximum_and_profiles
+from maunder.kp.compartment._maximum import maximum_and_profiles
 from maunder.kp.compartment._posterior import sample_posterior
 from maunder.kp.compartment._search import effort_named, ends, exact_or_nan, search
 from maunder.kp.compartment._simple_models import fit_simple_models
@@ -24,6 +24,10 @@ type Facts = dict[str, Any]  # by name: numbers, text, and what else JSON holds
 
 FEWEST_DAYS = 10  # a spot born in the window cannot be active before its ninth day
 CHECKED_FITS = 5
+HEADING = (  # of a likelihood or a fit, to be filled with its facts
+    "The {model} model on {days:,} days, {start} to {end}, with sunspot numbers of version "
+    "{sunspot_scale}"
+)
 
 
 def loglik(
@@ -43,8 +47,7 @@ def loglik(
     """
     variant = variant_named(model, exact=exact)
     p = variant.parameters(params or {})
-    facts = dict(params=p, model=model, exact=exact) | describe_window(frame)
-    facts["note_records"] = notes.to_json(notes.from_attrs(facts))
+    facts = dict(params=p, model=model, exact=exact) | with_note_records(describe_window(frame))
     if exact:
         return dict(loglik=exact_loglik(p, frame), se=0.0) | facts
     data = compartment.data(frame)
@@ -105,15 +108,15 @@ def fit(
             best, facts["maximum_loglik"] = top.params, exact_loglik(top.params, frame)
             estimates["maximum"] = pd.Series(top.params)
             for name, profile in profiles.items():
-                estimates.loc[name, ["lower", "upper"]] = profile.lower, profile.upper
-                groups[f"profiles/{name}"] = _profile_tree(name, profile)
+                interval, groups[f"profiles/{name}"] = profile["interval"].attrs, profile
+                estimates.loc[name, ["lower", "upper"]] = interval["lower"], interval["upper"]
     if bayes:
         posterior = sample_posterior(keys[4], frame, best, progress=progress)
         groups |= posterior.children
         facts |= {name: posterior.attrs[name] for name in ("max_rhat", "min_ess", "divergences")}
 
     groups["estimates"] = estimates.to_xarray()
-    groups["comparison"] = _comparison(facts, frame).to_xarray()
+    groups["comparison"] = _comparison([facts], frame).to_xarray()
     result = xr.DataTree.from_dict(groups)
     result.attrs = facts
     return result
@@ -127,14 +130,23 @@ def compare(
         name: fit(frame, model=name, effort=effort, seed=seed, progress=progress)
         for name in VARIANTS
     }
-    rows = pd.concat(one["comparison"].to_dataset().to_dataframe() for one in fits.values())
-    comparison = _ranked(rows[~rows.index.duplicated()])
+    comparison = _comparison([one.attrs for one in fits.values()], frame)
     groups = {f"fits/{name}": one for name, one in fits.items()}
     result = xr.DataTree.from_dict(groups | {"comparison": comparison.to_xarray()})
     best = next(name for name in comparison.index if name in VARIANTS)
     shared = {name: fits[best].attrs[name] for name in describe_window(frame)}
     result.attrs = shared | dict(best=best, effort=effort, seed=seed)
     return result
+
+
+def fits_in(result: xr.DataTree) -> Mapping[str, xr.DataTree]:
+    """By variant: each fit of a `compare` result, or the one of a `fit` result."""
+    return result["fits"].children if "fits" in result else {result.attrs["model"]: result}
+
+
+def with_note_records(attrs: Mapping) -> Facts:
+    """A result's `attrs`, with its notes' records as a list in place of JSON text."""
+    return {**attrs, "note_records": notes.to_json(notes.from_attrs(attrs))}
 
 
 def describe_window(frame: pd.DataFrame, further: Iterable[Note] = ()) -> Facts:
@@ -157,36 +169,16 @@ def describe_window(frame: pd.DataFrame, further: Iterable[Note] = ()) -> Facts:
     } | notes.to_attrs([*gaps, *further])
 
 
-def _profile_tree(name: str, profile: RateProfile) -> xr.DataTree:
-    """In the layout of the engine's profiles, so that the same plot draws it."""
-    values, logliks = np.transpose([(point.params[name], point.loglik) for point in profile.points])
-    points = xr.Dataset(
-        {"loglik": ("value", logliks), "se": ("value", np.zeros_like(logliks))},
-        {"value": values},
-        {"parameter": name},
-    )
-    interval = xr.Dataset(
-        {"smooth": ("grid", logliks)},
-        {"grid": values},
-        dict(lower=profile.lower, upper=profile.upper, drop=DROP, level=LEVEL),
-    )
-    return xr.DataTree.from_dict({"profile": points, "interval": interval})
-
-
-def _comparison(facts: Facts, frame: pd.DataFrame) -> pd.DataFrame:
-    """The fit and the simple models by AIC. Initial values count as parameters: they are fitted.
+def _comparison(fits: list[Mapping], frame: pd.DataFrame) -> pd.DataFrame:
+    """The fits and the simple models by AIC. Initial values count as parameters: they are fitted.
 
     IF2's best point is short of the maximum by an unknown amount, so it gives no AIC.
     """
-    model, table = facts["model"], fit_simple_models(frame).assign(se=0.0)
-    exact = facts.get("maximum_loglik", facts["exact_loglik"])
-    value = (facts["loglik"], facts["se"]) if np.isnan(exact) else (exact, 0.0)
-    table.loc[model] = (VARIANTS[model].description, len(VARIANTS[model].guess), *value)
-    table["aic"] = 2 * (table["parameters"] - table["loglik"])
-    if "maximum_loglik" not in facts:
-        table.loc[model, "aic"] = np.nan
-    return _ranked(table.rename_axis("model"))
-
-
-def _ranked(comparison: pd.DataFrame) -> pd.DataFrame:
-    return comparison.sort_values(["aic", "loglik"], ascending=[True, False])
+    table = fit_simple_models(frame).assign(se=0.0)
+    for fit in fits:
+        variant, exact = VARIANTS[fit["model"]], fit.get("maximum_loglik", fit["exact_loglik"])
+        value = (fit["loglik"], fit["se"]) if np.isnan(exact) else (exact, 0.0)
+        table.loc[fit["model"]] = (variant.description, len(variant.guess), *value)
+    short = [fit["model"] for fit in fits if "maximum_loglik" not in fit]
+    table["aic"] = 2 * (table["parameters"] - table["loglik"].drop(short))
+    return table.rename_axis("model").sort_values(["aic", "loglik"], ascending=[True, False])

@@ -23,23 +23,19 @@ CYCLE_DAYS = 4018  # eleven years
 YEAR_DAYS = 365
 
 
-def compartment_forecasts(
-    frame: pd.DataFrame, train_end: pd.Timestamp, first_origin: pd.Timestamp, leads: int = 27
-) -> np.ndarray:
-    """Probabilities of the 28 values of Kp, by origin and lead, for origins to the frame's end.
+def compartment_forecasts(training: pd.DataFrame, recent: pd.DataFrame, leads: int) -> np.ndarray:
+    """Probabilities of the 28 values of Kp, by origin and lead, from each of the `recent` days.
 
-    The rates maximise the exact likelihood of the eleven years up to `train_end`. An origin's
+    The rates maximise the exact likelihood of the last eleven years of `training`. An origin's
     forecast uses the Kp and sunspots up to that day. Births after it are independent draws from
     those of the year before it.
     """
-    training = frame.loc[:train_end].tail(CYCLE_DAYS)
+    training = training.tail(CYCLE_DAYS)
     params = maximise(TYPICAL, training, initial_values=False).params
-    recent = frame.loc[first_origin - pd.Timedelta(days=YEAR_DAYS) :]
     with jax.enable_x64(True):
         # The training years choose the cut, so that it too owes nothing to later data.
         size = ExactLikelihood.of(training).covering(params).size
-        pmf = forecast_pmf(replace(ExactLikelihood.of(recent), size=size), params, leads)
-    return pmf[recent.index >= first_origin]
+        return forecast_pmf(replace(ExactLikelihood.of(recent), size=size), params, leads)
 
 
 def forecast_pmf(likelihood: ExactLikelihood, params: Params, leads: int) -> np.ndarray:

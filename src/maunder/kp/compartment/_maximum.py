@@ -7,12 +7,18 @@ from typing import NamedTuple
 import jax
 import numpy as np
 import pandas as pd
+import xarray as xr
 from jax import Array
 from scipy import interpolate, optimize, stats
 
 from maunder.errors import FitError
 from maunder.kp.compartment._drivers import Point, initial_count
-from maunder.kp.compartment._exact import SEARCH_TOLERANCE, ExactLikelihood, exact_loglik
+from maunder.kp.compartment._exact import (
+    SEARCH_TOLERANCE,
+    ExactLikelihood,
+    OutOfReach,
+    exact_loglik,
+)
 from maunder.kp.compartment._model import INITIAL, TYPICAL
 from maunder.progress import bar
 
@@ -29,26 +35,6 @@ _WIDEST = 128  # beyond this cut a gradient takes seconds, and a search hours
 class Maximum(NamedTuple):
     params: Point
     loglik: float
-
-
-class RateProfile(NamedTuple):
-    """The best fit at each of a rate's increasing values, and its 95% interval.
-
-    An end that the data leave open is the limit of the rate's range. It is NaN if the exact
-    likelihood went out of reach before the profile fell far enough.
-    """
-
-    points: list[Maximum]
-    lower: float
-    upper: float
-
-
-class OutOfReach(FitError):
-    """A climb came to `params`, where the exact likelihood is too costly to follow."""
-
-    def __init__(self, message: str, params: Point) -> None:
-        super().__init__(message)
-        self.params = params
 
 
 def maximise(start: Point, frame: pd.DataFrame, *, initial_values: bool = True) -> Maximum:
@@ -88,29 +74,34 @@ def highest_maximum(starts: Sequence[Point], frame: pd.DataFrame) -> Maximum:
     return top
 
 
-def _profile_rate(name: str, top: Maximum, frame: pd.DataFrame) -> RateProfile:
-    """Profile one rate over the others and, around the interval's ends, the initial values."""
-    with jax.enable_x64(True):
-        likelihood = ExactLikelihood.of(frame)
-        (below, lower), (above, upper) = (_walk(likelihood, name, top, way) for way in (-1, 1))
-    return RateProfile([*reversed(below), top, *above], lower, upper)
-
-
 def maximum_and_profiles(
     starts: Sequence[Point], frame: pd.DataFrame, *, progress: bool = False
-) -> tuple[Maximum, dict[str, RateProfile]]:
+) -> tuple[Maximum, dict[str, xr.DataTree]]:
     """Profile every rate at the highest maximum. A profile that finds a higher starts it over."""
-    names, profiles = _rates(starts[0]), dict[str, RateProfile]()
-    with bar("Exact maximum and profiles" if progress else None, len(names)) as shown:
-        top = highest_maximum(starts, frame)
-        while missing := [name for name in names if name not in profiles]:
-            profiles[missing[0]] = _profile_rate(missing[0], top, frame)
+    names, profiles = _rates(starts[0]), dict[str, xr.DataTree]()
+    label = "Exact maximum and profiles" if progress else None
+    with jax.enable_x64(True), bar(label, len(names)) as shown:
+        top, likelihood = highest_maximum(starts, frame), ExactLikelihood.of(frame)
+        while name := next((name for name in names if name not in profiles), None):
+            (below, lower), (above, upper) = (_walk(likelihood, name, top, way) for way in (-1, 1))
+            points = [*reversed(below), top, *above]
+            profiles[name] = _profile_tree(name, points, lower, upper)
             shown.update(1)
-            highest = max(profiles[missing[0]].points, key=lambda point: point.loglik)
+            highest = max(points, key=lambda point: point.loglik)
             if highest.loglik > top.loglik + 2 * SEARCH_TOLERANCE:
                 top, profiles = maximise(highest.params, frame), {}
                 shown.reset()
     return top, profiles
+
+
+def _profile_tree(name: str, points: list[Maximum], lower: float, upper: float) -> xr.DataTree:
+    """In the layout of the engine's profiles, so that the same plot draws it."""
+    values, logliks = np.transpose([(point.params[name], point.loglik) for point in points])
+    exact = dict(loglik=("value", logliks), se=("value", np.zeros_like(logliks)))
+    ends = dict(lower=lower, upper=upper, drop=DROP, level=LEVEL)
+    profile = xr.Dataset(exact, {"value": values}, {"parameter": name})
+    interval = xr.Dataset({"smooth": ("grid", logliks)}, {"grid": values}, ends)
+    return xr.DataTree.from_dict({"profile": profile, "interval": interval})
 
 
 def _rates(params: Point) -> list[str]:
@@ -122,10 +113,7 @@ def _ceiling(name: str) -> float:
 
 
 def _covering(likelihood: ExactLikelihood, params: Point) -> ExactLikelihood:
-    try:
-        return likelihood.covering(params, SEARCH_TOLERANCE, _WIDEST)
-    except FitError as error:
-        raise OutOfReach(str(error), params) from None
+    return likelihood.covering(params, SEARCH_TOLERANCE, _WIDEST)
 
 
 @jax.jit
@@ -190,7 +178,8 @@ def _walk(
     """Follow the profile away from its top until it leaves the interval; return points and end.
 
     Steps aim at equal rises of sqrt(drop), which is nearly linear and so interpolates well. The
-    initial values are slow to search, so that is done only where it can move the end.
+    initial values are slow to search, so that is done only where it can move the end. An end that
+    the data leave open is the limit of the rate's range, and one out of reach is NaN.
     """
     others = [other for other in _rates(top.params) if other != name]
     edge = _ceiling(name) if way > 0 else LOWEST

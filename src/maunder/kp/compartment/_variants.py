@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from math import isfinite
 
 import jax.numpy as jnp
 from jax import Array
@@ -41,11 +42,9 @@ class Variant:
                 close = get_close_matches(name, self.guess, n=1)
                 hint = f"did you mean {close[0]}?" if close else f"it has {', '.join(self.guess)}"
                 raise InputError(f"the model has no parameter {name!r}; {hint}")
-            if self.model.support[name] is unit_interval:
-                if not 0 <= value <= 1:
-                    raise InputError(f"parameter {name} must lie between 0 and 1, not {value:g}")
-            elif not 0 < value < float("inf"):
-                raise InputError(f"parameter {name} must be positive and finite, not {value:g}")
+            if not ((support := self.model.support[name])(value) and isfinite(value)):
+                rule = "be positive and finite" if support is positive else "lie between 0 and 1"
+                raise InputError(f"parameter {name} must {rule}, not {value:g}")
         return self.guess | dict(changes)
 
 

@@ -56,7 +56,7 @@ def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> 
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")
     table["activated"], table["life"] = activated_share(table), 1 / table["gamma"]
     result = xr.DataTree.from_dict({"years": table.to_xarray()})
-    result.attrs = describe_window(frame, left_out) | {"seed": seed}
+    result.attrs = describe_window(frame[frame.index.year.isin(years)], left_out) | {"seed": seed}
     return result
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import xarray as xr
 
 from maunder import kp
-from maunder.kp._forecasting.tables import forecast_table, percent
+from maunder.kp._tables import DAY_COLUMNS, as_text, forecast_table, percent
 from maunder.plots.kp_forecast import fan_chart
-from maunder.report import aurora_section
+from maunder.report import _aurora
 from maunder.report._blocks import Figure, Section, Table
 
 _WEEK = 7
@@ -41,7 +41,7 @@ def section(result: xr.DataTree) -> Section:
                 f"{percent(stormiest['p_storm'])}.",
             ),
             _week(week),
-            aurora_section.section(result),
+            _aurora.section(result),
             *([_skill_table(skill)] if scored else []),
         ],
         summary,
@@ -49,19 +49,10 @@ def section(result: xr.DataTree) -> Section:
 
 
 def _week(week: pd.DataFrame) -> Table:
+    columns = DAY_COLUMNS | {"G1 or more": "{p_g1:chance}", "G3 or more": "{p_g3:chance}"}
     return Table(
-        "Storm chances by day",
-        ["Day (UTC)", "Mean Kp", "90% range", "G1 or more", "G3 or more"],
-        [
-            [
-                day.date,
-                f"{day.mean:.1f}",
-                f"{day.q05:.1f} to {day.q95:.1f}",
-                percent(day.p_g1),
-                percent(day.p_g3),
-            ]
-            for day in week.itertuples()
-        ],
+        "Daily maximum Kp, and storm chances",
+        *as_text(week, columns),
         f"A G1 storm starts at Kp 5-, and a G3 at 7-. On average {week['p_storm'].sum():.1f} of "
         f"these {len(week)} days will have a storm.",
     )
@@ -86,22 +77,19 @@ def _skill_in_words(row: pd.Series) -> str:
 
 
 def _skill_table(skill: pd.DataFrame) -> Table:
-    own = skill.iloc[0]
+    first = skill.iloc[0]
+    columns = {
+        "Days ahead": "{lead:,}",
+        "Skill": "{rps_skill:.1%}",
+        "95% interval": "{low:.1%} to {high:.1%}",
+        "Regression's skill": "{regression_skill:.1%}",
+        "RMSE, Kp": "{rmse:.2f}",
+    }
     return Table(
-        f"Verified skill, {own['start']} to {own['end']}",
-        ["Days ahead", "Skill", "95% interval", "Regression's skill", "RMSE, Kp"],
-        [
-            [
-                f"{row.Index:,}",
-                f"{row.rps_skill:.1%}",
-                f"{row.low:.1%} to {row.high:.1%}",
-                f"{row.regression_skill:.1%}",
-                f"{row.rmse:.2f}",
-            ]
-            for row in skill.sort_index().itertuples()
-        ],
-        f"Stored scores of this method fitted up to {own['train_end']}. Skill is how much lower "
+        f"Verified skill, {first['start']} to {first['end']}",
+        *as_text(skill.sort_index(), columns),
+        f"Stored scores of this method fitted up to {first['train_end']}. Skill is how much lower "
         "the ranked probability score is than that of the better climatology: the trailing "
         f"year's or the training years'. Days count from the last datum, so the row for "
-        f"{own.name:,} is the nearest to this outlook's first day.",
+        f"{first.name:,} is the nearest to this outlook's first day.",
     )
