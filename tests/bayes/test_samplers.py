@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import arviz_stats
 import jax
@@ -12,6 +13,8 @@ from numpyro.contrib.control_flow import cond, scan
 from scipy import stats
 
 from maunder import bayes, results
+from maunder.bayes._result import checked
+from maunder.bayes._target import bind
 from maunder.errors import FitError, InputError
 from maunder.plots import posterior as posterior_plots
 
@@ -138,7 +141,31 @@ def test_evidence_survives_plateaus_and_an_undefined_likelihood():
 def test_a_short_run_is_repeated_until_it_passes():
     result = bayes.nuts(KEY, conjugate, X, Y, COUNT, 2.0, draws=100)
     assert result.attrs["attempts"] > 1
-    assert result.attrs["min_ess"] >= 400
+    assert result["posterior"].sizes["draw"] == 100 * 2 ** (result.attrs["attempts"] - 1)
+
+
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("none", None),
+        ("apart", r"R-hat 1\.0[2-9]\d for beta\[1\]"),
+        ("sticky", r"R-hat (0\.99|1\.00)\d .* \d\d effective draws"),
+        ("divergent", " 1 divergences"),
+    ],
+)
+def test_each_check_alone_stops_a_run(fault, message):
+    # Positions are in the order of the sites' names: beta, then rate.
+    positions = np.random.default_rng(0).normal(size=(4, 1000, 3))
+    diverging = np.zeros((4, 1000), bool)
+    positions[0, :, 1] += 0.6 * (fault == "apart")
+    diverging[2, 7] = fault == "divergent"
+    if fault == "sticky":
+        # The same draws in every half chain, so that R-hat sees nothing.
+        positions = np.tile(positions[0, :25].repeat(20, axis=0), (4, 2, 1))
+    target = bind(conjugate, (X, Y, COUNT, 2.0), {})
+    with pytest.raises(FitError, match=message) if message else nullcontext():
+        checked("made-up", target, lambda _: (positions, {"diverging": diverging}))
 
 
 def test_chains_that_never_meet_are_an_error():

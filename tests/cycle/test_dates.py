@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from maunder import data
 from maunder.cycle.dates import find_cycles
 from maunder.data.smoothing import thirteen_month_mean
 
@@ -16,8 +17,19 @@ def month(year, number):
 
 
 @pytest.fixture(scope="module")
-def sunspots(samples):
-    return read_silso(samples / "formats" / "SN_m_tot_V2.0_2025.csv")
+def sunspots():
+    return data.monthly()["sunspots"]
+
+
+def test_the_last_cycles_have_their_official_dates_and_heights(sunspots):
+    found = [
+        (cycle.number, f"{cycle.minimum:%Y-%m}", f"{cycle.maximum:%Y-%m}", cycle.maximum_height)
+        for cycle in find_cycles(sunspots)[22:24]
+    ]
+    assert found == [
+        (23, "1996-08", "2001-11", pytest.approx(180.3, abs=0.05)),
+        (24, "2008-12", "2014-04", pytest.approx(116.4, abs=0.05)),
+    ]
 
 
 def test_smoothing_matches_the_published_series(samples, sunspots):

@@ -21,8 +21,7 @@ def test_cycles_of_any_length_fit_near_their_smoothed_maxima(monthly):
     for known in (found[3], found[18], found[-1]):
         result = cycle.fit(monthly, known.number)
         mean, bands = result["summary"]["mean"].to_series(), result["bands"]
-        assert (result.attrs["divergences"], result.attrs["cycle"]) == (0, known.number)
-        assert result.attrs["max_rhat"] < 1.01
+        assert (result.attrs["attempts"], result.attrs["start"]) == (1, f"{known.minimum:%Y-%m}")
         assert mean["tmax"] == pytest.approx(monthly["decimal_year"][known.maximum], abs=0.75)
         assert mean["peak"] == pytest.approx(known.maximum_height, rel=0.12)
         observed = bands["observed"]
@@ -58,16 +57,16 @@ def test_a_cycle_keeps_its_dates_in_data_that_lack_its_minimum(monthly):
 @pytest.mark.parametrize(
     ("start", "end", "minimum", "caution"),
     [
-        ("2012-01", "2018-12", 2008.96, "84 of the 132"),
+        ("2012-01", "2018-12", 2008.96, "The fit has 84 of the 132 months of cycle 24."),
         ("2000-01", "2013-12", 1996.62, "61 of these months lie outside cycle 23"),
-        ("2019-12", "2023-12", 2019.96, "unfinished"),
-        ("1749-01", "1754-12", 1744.1, ""),
+        ("2019-12", "2023-12", 2019.96, "Cycle 25 is unfinished"),
+        ("1749-01", "1754-12", 1744.1, "No known cycle holds these months"),
     ],
 )
 def test_a_window_that_is_not_one_whole_cycle_says_so(monthly, start, end, minimum, caution):
     span = choose(monthly[start:end], None, start, end)
     assert span.minimum == pytest.approx(minimum, abs=0.01)
-    assert caution in span.attrs["caution"]
+    assert span.attrs["caution"].startswith(caution)
 
 
 @pytest.mark.parametrize("analysis", [cycle.fit, cycle.compare, cycle.study, cycle.forecast])

@@ -1,13 +1,17 @@
 """`maunder cycle forecast` and `hindcast`."""
 
 from textwrap import fill
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._outputs import CsvFile, PictureFile, check_outputs, write_csv, write_figure
 from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
 
 _DECIMALS = "%.3f"
 
@@ -44,8 +48,7 @@ def forecast(
     # The readers judge a file's scale by its rows, so they too must stop at the origin's month.
     monthly = data.monthly(as_of and f"{last_day(as_of):%Y-%m}")
     result = cycle.forecast(monthly, as_of=as_of, months=months, seed=seed, progress=True)
-    if result.attrs["caution"]:
-        note(result.attrs["caution"])
+    _announce(result, monthly)
     if as_of is None and not data.files:
         note(f"The data end in {result.attrs['as_of']}; `maunder data update` fetches more.")
     if out:
@@ -99,9 +102,9 @@ def hindcast(
     from maunder import cycle
     from maunder.cycle.forecasting import tables
 
-    result = cycle.hindcast(data.monthly(), start=start, end=end, seed=seed, progress=True)
-    if result.attrs["caution"]:
-        note(result.attrs["caution"])
+    monthly = data.monthly()
+    result = cycle.hindcast(monthly, start=start, end=end, seed=seed, progress=True)
+    _announce(result, monthly)
     table = tables.scores(result["scores"])
     if out:
         write_csv(tables.hindcast_table(result), out, _DECIMALS)
@@ -134,3 +137,10 @@ def hindcast(
             *tables.maxima_text(result),
         )
     print("The baselines were told the dates of the minima; maunder was not.")
+
+
+def _announce(result: "xr.DataTree", monthly: "pd.DataFrame") -> None:
+    """Print what the result notes beyond what the readers have already said."""
+    further = result.attrs["notes"].removeprefix(" ".join(monthly.attrs["notes"])).strip()
+    for sentence in filter(None, (further, result.attrs["caution"])):
+        note(sentence)

@@ -59,7 +59,8 @@ def choose(
         return Span(window, float(whole["decimal_year"][cycle.minimum]), attrs)
     first = float(window["decimal_year"].iloc[0])
     minimum = _CYCLE_ZERO_MINIMUM if 0 < first - _CYCLE_ZERO_MINIMUM < 11 else first
-    return Span(window, minimum, {"caution": ""})
+    caution = f"No known cycle holds these months, so the priors take its minimum as {minimum:.1f}."
+    return Span(window, minimum, {"caution": caution})
 
 
 def _of(monthly: pd.DataFrame, cycles: list[Cycle], number: int) -> pd.DataFrame:

@@ -137,16 +137,10 @@ def _chained_forecast(
 ) -> dict[str, xr.Dataset]:
     """Carry each draw of the first cycle through a draw of the link, again and again."""
     cycle: Any = first
-    ordered = np.ones(len(first["c"]), bool)
     pieces, errors = [], []
     for ahead, window in enumerate(windows, start=1):
-        with np.errstate(invalid="ignore"):
-            cycle = predictor.next_cycle(cycle, links, first["tmax"])
-        # The link can put a maximum before its cycle's start, where the shape means nothing.
-        ordered &= (cycle["t0"] < cycle["tmax"]) & (cycle["tmax"] < cycle["t1"])
-        kept = np.resize(np.flatnonzero(ordered), len(ordered))
-        draws = {name: values[kept] for name, values in cycle.items()}
-        piece = bands(generator, two_piece_curve, "poisson", draws, window)
+        cycle = predictor.next_cycle(cycle, links, first["tmax"])
+        piece = bands(generator, two_piece_curve, "poisson", cycle, window)
         later = {name: first[name] + ahead * _REPEAT_YEARS for name in ("t0", "tmax", "t1")}
         piece["repeated"] = bands(generator, two_piece_curve, "poisson", first | later, window)[
             "mean"
@@ -159,9 +153,9 @@ def _chained_forecast(
                 "rmse": scores.rmse(piece["mean"].to_numpy(), observed.to_numpy()),
                 "repeated_rmse": scores.rmse(piece["repeated"].to_numpy(), observed.to_numpy()),
                 "coverage": float(inside.mean()),
-                "ordered": ordered.mean(),
-                "tmax_mean": draws["tmax"].mean(),
-                "tmax_sd": draws["tmax"].std(),
+                "least_rise": np.isclose(cycle["tmax"] - cycle["t0"], predictor.LEAST_RISE).mean(),
+                "tmax_mean": cycle["tmax"].mean(),
+                "tmax_sd": cycle["tmax"].std(),
             }
         )
     table = pd.DataFrame(errors, pd.Index(np.arange(len(windows)) + 2, name="window"))

@@ -14,6 +14,9 @@ WINDOWS = (
     ("1944-07", "1954-09"),
     ("1954-10", "1964-12"),
 )
+# The shortest rise, in years, that the priors below allow a cycle. The link's drift grows with each
+# cycle, and would otherwise put a maximum before its own cycle's start.
+LEAST_RISE = 1.0
 # The mean of c's normal prior, and the ranges of the uniform ones.
 _HEIGHTS = {"first": 11.0, "direct": 13.0}
 _RANGES: dict[str, dict[str, tuple[float, float]]] = {
@@ -54,7 +57,7 @@ def next_cycle(cycle: Parameters, link: Parameters, first_tmax: ArrayLike) -> Pa
     """The two-piece parameters that follow `cycle`'s. The curvatures carry over."""
     t0 = cycle["t1"] + link["d0"]
     c = link["y1"] * cycle["c"] / (t0 - cycle["tmax"]) + link["d1"]
-    tmax = t0 + link["y2"] * c + link["d2"] * (t0 - first_tmax) ** 0.9
+    tmax = t0 + (link["y2"] * c + link["d2"] * (t0 - first_tmax) ** 0.9).clip(LEAST_RISE)
     t1 = tmax + link["y3"] * c + link["d3"] * (t0 - first_tmax) ** 0.3
     return {"c": c, "a1": cycle["a1"], "a2": cycle["a2"], "t0": t0, "tmax": tmax, "t1": t1}
 

@@ -48,10 +48,11 @@ def section(forecast: xr.DataTree) -> Section:
                 f"Medians and ranges. The last column is the chance that the point lies in or "
                 f"before {_month(facts['as_of'])}.",
             ),
-            _skill(forecast),
+            *([_skill(forecast)] if "skill" in forecast else []),
             f"The forecast comes from a hierarchical model of "
             f"{forecast['posterior'].sizes['cycle']} finished cycles, which learns how the timing "
-            f"and height of each lead to the next. {tables.describe_checks(forecast)}",
+            f"and height of each lead to the next. {tables.describe_checks(forecast)} "
+            f"{facts['notes']}".strip(),
         ],
         f"From data to {_month(facts['as_of'])}, {dates} at a smoothed sunspot number of {height}. "
         + tables.describe_skill(forecast),

@@ -99,16 +99,16 @@ def forecast(study: xr.DataTree) -> Table:
             f"{row['repeated_rmse']:.2f}",
             f"{row['coverage']:.0%}",
             f"{row['tmax_mean']:.1f} ± {row['tmax_sd']:.1f}",
-            f"{row['ordered']:.0%}",
+            f"{row['least_rise']:.0%}" if "least_rise" in row else "",
         ]
         for window, row in errors.to_dict("index").items()
     ]
     return Table(
         "Errors of the chained forecast",
-        ["Window", "RMSE (√SN)", "Repeated", "In 90% band", "tmax", "Draws used"],
+        ["Window", "RMSE (√SN)", "Repeated", "In 90% band", "tmax", "One-year rise"],
         rows,
         f"The predictor was fitted on window 2. In the later windows its errors are {ours}, "
-        f"against {repeated} for the first cycle repeated every 11 years. By the last, "
-        f"{1 - errors['ordered'].iloc[-1]:.0%} of draws put a maximum outside its own cycle "
-        "and are left out.",
+        f"against {repeated} for the first cycle repeated every 11 years. Every draw is used. "
+        "The predictor's drift shortens each rise, and the last column is the share of draws held "
+        "at the least that the study allows.",
     )

@@ -3,25 +3,27 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from maunder import data, scores
+from maunder import cycle, data, scores
 from maunder.cycle.dates import find_cycles
 from maunder.cycle.forecasting.baselines import mcnish_lincoln, mean_cycle
 from maunder.data.smoothing import thirteen_month_mean
 
 
 @pytest.fixture(scope="module")
-def sunspots(samples):
-    return data.monthly([samples / "formats" / "SN_m_tot_V2.0_2025.csv"])["sunspots"]
+def sunspots():
+    return data.monthly()["sunspots"]
 
 
 @pytest.mark.parametrize(
-    ("baseline", "reference"),
+    ("name", "baseline", "reference"),
     [
-        (mean_cycle, [36.7, 38.2, 43.0, 47.1, 47.3]),
-        (mcnish_lincoln, [20.1, 25.6, 37.1, 45.5, 49.0]),
+        ("mean cycle", mean_cycle, [36.7, 38.2, 43.0, 47.1, 47.3]),
+        ("McNish-Lincoln", mcnish_lincoln, [20.1, 25.6, 37.1, 45.5, 49.0]),
     ],
 )
-def test_errors_from_1934_to_2019_match_an_independent_calculation(sunspots, baseline, reference):
+def test_errors_from_1934_to_2019_match_an_independent_calculation_and_the_stored_skill(
+    sunspots, name, baseline, reference
+):
     cycles, smoothed = find_cycles(sunspots), thirteen_month_mean(sunspots).to_numpy()
     origins = sunspots.index.get_indexer(pd.date_range("1934", "2019-07", freq="6MS", tz="UTC"))
     means = np.array([baseline(sunspots.iloc[: at + 1], cycles, 60).mean for at in origins])
@@ -29,6 +31,8 @@ def test_errors_from_1934_to_2019_match_an_independent_calculation(sunspots, bas
         scores.rmse(means[:, lead - 1], smoothed[origins + lead]) for lead in (6, 12, 24, 36, 60)
     ]
     assert errors == pytest.approx(reference, abs=0.06)
+    stored = cycle.verified_skill()["rmse"].sel(model=name, lead=[6, 12, 24, 36, 60])
+    assert errors == pytest.approx(stored.values, abs=1e-3), "run benchmarks/cycle_skill.py"
 
 
 def test_the_band_is_the_prediction_interval_of_a_straight_line(sunspots):

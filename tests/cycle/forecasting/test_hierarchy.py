@@ -1,6 +1,7 @@
+import jax
 import numpy as np
 import pytest
-from scipy import signal, stats
+from scipy import stats
 
 from maunder.cycle.forecasting import hierarchy
 
@@ -25,25 +26,10 @@ def test_a_pulse_starts_at_its_onset_and_peaks_after_its_rise_time():
     assert np.interp(2010, time, level) == pytest.approx(13**2 * 8 * np.exp(-4.5))
 
 
-def test_the_likelihood_is_that_of_a_gaussian_autoregression():
-    rng = np.random.default_rng(0)
-    sunspots, level = rng.uniform(0, 200, (2, 5, 12))
-    coefficients = np.zeros(12)
-    for weight, span in zip(SHARED.persistence, hierarchy.SPANS, strict=True):
-        coefficients[:span] += weight / span
-    residuals = (np.sqrt(sunspots + 1) - np.sqrt(level + 1)).ravel()
-    innovations = signal.lfilter(np.append(1, -coefficients), 1, residuals)[12:]
-    exact = stats.norm.logpdf(innovations, scale=SHARED.noise).sum() + 24 * np.log(2 * np.pi)
-    assert hierarchy.log_likelihood(SHARED, sunspots, level) == pytest.approx(exact)
-
-    padding = np.full((3, 12), np.nan)
-    padded = np.vstack([sunspots, padding]), np.vstack([level, level[:3]])
-    assert hierarchy.log_likelihood(SHARED, *padded) == pytest.approx(exact)
-
-
 def test_cycles_are_simulated_from_the_density_that_is_fitted():
     shocks = np.random.default_rng(1).normal(size=(50, 4))
     previous = np.tile(CYCLE, (50, 1))
-    following = hierarchy.successor(SHARED, previous, shocks)
+    following = jax.jit(hierarchy.successor)(SHARED, previous, shocks)
     exact = stats.norm.logpdf(shocks).sum(axis=1) - np.log(SHARED.spread).sum()
-    np.testing.assert_allclose(hierarchy.link_log_density(SHARED, previous, following), exact)
+    found = jax.jit(hierarchy.link_log_density)(SHARED, previous, following)
+    np.testing.assert_allclose(found, exact)

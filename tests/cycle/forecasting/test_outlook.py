@@ -1,11 +1,13 @@
-"""The forecast and the hindcast from end to end, on a record short enough to fit quickly."""
+"""The forecast and the hindcast from end to end, from one fit each."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import cycle_skill
 from maunder import cycle, data, results
-from maunder.cycle.forecasting import outlook, tables, verification
+from maunder.cli import main
+from maunder.cycle.forecasting import outlook, paths, tables, verification
 from maunder.cycle.forecasting.learning import Learned, finished_cycles
 from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
@@ -17,45 +19,80 @@ ORIGIN = "1933-01"
 
 @pytest.fixture(scope="module")
 def monthly():
-    return data.window(data.monthly(), "1850", "1950")
+    return data.monthly()
 
 
 @pytest.fixture(scope="module")
 def forecast(monthly):
-    return cycle.forecast(monthly, as_of=ORIGIN, months=72, seed=3)
+    """From a table of the user's own, with too few cycles to learn from and a false future."""
+    own = monthly["1900":"1950"].copy()
+    later = own.index > ORIGIN + "-01"
+    own.loc[later, "sunspots"] = 1.5 * own["sunspots"].to_numpy()[later][::-1]
+    return cycle.forecast(own, as_of=ORIGIN, months=72, seed=3)
+
+
+@pytest.fixture(scope="module")
+def hindcast(monthly):
+    return cycle.hindcast(monthly, start=cycle_skill.FIRST, end=cycle_skill.LAST, seed=3)
+
+
+def _learned(forecast):
+    fit = forecast.copy().drop_nodes(set(forecast.children) - {"posterior", "sample_stats"})
+    return Learned(fit, pd.Timestamp("1922-08", tz="UTC"))
 
 
 @pytest.fixture
 def one_fit(monkeypatch, forecast):
     """Spare the commands' tests a fit of their own."""
-    fit = forecast.copy().drop_nodes(set(forecast.children) - {"posterior", "sample_stats"})
     for module in (outlook, verification):
-        monkeypatch.setattr(
-            module, "learn", lambda *_: Learned(fit, pd.Timestamp("1922-08", tz="UTC"))
-        )
+        monkeypatch.setattr(module, "learn", lambda *_: _learned(forecast))
 
 
-def test_later_data_change_no_forecast_and_the_hindcast_repeats_it(monthly, forecast):
-    altered = monthly.copy()
-    later = altered.index > ORIGIN + "-01"
-    altered.loc[later, "sunspots"] = 1.5 * altered["sunspots"].to_numpy()[later][::-1]
-    hindcast = cycle.hindcast(altered, start="1932-07", end=ORIGIN, seed=3)
+def test_a_short_table_with_a_false_future_gives_the_whole_records_hindcast(forecast, hindcast):
     columns = ["month", "mean", "q05", "q50", "q95"]
     repeated = tables.hindcast_table(hindcast).query("origin == @ORIGIN")[columns]
     expected = tables.forecast_table(forecast)[columns].iloc[:60]
     pd.testing.assert_frame_equal(repeated.reset_index(drop=True), expected, rtol=1e-9)
+    assert forecast.attrs["notes"] == "The months before 1900-01 are taken from the bundled record."
+    assert forecast["turning_points"]["height"].max() < 1000
 
 
-def test_the_fit_finds_the_known_cycles_and_passes_its_checks(monthly, forecast):
+def test_the_stored_skill_is_that_of_this_method(forecast, hindcast):
+    sample = pd.read_csv(cycle_skill.SAMPLE, index_col="figure")
+    sample["now"] = cycle_skill.figures(forecast, hindcast)
+    # Each scatter is from 16 seeds, so chance takes one of the 89 this far 0.3% of the time.
+    moved = sample[~(abs(sample["now"] - sample["mean"]) <= 6 * sample["std"])]
+    assert moved.empty, f"the stored skill is stale; run benchmarks/cycle_skill.py\n{moved}"
+
+
+def test_a_limit_in_a_thin_tail_barely_moves_with_the_seed(monthly, forecast):
+    learned, sunspots = _learned(forecast), monthly["sunspots"][:ORIGIN]
+    draws = (paths.simulate(seed, learned, sunspots, 60).smoothed[:, 11] for seed in range(4))
+    # Its sd is about 1, and four such draws range over 5 under once in a hundred times.
+    assert np.ptp([np.quantile(each, 0.95) for each in draws]) < 5
+
+
+def test_a_hindcast_scores_its_own_forecasts(monthly, hindcast):
+    rows = tables.hindcast_table(hindcast).query("lead == 36")
+    assert rows["month"].tolist() == ["1936-01", "1936-07", "1937-01"]
+    observed = thirteen_month_mean(monthly["sunspots"])[
+        pd.to_datetime(rows["month"], utc=True)
+    ].to_numpy()
+    score = tables.scores(hindcast["scores"]).loc["maunder", 36]
+    assert score["rmse"] == pytest.approx(np.sqrt(np.mean((rows["mean"] - observed) ** 2)))
+    assert score["coverage"] == np.mean((rows["q05"] <= observed) & (observed <= rows["q95"]))
+
+
+def test_the_fit_finds_the_known_cycles_at_the_first_attempt(monthly, forecast):
     finished = finished_cycles(monthly["sunspots"][:ORIGIN])
     cycles = forecast["posterior"]["cycles"].mean(["chain", "draw"])
-    assert cycles["cycle"].values.tolist() == [10, 11, 12, 13, 14, 15]
+    assert cycles["cycle"].values.tolist() == list(range(1, 16))
     heights = [past.maximum_height for past in finished]
-    np.testing.assert_allclose(cycles.sel(parameter="amplitude") ** 2, heights, rtol=0.2)
+    # A maximum is its pulse's height plus the highest of many residuals.
+    np.testing.assert_allclose(cycles.sel(parameter="amplitude") ** 2, heights, rtol=0.25)
     minima = [past.minimum.year + past.minimum.month / 12 for past in finished]
     np.testing.assert_allclose(cycles.sel(parameter="onset"), minima, atol=1.2)
-    assert forecast.attrs["max_rhat"] < 1.01
-    assert forecast.attrs["importance_ess"] >= 1000
+    assert forecast.attrs["attempts"] == 1
 
 
 def test_the_forecast_holds_what_followed(monthly, forecast):
@@ -75,7 +112,7 @@ def test_the_forecast_holds_what_followed(monthly, forecast):
     assert low["date"]["q05"] <= "1933-09" <= low["date"]["q95"]
     assert high["date"]["q05"] <= "1937-04" <= high["date"]["q95"]
     past = tables.turning_points(forecast)[0]
-    assert past["p_passed"] > 0.995  # six cycles leave room for a rare path of a very odd shape
+    assert past["p_passed"] > 0.995  # a rare path has a very odd shape
     assert past["date"]["q50"] == "1928-04"
     assert past["height"]["q50"] == pytest.approx(130.2, abs=0.05)
 
@@ -84,8 +121,8 @@ def test_a_minimum_lost_in_a_gap_ends_the_run_of_cycles():
     sunspots = data.monthly()["sunspots"][:"2022"].copy()
     sunspots["1895":"1915"] = np.nan
     assert [past.number for past in finished_cycles(sunspots)] == list(range(16, 25))
-    with pytest.raises(InputError, match="needs 5 finished cycles"):
-        finished_cycles(sunspots["1970":])
+    with pytest.raises(InputError, match=r"needs 5 finished cycles.*end with 4, after a gap"):
+        finished_cycles(sunspots[:"1970"])
 
 
 def test_a_saved_forecast_makes_a_dated_section_with_its_skill(forecast, tmp_path):
@@ -94,6 +131,26 @@ def test_a_saved_forecast_makes_a_dated_section_with_its_skill(forecast, tmp_pat
     error = forecast["skill"]["rmse"].sel(model="maunder", lead=12).item()
     for fact in ("January 1933", "cycle 17", "1934 to 2019", f"{error:.1f}"):
         assert fact in section.summary
+
+
+@pytest.mark.usefixtures("one_fit")
+def test_no_skill_is_quoted_for_a_file_unlike_the_record(monthly, tmp_path, capsys):
+    own = (0.9 * monthly["sunspots"]["1900":ORIGIN]).round(1)
+    own.set_axis(own.index.strftime("%Y-%m").rename("month")).to_csv(tmp_path / "own.csv")
+    assert main(["cycle", "forecast", "--data", str(tmp_path / "own.csv")]) == 0
+    out, err = (" ".join(text.split()) for text in capsys.readouterr())
+    assert "The months before 1900-01 are taken from the bundled record" in err
+    assert "No skill is quoted" in out
+    assert "differ from the record's, by 18 in 1917-08" in out
+    assert "RMSE" not in out
+
+
+def test_a_section_has_no_skill_figure_where_none_is_quoted(forecast):
+    unscored = forecast.drop_nodes("skill").copy()
+    unscored.attrs = forecast.attrs | {"unscored": "it is odd"}
+    section = cycle_outlook.section(unscored)
+    assert section.summary.endswith("unlike those that were scored: it is odd.")
+    assert not any("Verified" in getattr(block, "title", "") for block in section.blocks[:-1])
 
 
 @pytest.mark.usefixtures("one_fit")
@@ -112,18 +169,15 @@ def test_the_forecast_command_writes_what_it_prints(maunder_json, tmp_path):
 @pytest.mark.usefixtures("one_fit")
 def test_the_hindcast_command_scores_the_file_it_writes(maunder_json, monthly, tmp_path):
     out = tmp_path / "hindcast.csv"
-    printed = maunder_json("cycle", "hindcast", "--start", "1932-03", "--end", "1933", "--out", out)
+    printed = maunder_json("cycle", "hindcast", "--start", "1933-03", "--end", "1933", "--out", out)
     written = pd.read_csv(out)
     assert list(written) == ["origin", "lead", "month", "mean", "q05", "q50", "q95"]
-    assert written["origin"].unique().tolist() == ["1932-07", "1933-01", "1933-07"]
-    rows = written.query("lead == 36")
-    smoothed = thirteen_month_mean(monthly["sunspots"])
-    observed = smoothed[pd.to_datetime(rows["month"], utc=True)].to_numpy()
-    score = printed["scores"]["maunder"][35]
-    assert score["rmse"] == pytest.approx(
-        np.sqrt(np.mean((rows["mean"] - observed) ** 2)), abs=1e-3
+    assert written["origin"].unique().tolist() == ["1933-07"]
+    error = (
+        written.set_index("lead")["mean"][36]
+        - thirteen_month_mean(monthly["sunspots"])["1936-07-01"]
     )
-    assert score["coverage"] == np.mean((rows["q05"] <= observed) & (observed <= rows["q95"]))
+    assert printed["scores"]["maunder"][35]["rmse"] == pytest.approx(abs(error), abs=1e-3)
     (maximum,) = printed["maxima"]
     assert (maximum["cycle"], maximum["minimum"]) == (17, "1933-09")
     assert maximum["observed"] == pytest.approx(198.6, abs=0.05)
@@ -144,6 +198,7 @@ def test_mistakes_are_named(maunder_error, arguments, cause):
     assert cause in maunder_error("cycle", *arguments)
 
 
-def test_version_1_numbers_are_refused(maunder_error, samples):
-    old = samples / "formats" / "R_sunspot_month_V1.csv"
+def test_version_1_numbers_are_refused(maunder_error, monthly, tmp_path):
+    old = tmp_path / "old.csv"
+    (0.6 * monthly["sunspots"][:"2010"]).round(1).tz_localize(None).to_csv(old)
     assert "version 1" in maunder_error("cycle", "forecast", "--data", old)

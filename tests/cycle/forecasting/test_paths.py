@@ -1,18 +1,23 @@
 """Conditioning and simulation, from a made-up learned posterior that needs no NUTS."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 from arviz_base import from_dict
 from scipy import signal, stats
 
-from maunder.cycle.forecasting import hierarchy, paths
-from maunder.cycle.forecasting.learning import Learned, years
-from maunder.data.smoothing import thirteen_month_mean
+from maunder.cycle.forecasting import hierarchy, paths, scatter
+from maunder.cycle.forecasting.learning import Learned
+from maunder.data.smoothing import SMOOTHING_WEIGHTS, thirteen_month_mean
 from maunder.errors import FitError, InputError
 
 MONTHS = pd.date_range("1980-01", "2045-12", freq="MS", tz="UTC")
 POOL = 2000
+
+
+def simulate(learned, sunspots, seed=0, ahead=24):
+    return paths.simulate(seed, learned, sunspots, ahead, draws=4000)
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +43,14 @@ def simulated_record(rng, learned):
     shared = hierarchy.Shared(*(values[pick] for values in pool))
     cycles = [finished[pick]]
     for shock in rng.normal(size=(4, 4)):
-        cycles.append(np.asarray(hierarchy.successor(shared, cycles[-1], shock)))
-    level = np.asarray(hierarchy.pulse(years(MONTHS)[:, None], np.array(cycles))).sum(axis=1)
+        cycles.append(np.asarray(jax.jit(hierarchy.successor)(shared, cycles[-1], shock)))
+    level = np.asarray(
+        jax.jit(hierarchy.pulse)(scatter.years(MONTHS)[:, None], np.array(cycles))
+    ).sum(axis=1)
     lags = np.arange(1, 13)
     coefficients = sum(
         weight * (lags <= span) / span
-        for weight, span in zip(shared.persistence, hierarchy.SPANS, strict=True)
+        for weight, span in zip(shared.persistence, scatter.SPANS, strict=True)
     )
     shocks = rng.normal(0, shared.noise, len(MONTHS))
     root = np.sqrt(level + 1) + signal.lfilter([1], np.append(1, -coefficients), shocks)
@@ -61,9 +68,9 @@ def test_forecasts_of_the_models_own_records_are_calibrated(learned):
     ranks = []
     for seed in range(30):
         sunspots, cycles = simulated_record(rng, learned)
-        futures = paths.simulate(seed, learned, sunspots[:"2006-12"], 24)
+        futures = simulate(learned, sunspots[:"2006-12"], seed)
         fitted = np.mean(futures.cycles[:, 1:3] < cycles[1:3], axis=0).ravel()
-        monthly = np.mean(futures.monthly[:, paths.BACK] < sunspots["2007-01-01"])
+        monthly = np.mean(futures.monthly[:, 0] < sunspots["2007-01-01"])
         smoothed = np.mean(futures.smoothed[:, -1] < thirteen_month_mean(sunspots)["2008-12-01"])
         ranks.append([*fitted, monthly, smoothed])
     # Squared normal scores are chi-squared, and grow quickly if the bands are narrow or off centre.
@@ -72,36 +79,58 @@ def test_forecasts_of_the_models_own_records_are_calibrated(learned):
     assert ((low < squares) & (squares < high)).all(), squares
 
 
-def test_known_months_keep_their_values_and_unknown_ones_are_simulated(learned, record):
+def test_known_months_keep_their_values_and_a_missing_one_follows_its_neighbours(learned, record):
+    def past_part(futures):
+        """What the six months up to the origin add to the next month's smoothed number."""
+        return futures.smoothed[:, 0] - futures.monthly[:, :7] @ SMOOTHING_WEIGHTS[6:]
+
+    known = record[:"2006-12"].copy()
+    # A stretch far above any curve, which the missing month should share.
+    known.iloc[-8:] = (np.sqrt(known.iloc[-8:] + 1) + 3) ** 2 - 1
+    whole = simulate(learned, known)
+    np.testing.assert_allclose(past_part(whole), known.iloc[-6:] @ SMOOTHING_WEIGHTS[:6])
+
+    known.iloc[-3] = np.nan
+    gappy = simulate(learned, known)
+    drawn = 12 * (past_part(gappy) - known.iloc[-6:].fillna(0) @ SMOOTHING_WEIGHTS[:6])
+    # Its precision is that of its own innovation and of the two after it, whose sd is 1.
+    sd = 1 / np.linalg.norm([1, 0.3 + 0.1 / 3 + 0.2 / 12, 0.1 / 3 + 0.2 / 12])
+    assert np.sqrt(drawn + 1).std() == pytest.approx(sd, rel=0.06)
+
+
+def test_months_missing_at_the_end_are_forecast_like_later_ones(learned, record):
     known = record[:"2006-12"].copy()
     known.iloc[-3:] = np.nan
-    futures = paths.simulate(0, learned, known, 24)
-    past = futures.months[: paths.BACK]
-    assert past[-1] == known.index[-1]
-    np.testing.assert_allclose(futures.monthly[0, : paths.BACK - 3], known[past[:-3]], atol=1e-9)
-    np.testing.assert_allclose(
-        futures.smoothed[0, : paths.BACK - 9], thirteen_month_mean(known)[past[:-9]], atol=1e-9
+    ours = np.sqrt(simulate(learned, known).monthly[:, 0])
+    theirs = np.sqrt(simulate(learned, record[:"2006-09"], ahead=27).monthly[:, 3])
+    # Each has at least 2,000 effective draws.
+    assert ours.mean() == pytest.approx(theirs.mean(), abs=4 * theirs.std() / np.sqrt(1000))
+    assert ours.std() == pytest.approx(theirs.std(), rel=4 / np.sqrt(2000))
+
+
+def test_cycles_stay_physical_when_little_has_been_learned(learned, record):
+    vague = learned.fit.copy(deep=True)
+    vague["posterior"]["spread"] = 3 * vague["posterior"]["spread"]
+    cycles = simulate(learned._replace(fit=vague), record[:"2006-12"]).cycles
+    assert np.diff(cycles[..., 0]).min() > 6
+    level = jax.jit(hierarchy.overlay)(
+        np.arange(2007.0, 2050), [*cycles.swapaxes(0, 1)[:, :, None]]
     )
-    spread = futures.monthly.std(axis=0)
-    assert spread[paths.BACK - 3] > 0.5 * spread[paths.BACK]
-
-
-def test_months_in_a_gap_are_as_uncertain_as_the_future(learned, record):
-    known = record[:"2006-12"].copy()
-    known.iloc[-12:-6] = np.nan
-    spread = np.sqrt(paths.simulate(0, learned, known, 24).monthly + 1).std(axis=0)
-    # The root's innovations have sd 1, and the months after the gap are known again.
-    assert (spread[paths.BACK - 12 : paths.BACK - 6] > 0.9).all()
-    np.testing.assert_allclose(spread[paths.BACK - 6 : paths.BACK], 0, atol=1e-9)
+    assert 400 < level.max() < 1000
 
 
 def test_a_long_gap_before_the_origin_is_refused(learned, record):
     with pytest.raises(InputError, match="no sunspot number"):
-        paths.simulate(0, learned, record[:"2016-12"].mask(lambda s: s.index.year > 2006), 24)
+        simulate(learned, record[:"2016-12"].mask(lambda s: s.index.year > 2006))
+
+
+def test_months_that_span_more_than_a_cycle_without_a_minimum_are_refused(learned, record):
+    with pytest.raises(InputError, match="no minimum can be found from 2002 to 2022-12"):
+        simulate(learned, record[:"2022-12"])
 
 
 def test_months_that_no_draw_explains_fail_the_checks(learned, record):
     known = record[:"2006-12"].copy()
     known.iloc[-60::2] = 3000
     with pytest.raises(FitError, match="importance draws are worth"):
-        paths.simulate(0, learned, known, 24)
+        simulate(learned, known)

@@ -3,7 +3,7 @@
 The learned posterior is the prior here, and importance sampling brings in the newer months. Each
 draw pairs one learned draw with eight numbers from a Student proposal, which is adapted while
 the likelihood is tempered in. Unlike a Markov chain, this is not troubled by the flat stretch of
-likelihood that a cycle not yet begun gives, and costs a fraction of a second.
+likelihood that a cycle not yet begun gives, and costs about a second.
 """
 
 from typing import NamedTuple
@@ -14,19 +14,22 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from maunder.cycle.forecasting import hierarchy
+from maunder._jax.compiling import jit
+from maunder.cycle.forecasting import hierarchy, scatter
 from maunder.cycle.forecasting.hierarchy import Shared
-from maunder.cycle.forecasting.learning import Learned, by_year
+from maunder.cycle.forecasting.learning import Learned
 from maunder.errors import FitError
 
 BATCH = 4000
-# Batches are added until the first effective size is reached. Under the second is a failure.
-WANTED_ESS, MIN_ESS = 1000, 400
+# Batches are added until the effective size is the first share of the draws asked for. Under the
+# second is a failure.
+WANTED_SHARE, LEAST_SHARE = 1 / 2, 1 / 12
 MIN_LEARNED_ESS = 100
-_MAX_BATCHES, _MAX_ADAPTATIONS = 100, 40
+_MAX_PROPOSALS = 20  # for each draw asked for
+_MAX_ADAPTATIONS = 40
 _ADAPTING_ESS = 100
 _FREEDOM = 6
-_YEARS_STEP = 8
+_YEARS_STEP = 4
 
 
 class Conditioned(NamedTuple):
@@ -51,7 +54,7 @@ def condition(
 ) -> Conditioned:
     """Draw from the posterior given all of `sunspots`, or raise FitError if the checks fail."""
     shared, finished = learned.draws()
-    time, recent = by_year(sunspots[learned.until - pd.DateOffset(years=1) :], _YEARS_STEP)
+    recent = scatter.pack(sunspots[learned.until - pd.DateOffset(years=1) :], _YEARS_STEP)
 
     def propose(centre: np.ndarray, factor: np.ndarray) -> _Batch:
         picks = rng.integers(len(finished), size=BATCH)
@@ -60,7 +63,7 @@ def condition(
         log_proposal = -(_FREEDOM + len(centre)) / 2 * np.log1p(np.sum(student**2, 1) / _FREEDOM)
         points = centre + student @ factor.T
         cycles, log_prior, log_likelihood = jax.device_get(
-            _evaluate(shared, finished, picks, points, time, recent)
+            _evaluate(shared, finished, picks, points, recent)
         )
         return _Batch(picks, points, cycles, log_prior - log_proposal, log_likelihood)
 
@@ -75,18 +78,23 @@ def condition(
         if settled == 2:
             break
 
-    batches, log_weights = [], np.empty(0)
-    for _ in range(_MAX_BATCHES):
-        batches.append(batch := propose(*proposal))
-        log_weights = np.append(log_weights, batch.log_ratio + batch.log_likelihood)
-        if _ess(weights := softmax(log_weights)) >= WANTED_ESS:
-            break
+    batches: list[_Batch] = []
+    ess, least = 0.0, LEAST_SHARE * draws
+    most = _MAX_PROPOSALS * draws // BATCH
+    while ess < WANTED_SHARE * draws and len(batches) < most:
+        # A quarter more each time, because weighing them all after every batch would be slow.
+        more = min(len(batches) // 4 + 1, most - len(batches))
+        batches += [propose(*proposal) for _ in range(more)]
+        weights = softmax(
+            np.concatenate([each.log_ratio + each.log_likelihood for each in batches])
+        )
+        ess = _ess(weights)
     picks = np.concatenate([batch.picks for batch in batches])
-    ess, learned_ess = _ess(weights), _ess(np.bincount(picks, weights))
-    if not (ess >= MIN_ESS and learned_ess >= MIN_LEARNED_ESS):
+    learned_ess = _ess(np.bincount(picks, weights))
+    if not (ess >= least and learned_ess >= MIN_LEARNED_ESS):
         raise FitError(
             f"the months up to {sunspots.index[-1]:%Y-%m} are unlike any cycle the model expects: "
-            f"{len(weights)} importance draws are worth {ess:.0f} (at least {MIN_ESS} needed), and "
+            f"{len(weights)} importance draws are worth {ess:.0f} (at least {least:.0f}), and "
             f"rest on {learned_ess:.0f} draws from the earlier cycles (at least {MIN_LEARNED_ESS})"
         )
     # Systematic resampling, shuffled so that any part of the draws is a fair sample.
@@ -100,24 +108,26 @@ def condition(
     )
 
 
-@jax.jit
+@jit
 def _evaluate(
     shared: Shared,
     finished: jax.Array,
     picks: jax.Array,
     points: jax.Array,
-    time: jax.Array,
-    sunspots: jax.Array,
+    months: scatter.Months,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The three cycles, the log prior and the log likelihood of each point."""
     shared, finished = jax.tree.map(lambda values: values[picks], (shared, finished))
     current, shock = jnp.split(points, 2, axis=-1)
     cycles = [finished, current, hierarchy.successor(shared, current, shock)]
-    level = hierarchy.overlay(time, (cycle[:, None, None] for cycle in cycles))
+    level = hierarchy.overlay(months.time, (cycle[:, None] for cycle in cycles))
     log_prior = hierarchy.link_log_density(shared, finished, current) - jnp.sum(shock**2, -1) / 2
-    log_likelihood = hierarchy.log_likelihood(shared, sunspots, level)
+    log_likelihood = jax.vmap(scatter.log_likelihood, (0, 0, None, 0))(
+        shared.persistence, shared.noise, months, level
+    )
     # The proposal's far tails overflow.
     usable = jnp.isfinite(log_prior + log_likelihood)
+    usable &= (current == hierarchy.bounded(finished, current)).all(axis=-1)
     return (
         jnp.stack(cycles, axis=1),
         jnp.where(usable, log_prior, -jnp.inf),

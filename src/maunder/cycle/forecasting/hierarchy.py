@@ -8,8 +8,8 @@ which overlap around a minimum. Each parameter is a regression on what came befo
     rise time   on the amplitude (Waldmeier's rule)
     fall time   on the amplitude and the rise time
 
-The root of the monthly number scatters about the root of its expectation, with autoregressive
-residuals. Times are in years. The priors assume version 2 of the sunspot number.
+Months `scatter` about that expectation. Times are in years. The priors assume version 2 of the
+sunspot number.
 """
 
 from collections.abc import Iterable
@@ -23,6 +23,8 @@ import numpyro
 import numpyro.distributions as dist
 from jax.typing import ArrayLike
 
+from maunder.cycle.forecasting import scatter
+
 # The last axis of an array of cycles. The amplitude is the root of the pulse's height.
 PARAMETERS = ("onset", "amplitude", "log_rise", "log_fall")
 SLOPES = (
@@ -32,17 +34,15 @@ SLOPES = (
     "fall_on_amplitude",
     "fall_on_rise",
 )
-# A residual is regressed on the means of the residuals of this many months before it.
-SPANS = (1, 3, 12)
-_LAGS = 12 + np.arange(12) - np.arange(24)[:, None]
-# For each span, the matrix that turns two years of residuals into the second year's means.
-AVERAGING = np.array([((_LAGS >= 1) & (span >= _LAGS)) / span for span in SPANS])
 PRECURSOR_YEARS = 3.0
 
 # A typical cycle's onset after the previous one, amplitude, log rise and log fall; and how far
 # from these any cycle might be.
 TYPICAL = np.array([11.0, 12.5, 1.5, 1.75])
 VARIETY = np.array([1.5, 3.0, 0.3, 0.3])
+# No forecast cycle lies further from the typical one than this. Unbounded, one rare shock feeds the
+# next regression, and a few cycles on the number can pass 1,000.
+REACH = 3 * VARIETY
 
 
 class Shared(NamedTuple):
@@ -53,23 +53,6 @@ class Shared(NamedTuple):
     spread: Any  # of each parameter about its regression
     persistence: Any  # by span
     noise: Any
-
-
-class Record(NamedTuple):
-    """Whole years of months, each year with the positions of the two cycles that can reach it."""
-
-    time: np.ndarray  # (year, month)
-    sunspots: np.ndarray  # (year, month), NaN where unknown
-    nearest: np.ndarray  # (year, 2)
-
-
-def to_root(sunspots: ArrayLike) -> jax.Array:
-    """The scale on which the scatter is even. Adding one keeps the slope finite at zero."""
-    return jnp.sqrt(sunspots + 1)
-
-
-def from_root(root: ArrayLike) -> jax.Array:
-    return jnp.maximum(root, 1) ** 2 - 1
 
 
 def pulse(time: ArrayLike, cycle: ArrayLike) -> jax.Array:
@@ -89,15 +72,15 @@ def overlay(time: ArrayLike, cycles: Iterable[ArrayLike]) -> jax.Array:
     return reduce(jnp.add, (pulse(time, cycle) for cycle in cycles))
 
 
-def peak_time(cycle: np.ndarray) -> np.ndarray:
-    return cycle[..., 0] + np.exp(cycle[..., 2])
+def peak_time(cycle: jax.Array) -> jax.Array:
+    return cycle[..., 0] + jnp.exp(cycle[..., 2])
 
 
 def expected(shared: Shared, previous: jax.Array, cycle: jax.Array) -> jax.Array:
     """Each parameter's mean, given the previous cycle and the parameters of `cycle` before it."""
     onset, amplitude, log_rise, _ = jnp.moveaxis(cycle, -1, 0)
     width = jnp.exp(previous[..., 2]) + jnp.exp(previous[..., 3])
-    precursor = to_root(pulse(onset - PRECURSOR_YEARS, previous))
+    precursor = scatter.to_root(pulse(onset - PRECURSOR_YEARS, previous))
     # Predictors are centred, so that the intercepts describe a typical cycle.
     strength = amplitude - TYPICAL[1]
     slope = jnp.moveaxis(shared.slope, -1, 0)
@@ -110,44 +93,32 @@ def expected(shared: Shared, previous: jax.Array, cycle: jax.Array) -> jax.Array
     return shared.intercept + jnp.stack(terms, axis=-1)
 
 
+def bounded(previous: jax.Array, cycle: jax.Array) -> jax.Array:
+    """`cycle` with each parameter brought within REACH of the typical successor of `previous`."""
+    typical = TYPICAL + previous[..., :1] * np.eye(len(PARAMETERS))[0]
+    return jnp.clip(cycle, typical - REACH, typical + REACH)
+
+
 def successor(shared: Shared, previous: jax.Array, shock: jax.Array) -> jax.Array:
     """The cycle that follows `previous`, given four standard normal numbers."""
+
+    def settle(_: jax.Array, cycle: jax.Array) -> jax.Array:
+        return bounded(previous, expected(shared, previous, cycle) + shared.spread * shock)
+
     # Each pass settles one more parameter, since each depends only on those before it.
-    return jax.lax.fori_loop(
-        0,
-        len(PARAMETERS),
-        lambda _, cycle: expected(shared, previous, cycle) + shared.spread * shock,
-        previous,
-    )
+    return jax.lax.fori_loop(0, len(PARAMETERS), settle, previous)
 
 
 def link_log_density(shared: Shared, previous: jax.Array, cycle: jax.Array) -> jax.Array:
     return dist.Normal(expected(shared, previous, cycle), shared.spread).log_prob(cycle).sum(-1)
 
 
-def residuals(sunspots: jax.Array, level: jax.Array) -> jax.Array:
-    """The observed root less the expected one. An unknown month counts as on the curve."""
-    known = jnp.isfinite(sunspots)
-    return known * (to_root(jnp.where(known, sunspots, 0)) - to_root(level))
-
-
-def log_likelihood(shared: Shared, sunspots: Any, level: jax.Array) -> jax.Array:
-    """The log density, less a constant, of all years but the first. Shapes end (year, 12)."""
-    residual = residuals(sunspots, level)
-    # Matrix products, a year at a time, differentiate several times faster than shifted sums.
-    earlier, later = residual[..., :-1, :], residual[..., 1:, :]
-    innovation = later
-    for index, averaging in enumerate(AVERAGING):
-        mean = earlier @ averaging[:12] + later @ averaging[12:]
-        innovation -= shared.persistence[..., index, None, None] * mean
-    known = jnp.isfinite(sunspots[1:])
-    squares = jnp.sum(known * innovation**2, axis=(-2, -1))
-    return -squares / (2 * shared.noise**2) - known.sum() * jnp.log(shared.noise)
-
-
-def model(record: Record, centre: np.ndarray, real: np.ndarray) -> None:
+def model(
+    months: scatter.Months, nearest: np.ndarray, centre: np.ndarray, real: np.ndarray
+) -> None:
     """The NumPyro model. The cycles are offsets from `centre`, which only starts them off.
 
+    The two rows of `nearest` give, by year, the positions of the cycles that can reach it.
     Cycles that are not `real` pad the arrays, so that similar records share compiled code.
     """
     shared = Shared(
@@ -161,8 +132,10 @@ def model(record: Record, centre: np.ndarray, real: np.ndarray) -> None:
     # Masked out for real cycles, whose density is the two factors below.
     offset = numpyro.sample("offset", dist.Normal(jnp.zeros(centre.shape)).mask(~real[:, None]))
     cycles = numpyro.deterministic("cycles", centre + 0.2 * VARIETY * offset)
-    first = dist.Normal(jnp.asarray(TYPICAL).at[0].set(record.time[0, 0] - 1), VARIETY)
+    first = dist.Normal(jnp.asarray(TYPICAL).at[0].set(months.time[0] - 1), VARIETY)
     links = link_log_density(shared, cycles[:-1], cycles[1:])
     numpyro.factor("links", first.log_prob(cycles[0]).sum() + jnp.sum(real[1:] * links))
-    level = overlay(record.time, (cycles[side, None] for side in record.nearest.T))
-    numpyro.factor("months", log_likelihood(shared, record.sunspots, level))
+    level = overlay(months.time.reshape(-1, 12), (cycles[side, None] for side in nearest)).ravel()
+    numpyro.factor(
+        "months", scatter.log_likelihood(shared.persistence, shared.noise, months, level)
+    )

@@ -10,8 +10,9 @@ import xarray as xr
 
 from maunder import bayes
 from maunder.cycle.dates import Cycle, find_cycles
-from maunder.cycle.forecasting import hierarchy
-from maunder.cycle.forecasting.hierarchy import Record, Shared
+from maunder.cycle.forecasting import hierarchy, scatter
+from maunder.cycle.forecasting.hierarchy import Shared
+from maunder.cycle.forecasting.scatter import years
 from maunder.errors import InputError
 
 FEWEST_CYCLES = 5
@@ -37,19 +38,6 @@ class Learned(NamedTuple):
         return Shared(*shared), cycles[:, -1]
 
 
-def years(months: pd.DatetimeIndex) -> np.ndarray:
-    """The middle of each month, with all months taken as equally long."""
-    return np.asarray(months.year + (months.month - 0.5) / 12)
-
-
-def by_year(months: pd.Series, step: int) -> tuple[np.ndarray, np.ndarray]:
-    """Times and values in rows of twelve, padded with NaN to a multiple of `step` rows."""
-    size = _round_up(len(months), 12 * step)
-    time = years(months.index[:1]) + np.arange(size) / 12
-    values = np.pad(months.to_numpy(float), (0, size - len(months)), constant_values=np.nan)
-    return time.reshape(-1, 12), values.reshape(-1, 12)
-
-
 def finished_cycles(sunspots: pd.Series) -> list[Cycle]:
     """The latest unbroken run of cycles known to have ended, if it is enough to learn from."""
     cycles = find_cycles(sunspots)
@@ -62,8 +50,8 @@ def finished_cycles(sunspots: pd.Series) -> list[Cycle]:
     if len(run) < FEWEST_CYCLES:
         raise InputError(
             f"a forecast needs {FEWEST_CYCLES} finished cycles in a row to learn from; the months "
-            f"from {sunspots.index[0]:%Y-%m} to {sunspots.index[-1]:%Y-%m} end with {len(run)}, "
-            "so give a longer series, or no --data to use the whole record"
+            f"from {sunspots.index[0]:%Y-%m} to {sunspots.index[-1]:%Y-%m} end with {len(run)}"
+            + (", after a gap that hides a minimum" if len(run) < len(cycles) - 1 else "")
         )
     return run[::-1]
 
@@ -74,16 +62,15 @@ def learn(
     """Fit the hierarchy to the months of the `finished` cycles."""
     margin = pd.DateOffset(months=MARGIN)
     until = finished[-1].end - margin
-    months = sunspots[finished[0].minimum + margin : until].iloc[:-1]
+    months = scatter.pack(sunspots[finished[0].minimum + margin : until].iloc[:-1], _YEARS_STEP)
     minima, maxima = (
         years(pd.DatetimeIndex(dates))
         for dates in zip(*((cycle.minimum, cycle.maximum) for cycle in finished), strict=True)
     )
 
-    time, values = by_year(months, _YEARS_STEP)
     # Five years after a minimum the old cycle is gone and the next has not begun.
-    later = np.searchsorted(minima + 5, time[:, 0]).clip(1, len(finished) - 1)
-    record = Record(time, values, np.column_stack([later - 1, later]))
+    later = np.searchsorted(minima + 5, months.time[::12]).clip(1, len(finished) - 1)
+    nearest = np.array([later - 1, later])
 
     # Rough values, which decide only where the chains start.
     onset = minima - 0.4
@@ -91,12 +78,20 @@ def learn(
     rise = np.clip(maxima - onset, 0.25 * width, 0.65 * width)
     amplitude = 0.96 * np.sqrt([cycle.maximum_height for cycle in finished])
     centre = np.column_stack([onset, amplitude, np.log(rise), np.log(width - rise)])
-    slots = np.arange(_round_up(len(finished), _CYCLES_STEP))
+    slots = np.arange(-(-len(finished) // _CYCLES_STEP) * _CYCLES_STEP)
     centre, real = centre[slots.clip(max=len(finished) - 1)], slots < len(finished)
 
     key = jax.random.fold_in(jax.random.key(seed), finished[-1].number)
     fit = bayes.nuts(
-        key, hierarchy.model, record, centre, real, warmup=200, draws=1000, progress=progress
+        key,
+        hierarchy.model,
+        months,
+        nearest,
+        centre,
+        real,
+        warmup=200,
+        draws=1000,
+        progress=progress,
     )
     posterior = _labelled(fit["posterior"].to_dataset(), finished)
     groups = {"posterior": posterior, "sample_stats": fit["sample_stats"].to_dataset()}
@@ -123,10 +118,6 @@ def _labelled(posterior: xr.Dataset, finished: Sequence[Cycle]) -> xr.Dataset:
             "cycle": [cycle.number for cycle in finished],
             "parameter": list(hierarchy.PARAMETERS),
             "link": list(hierarchy.SLOPES),
-            "span": list(hierarchy.SPANS),
+            "span": list(scatter.SPANS),
         },
     )
-
-
-def _round_up(count: int, step: int) -> int:
-    return -(-count // step) * step

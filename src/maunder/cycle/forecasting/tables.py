@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from maunder.cycle.forecasting.outlook import QUANTILES, describe
-from maunder.cycle.forecasting.verification import MODELS, OPERATIONAL, OURS
+from maunder.cycle.forecasting.verification import LEADS, MODELS, OPERATIONAL, OURS
 
 SHOWN_LEADS = (6, 12, 24, 36, 60)
 
@@ -97,12 +97,18 @@ def turn_name(kind: str, cycle: int) -> str:
 
 
 def describe_skill(forecast: xr.DataTree) -> str:
+    if "skill" not in forecast:
+        return (
+            "No skill is quoted, because this forecast is unlike those that were scored: "
+            f"{forecast.attrs['unscored']}."
+        )
     table = scores(forecast["skill"])
     ours, theirs = table.loc[OURS, 12], table.loc[OPERATIONAL, 12]
     return (
-        f"In forecasts from {ours['first'][:4]} to {ours['last'][:4]}, the error a year ahead was "
-        f"{ours['rmse']:.1f} (RMSE), against {theirs['rmse']:.1f} for the operational "
-        f"{OPERATIONAL} method, and the 90% band held {ours['coverage']:.0%} of outcomes."
+        f"In forecasts from {ours['first'][:4]} to {ours['last'][:4]}, the smoothed number's error "
+        f"a year ahead was {ours['rmse']:.1f} (RMSE), against {theirs['rmse']:.1f} for the "
+        f"operational {OPERATIONAL} method, and the 90% band held {ours['coverage']:.0%} of "
+        f"outcomes. Single months, and leads beyond {LEADS} months, have not been scored."
     )
 
 

@@ -10,10 +10,10 @@ import xarray as xr
 from maunder import data, scores
 from maunder.cycle._record import completed, every_month, provenance
 from maunder.cycle.dates import Cycle, find_cycles
-from maunder.cycle.forecasting import baselines, paths
+from maunder.cycle.forecasting import baselines, history, paths
 from maunder.cycle.forecasting.baselines import Prediction
 from maunder.cycle.forecasting.learning import Learned, finished_cycles, learn
-from maunder.cycle.forecasting.outlook import FIRST_FAIR_ORIGIN, caution, describe
+from maunder.cycle.forecasting.outlook import describe
 from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
 from maunder.progress import bar
@@ -29,7 +29,7 @@ _BLOCK = 22
 def hindcast(
     monthly: pd.DataFrame,
     *,
-    start: str | date = FIRST_FAIR_ORIGIN,
+    start: str | date = history.FIRST_FAIR_ORIGIN,
     end: str | date = "2019-12",
     seed: int = 0,
     progress: bool = False,
@@ -48,18 +48,19 @@ def hindcast(
     origins = span.index[span.index.month.isin([1, 7])]
     if origins.empty:
         raise InputError(f"there is no January or July from {start} to {end} to forecast from")
+    monthly = history.lengthened(monthly)
     sunspots = monthly["sunspots"]
     # Hindsight, for the baselines and the outcomes alone.
     cycles = find_cycles(completed(monthly)["sunspots"].reindex(monthly.index))
     began = [c for c in cycles if origins[0] <= c.minimum < origins[-1] + pd.DateOffset(months=6)]
     fits: dict[int, Learned] = {}
 
-    def simulate(origin: pd.Timestamp, ahead: int) -> paths.Paths:
+    def simulate(origin: pd.Timestamp, turns: bool) -> paths.Paths:
         known = sunspots[:origin]
         finished = finished_cycles(known)
         if (last := finished[-1].number) not in fits:
             fits[last] = learn(seed, known, finished)
-        futures = paths.simulate(seed, fits[last], known, ahead)
+        futures = paths.simulate(seed, fits[last], known, LEADS, turns=turns)
         sizes.append(futures.ess)
         shown.update()
         return futures
@@ -69,23 +70,21 @@ def hindcast(
     cases = []
     with bar("Forecasts" if progress else None, len(origins) + len(began)) as shown:
         for origin in origins:
-            draws = simulate(origin, LEADS).smoothed[:, paths.BACK :]
+            draws = simulate(origin, turns=False).smoothed
             predictions = [
                 Prediction(draws.mean(axis=0), draws),
                 baselines.mcnish_lincoln(sunspots[:origin], cycles, LEADS),
                 baselines.mean_cycle(sunspots[:origin], cycles, LEADS),
             ]
             cases.append(_verified(origin, predictions, smoothed))
-        maxima = [
-            _maximum(cycle, simulate(cycle.minimum, paths.HORIZON), sunspots) for cycle in began
-        ]
+        maxima = [_maximum(cycle, simulate(cycle.minimum, turns=True), sunspots) for cycle in began]
 
     forecasts = xr.concat(cases, "origin")
     result = xr.DataTree.from_dict(
         {"forecasts": forecasts, "scores": _scores(forecasts), "maxima": _by_cycle(maxima)}
     )
     result.attrs = provenance(monthly, span.loc[origins], seed) | {
-        "caution": caution(origins[0]),
+        "caution": history.caution(origins[0]),
         "max_rhat": max(learned.fit.attrs["max_rhat"] for learned in fits.values()),
         "divergences": sum(learned.fit.attrs["divergences"] for learned in fits.values()),
         "reruns": sum(learned.fit.attrs["attempts"] - 1 for learned in fits.values()),
@@ -140,11 +139,12 @@ def _scores(forecasts: xr.Dataset) -> xr.Dataset:
 
 def _maximum(cycle: Cycle, futures: paths.Paths, sunspots: pd.Series) -> dict[str, object]:
     finished = finished_cycles(sunspots[: cycle.minimum])
-    position, height = paths.maximum(futures, cycle.number - finished[-1].number)
-    return describe(height) | {
+    turn = paths.TURNS.index(("maximum", cycle.number - finished[-1].number))
+    lead = int(np.median(futures.turn_lead[:, turn]))
+    return describe(futures.turn_height[:, turn]) | {
         "cycle": cycle.number,
         "minimum": f"{cycle.minimum:%Y-%m}",
-        "date": f"{futures.months[int(np.median(position))]:%Y-%m}",
+        "date": f"{cycle.minimum + pd.DateOffset(months=lead):%Y-%m}",
         "observed": cycle.maximum_height,
         "observed_date": f"{cycle.maximum:%Y-%m}",
         "finished": cycle.end is not None,

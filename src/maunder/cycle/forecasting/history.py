@@ -1,0 +1,75 @@
+"""What a forecast may know, and whether the stored skill speaks for it."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import pandas as pd
+
+from maunder import data
+from maunder.cycle.dates import Cycle
+from maunder.data.smoothing import thirteen_month_mean
+from maunder.errors import InputError
+from maunder.notes import Note
+
+# The model's form and priors were chosen on the months before this one.
+FIRST_FAIR_ORIGIN = "1934-01"
+# The scored forecasts learned from at least this many cycles.
+SCORED_CYCLES = 15
+# Revising provisional months moves the smoothed number by less than this; another scale, by more.
+_REVISION = 5.0
+
+
+def known_by(monthly: pd.DataFrame, as_of: str | date | None) -> pd.DataFrame:
+    """The months up to `as_of`. A month may be named by its first or its last day."""
+    known = data.window(monthly, None, as_of)
+    if as_of is not None and 1 < (day := data.last_day(as_of)).day < day.days_in_month:
+        raise InputError(
+            f"the mean of {day:%Y-%m} was not yet known on {day.date()}; give the last month that "
+            f"may be used, such as {day - pd.DateOffset(months=1):%Y-%m}"
+        )
+    return known
+
+
+def lengthened(monthly: pd.DataFrame) -> pd.DataFrame:
+    """`monthly`, after the record's months from before its first number."""
+    first = monthly["sunspots"].first_valid_index()
+    if first is None:
+        raise InputError("the data hold no sunspot number")
+    record = data.monthly()
+    earlier = record[record.index < first]
+    if earlier.empty:
+        return monthly
+    longer = pd.concat([earlier, monthly[first:]]).asfreq("MS")
+    sources, notes = (list(monthly.attrs.get(name, ())) for name in ("sources", "notes"))
+    text = (
+        f"The months before {first:%Y-%m} are taken from {' and '.join(record.attrs['sources'])}."
+    )
+    longer.attrs = monthly.attrs | {
+        "sources": list(dict.fromkeys(sources + record.attrs["sources"])),
+        "notes": [*notes, Note("lengthened", text, before=first.date())],
+    }
+    return longer
+
+
+def caution(origin: pd.Timestamp) -> str:
+    if f"{origin:%Y-%m}" >= FIRST_FAIR_ORIGIN:
+        return ""
+    return (
+        f"The model's form and priors were chosen on the months before {FIRST_FAIR_ORIGIN}, "
+        "so a forecast from an earlier origin is not out of sample."
+    )
+
+
+def unscored(sunspots: pd.Series, finished: Sequence[Cycle]) -> str:
+    """How a forecast from `sunspots` is unlike those that were scored, or nothing if it is not."""
+    if len(finished) < SCORED_CYCLES:
+        return f"it learns from {len(finished)} cycles, and they from at least {SCORED_CYCLES}"
+    if missing := sunspots[finished[-1].end :].isna().sum():
+        return f"it lacks {missing} of the current cycle's months"
+    apart = (thirteen_month_mean(sunspots) - thirteen_month_mean(data.monthly()["sunspots"])).abs()
+    if apart.max() > _REVISION:
+        return (
+            "its smoothed numbers differ from the record's, "
+            f"by {apart.max():.0f} in {apart.idxmax():%Y-%m}"
+        )
+    return ""
