@@ -149,7 +149,7 @@ def test_a_short_run_is_repeated_until_it_passes():
     ("fault", "message"),
     [
         ("none", None),
-        ("apart", r"R-hat 1\.0[2-9]\d for beta\[1\]"),
+        ("apart", r"failed its checks 3 times.*R-hat 1\.0[2-9]\d for beta\[1\]"),
         ("sticky", r"R-hat (0\.99|1\.00)\d .* \d\d effective draws"),
         ("divergent", " 1 divergences"),
     ],
@@ -166,15 +166,6 @@ def test_each_check_alone_stops_a_run(fault, message):
     target = bind(conjugate, (X, Y, COUNT, 2.0), {})
     with pytest.raises(FitError, match=message) if message else nullcontext():
         checked("made-up", target, lambda _: (positions, {"diverging": diverging}))
-
-
-def test_chains_that_never_meet_are_an_error():
-    def ripples():
-        x = numpyro.sample("x", dist.Normal(0, 30))
-        numpyro.factor("y", 300 * jnp.cos(x))
-
-    with pytest.raises(FitError, match=r"failed its checks 3 times.*R-hat \S+ for x"):
-        bayes.nuts(KEY, ripples)
 
 
 def test_data_that_the_model_rules_out_are_an_error():
@@ -217,15 +208,3 @@ def test_importing_after_arviz_leaves_numpyro_whole_and_the_number_of_devices_op
 )
 def test_a_bayes_factor_is_read_with_its_error(log_factor, se, words):
     assert words in bayes.describe_bayes_factor(log_factor, se, "a", "b")
-
-
-def test_a_distribution_given_as_an_argument_keeps_its_support():
-    def shifted(y, prior, noise):
-        numpyro.sample("y", noise, obs=y - numpyro.sample("floor", prior))
-
-    y = np.arange(1.0, 6.0)
-    result = bayes.nested(KEY, shifted, y, dist.Exponential(1.0), noise=dist.Exponential(1.0))
-    # The integral of exp(-floor) exp(5 floor - 15) from 0 to the least datum.
-    exact = np.log(np.expm1(4) / 4) - 15
-    assert abs(result.attrs["log_evidence"] - exact) < 4 * result.attrs["log_evidence_se"]
-    assert result["posterior"]["floor"].max() <= 1

@@ -138,6 +138,17 @@ def test_a_dictionary_reaches_the_model_in_its_own_order():
     assert jax.jit(Target.values)(target, np.ones(1))["seen"].tolist() == [1, 2, 3, 4]
 
 
+@pytest.mark.usefixtures("x64")
+def test_a_distribution_given_as_an_argument_keeps_its_support():
+    def shifted(y, prior, noise):
+        sample("y", noise, obs=y - sample("floor", prior))
+
+    target = bind(shifted, (Y, dist.Exponential(1.0)), {"noise": dist.Exponential(2.0)})
+    for floor in (0.3, 0.5):  # either side of the least datum
+        exact = stats.expon(floor, 0.5).logpdf(Y).sum() - floor + np.log(floor)
+        assert jax.jit(Target.log_density)(target, np.log([floor])) == pytest.approx(exact)
+
+
 def subsampled():
     with numpyro.plate("rows", 4, subsample_size=2) as rows:
         sample("y", dist.Normal(sample("x", dist.Normal())), obs=jnp.asarray(Y)[rows])

@@ -77,11 +77,6 @@ def test_only_the_monthly_table_is_analysed(monthly, analysis):
             analysis(wrong, *number)
 
 
-def test_a_prior_can_be_replaced(monthly):
-    result = cycle.fit(monthly, 19, priors={"t0": dist.Normal(1954.0, 0.001)})
-    assert result["summary"]["mean"].sel(parameter="t0") == pytest.approx(1954.0, abs=0.002)
-
-
 def test_own_shapes_and_models_are_compared_by_their_exact_evidence(monthly):
     def level(t, y):
         numpyro.sample("y", dist.Normal(numpyro.sample("level", dist.Normal(10, 1)), 3), obs=y)

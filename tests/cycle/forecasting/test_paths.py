@@ -16,8 +16,8 @@ MONTHS = pd.date_range("1980-01", "2045-12", freq="MS", tz="UTC")
 POOL = 2000
 
 
-def simulate(learned, sunspots, seed=0, ahead=24):
-    return paths.simulate(seed, learned, sunspots, ahead, draws=4000)
+def simulate(learned, sunspots, seed=0):
+    return paths.simulate(seed, learned, sunspots, 24, draws=4000)
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +102,7 @@ def test_months_missing_at_the_end_are_forecast_like_later_ones(learned, record)
     known = record[:"2006-12"].copy()
     known.iloc[-3:] = np.nan
     ours = np.sqrt(simulate(learned, known).monthly[:, 0])
-    theirs = np.sqrt(simulate(learned, record[:"2006-09"], ahead=27).monthly[:, 3])
+    theirs = np.sqrt(simulate(learned, record[:"2006-09"]).monthly[:, 3])
     # Each has at least 2,000 effective draws.
     assert ours.mean() == pytest.approx(theirs.mean(), abs=4 * theirs.std() / np.sqrt(1000))
     assert ours.std() == pytest.approx(theirs.std(), rel=4 / np.sqrt(2000))

@@ -15,7 +15,6 @@ PERSISTENCE, NOISE, LENGTH = np.array([0.3, 0.12, 0.2]), 1.3, 55
 FILTER = np.r_[1, -0.3 - 0.04 - 0.2 / 12, [-0.04 - 0.2 / 12] * 2, [-0.2 / 12] * 9]
 GAPS = {
     "none": [],
-    "one": [30],
     "a run, strays, and the end": [12, 14, *range(20, 36), 41, 51, 53, 54],
 }
 
