@@ -58,4 +58,4 @@ def score(results, cpu):
         name: {"mean": float(x.mean()), "se": float(x.std(ddof=1) / np.sqrt(x.size))}
         for name, x in answers.items()
     }
-    return {"cost": cpu, "answer": summary}
+    return {"cost": cpu, "answer": summary, "logliks": answers["loglik"].tolist()}

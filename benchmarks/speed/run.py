@@ -55,7 +55,7 @@ def call(python, *arguments, cores=CORES, **environment):
 
 def measured(python, *arguments, cores=CORES[-1:]):
     line = call(python, *arguments, cores=cores).splitlines()[-1]
-    print(line, file=sys.stderr, flush=True)
+    print(line[:400], file=sys.stderr, flush=True)
     return json.loads(line)
 
 

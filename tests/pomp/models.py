@@ -1,5 +1,6 @@
 """Models whose likelihood is known exactly."""
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -90,3 +91,13 @@ class Counts:
             mass = mass @ stats.binom(n[:, None], np.exp(-p["death"] * gap)).pmf(n)
             mass *= 1 if np.isnan(y) else stats.binom(n, p["seen"]).pmf(y)
         return np.log(mass.sum())
+
+
+def spoilt(guide):
+    """It pushes the wrong way, and looks ahead to the wrong side."""
+    tilts, ahead = guide.steering.tilts, guide.steering.ahead
+    steering = guide.steering._replace(
+        tilts=tilts._replace(shift=np.float32(0.15) - tilts.shift / 5, gain=-tilts.gain / 5),
+        ahead=ahead._replace(slope=-ahead.slope / 2),
+    )
+    return eqx.tree_at(lambda guide: guide.steering, guide, steering)

@@ -42,6 +42,11 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
         batch: How many calls a device makes together. By default one on a CPU, where that is
             fastest, and on an accelerator as many as fit its memory.
     """
+    results = _replicated(function, key, over, batch)
+    return results if is_tracing() else jax.device_put(results)
+
+
+def _replicated(function: Callable[..., Any], key: Array, over: Any, batch: int | None) -> Any:
     items: tuple[Any, ...]
     if isinstance(over, Integral):
         count, items = check_count(over, "the number of replicates"), ()
@@ -51,7 +56,7 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
             raise InputError("replicate needs a count, or arrays with the same first axis")
         (count,), items = lengths.pop(), (over,)
     devices = jax.devices()
-    if jax.process_count() == 1:
+    if jax.process_count() == 1 and not is_tracing():  # one program must keep to one set of devices
         devices = devices[:count]
     mesh = Mesh(np.array(devices), (_AXIS,))
     each = -(-count // len(devices))
@@ -71,7 +76,34 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
     # Gathered on the host: a collective in the program would time out while waiting for a slow
     # device, and results left on the mesh would make every later call run on all devices.
     gathered = gather(results)
-    return jax.device_put(_pick(gathered, slice(count)))
+    return _pick(gathered, slice(count))
+
+
+def replicate_in_rounds(
+    function: Callable[..., Any],
+    key: Array,
+    items: Any,
+    rows: np.ndarray,
+    each: int = 1,
+) -> Any:
+    """`function(key, items[row])` for each of the `rows`, with a key of its own.
+
+    A CPU's devices make `each` calls a round, so that one compilation serves any number of rows.
+    """
+    keys = jax.random.bits(key, (len(rows), 2), jnp.uint32)
+    if is_tracing() or _accelerator_memory():
+        return replicate(eqx.Partial(_with_key, function), key, (keys, _pick(items, rows)))
+    size, (keys, items) = each * jax.device_count(), jax.device_get((keys, items))
+    rounds = np.minimum(np.arange(-(-len(rows) // size) * size), len(rows) - 1).reshape(-1, size)
+    found = [
+        _replicated(eqx.Partial(_with_key, function), key, (keys[i], _pick(items, rows[i])), 1)
+        for i in rounds
+    ]
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(rows)], *found)
+
+
+def _with_key(function: Callable[..., Any], _: Array, given: tuple[Array, Any]) -> Any:
+    return function(jax.random.wrap_key_data(given[0], impl="threefry2x32"), given[1])
 
 
 def _pick(tree: Any, index: Any) -> Any:

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.extend.core import Primitive
+from jax.extend.core import Jaxpr, Primitive
 from jax.interpreters import ad, batching, mlir
 
 from maunder._jax.compiling import as_new_arrays, is_traced, is_tracing
@@ -87,25 +87,29 @@ def _bind(function: Callable[[], Any]) -> Any:
     """Apply the primitive to the tracers that `function` closes over."""
     with jax.enable_x64(True):
         program, operands, structure = Closure.of(function)
-        return jax.tree.unflatten(structure, _double.bind(*operands, program=program))
+        # `jit` looks through each primitive's `jaxpr` for the devices that it needs.
+        results = _double.bind(*operands, program=program, jaxpr=program.jaxpr)
+        return jax.tree.unflatten(structure, results)
 
 
-def _evaluate(*operands: Any, program: Closure) -> list[Array]:
+def _evaluate(*operands: Any, program: Closure, jaxpr: Jaxpr) -> list[Array]:
     with jax.enable_x64(True):
         return program(*operands)
 
 
-def _lower(context: Any, *operands: Any, program: Closure) -> Any:
+def _lower(context: Any, *operands: Any, program: Closure, jaxpr: Jaxpr) -> Any:
     with jax.enable_x64(True):
         return mlir.lower_fun(program)(context, *operands)
 
 
-def _batch(operands: Sequence[Any], axes: Sequence[Any], *, program: Closure) -> Any:
+def _batch(operands: Sequence[Any], axes: Sequence[Any], *, program: Closure, jaxpr: Jaxpr) -> Any:
     results = _bind(lambda: jax.vmap(program, tuple(axes))(*program.typed(operands)))
     return results, [0] * len(results)
 
 
-def _jvp(operands: Sequence[Any], tangents: Sequence[Any], *, program: Closure) -> Any:
+def _jvp(
+    operands: Sequence[Any], tangents: Sequence[Any], *, program: Closure, jaxpr: Jaxpr
+) -> Any:
     """Two calls, of which the second is linear in the tangents and so can be transposed."""
     operands, tangents = program.typed(operands), program.typed(tangents)
     moving = [not isinstance(tangent, ad.Zero) for tangent in tangents]
@@ -120,7 +124,9 @@ def _jvp(operands: Sequence[Any], tangents: Sequence[Any], *, program: Closure) 
     ]
 
 
-def _transpose(cotangents: Sequence[Any], *operands: Any, program: Closure) -> list[Any]:
+def _transpose(
+    cotangents: Sequence[Any], *operands: Any, program: Closure, jaxpr: Jaxpr
+) -> list[Any]:
     linear = [ad.is_undefined_primal(operand) for operand in operands]
     # An unused result must not get a zero, which an infinite slope would turn into NaN.
     used = [not isinstance(cotangent, ad.Zero) for cotangent in cotangents]
@@ -144,8 +150,10 @@ def _of_some(function: Any, operands: Sequence[Any], chosen: Sequence[bool]) -> 
 
 _double = Primitive("in_double")
 _double.multiple_results = True
+# Or JAX would want a rule to simplify its `jaxpr`, which `_lower` does.
+_double.is_high = lambda *_, **__: False  # type: ignore[method-assign]
 _double.def_impl(_evaluate)
-_double.def_effectful_abstract_eval(lambda *_, program: program.abstract_results())
+_double.def_effectful_abstract_eval(lambda *_, program, jaxpr: program.abstract_results())
 mlir.register_lowering(_double, _lower)
 batching.primitive_batchers[_double] = _batch
 ad.primitive_jvps[_double] = _jvp

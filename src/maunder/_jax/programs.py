@@ -84,14 +84,19 @@ class Program:
             for eqn in self._jaxpr.eqns
             for index, _, length, last, writes in _indexing(eqn)
         ]
+        self.blanks = [eqn.params for eqn in self._jaxpr.eqns if eqn.primitive is _opaque]
         used = [*self._jaxpr.outvars, *(var for eqn in self._jaxpr.eqns for var in eqn.invars)]
         self.reads = {self._names[var] for var in map(_key, used) if var in self._names}
 
-    def __call__(self, *arguments: Any) -> tuple[Any, list[Array]]:
-        """The result, and the indices of each of `lookups`. Quotients have finite slopes."""
+    def __call__(self, *arguments: Any, fill: Sequence[Array] = ()) -> tuple[Any, list[Array]]:
+        """The result, and the indices of each of `lookups`. Quotients have finite slopes.
+
+        `fill` has an array for each of `blanks`, which are the calls of `opaque`; or they are zero.
+        """
         variables = [*self._jaxpr.constvars, *self._jaxpr.invars]
         given = [*self._closed.consts, *jax.tree.leaves(arguments)]
         values, indices = dict(zip(variables, given, strict=True)), []
+        fillings = iter(fill or [jnp.zeros(one["shape"], one["dtype"]) for one in self.blanks])
 
         def read(var: Any) -> Any:
             return var.val if isinstance(var, Literal) else values[var]
@@ -100,7 +105,9 @@ class Program:
             indices += [jnp.asarray(read(index))[part] for index, part, *_ in _indexing(eqn)]
             operands = list(map(read, eqn.invars))
             results: Any
-            if eqn.primitive.name == "div" and _is_float(eqn.outvars[0]):
+            if eqn.primitive is _opaque:
+                results = next(fillings)
+            elif eqn.primitive.name == "div" and _is_float(eqn.outvars[0]):
                 results = _divide(*operands)
             else:
                 with eqn.ctx.manager:
@@ -158,7 +165,7 @@ def _trace(function: Callable[..., Any], arguments: Any, again: bool = True) -> 
 
 
 def opaque(label: str, like: Any, *operands: Any) -> Array:
-    """Stands for an array that depends on `operands`, in a program that is only to be read."""
+    """Stands for an array that depends on `operands`, which a `Program` is given later."""
     return _opaque.bind(*operands, label=label, shape=like.shape, dtype=like.dtype)
 
 

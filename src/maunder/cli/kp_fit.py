@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
@@ -36,6 +36,8 @@ def loglik(
     exact: Flag = False,
     particles: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10**6))] = 2000,
     replicates: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=10**4))] = 10,
+    guide: bool = True,
+    tolerance: Annotated[float | None, Parameter(validator=validators.Number(gt=0))] = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
@@ -54,6 +56,10 @@ def loglik(
         Particles in each filter.
     replicates
         Independent filters. A standard error needs two or more.
+    guide
+        Steer the filters by a learned guide.
+    tolerance
+        Add particles and filters until the standard error is under this.
     """
     params = _parse_params(param)
     start_jax()
@@ -61,13 +67,16 @@ def loglik(
     from maunder.kp.compartment._fitting import HEADING
 
     frame = window(data.daily(kp.compartment.NEEDS), start, end)
-    settings = dict(particles=particles, replicates=replicates, seed=seed)
-    result = kp.loglik(frame, params, model=model, exact=exact, **settings)
+    settings: dict[str, Any] = dict(
+        particles=particles, replicates=replicates, guide=guide, tolerance=tolerance
+    )
+    result = kp.loglik(frame, params, model=model, exact=exact, seed=seed, **settings)
     announce(result, frame.attrs["notes"], json)
     if json:
         return
     filters = f"± {result['se']:.3f} by {replicates} filters" if replicates > 1 else "by one filter"
-    how = "(exact)" if exact else f"{filters} of {particles:,} particles"
+    how = f"± {result['se']:.3f}" if tolerance else f"{filters} of {particles:,} particles"
+    how = "(exact)" if exact else how
     print(HEADING.format_map(result))
     print(f"Log-likelihood {result['loglik']:.3f} {how}")
 

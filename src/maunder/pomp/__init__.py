@@ -3,7 +3,8 @@
 Write a `Model` as three functions of one particle, and put the observations in `Data`. Then:
 
 - `simulate`, `pfilter` and `forecast` run it; `jax.grad` of `pfilter(...).loglik` is its score.
-- `if2`, `gradient_ascent` and `ifad` maximise the likelihood, and `pmmh` samples a posterior.
+- `learn_guide` steers a filter, and `loglik(tolerance=)` gives a likelihood to a set error.
+- `maximise` fits it, by `if2` and `gradient_ascent`, and `pmmh` samples a posterior.
 - `run`, `loglik`, `evaluate`, `profile`, `smooth` and `replicate` do many of these on all devices.
 
 Settings mean what they mean in R's pomp.
@@ -12,6 +13,8 @@ Settings mean what they mean in R's pomp.
 from maunder._jax.compiling import jit
 from maunder._jax.devices import replicate, use_all_cores
 from maunder.pomp._filter.bootstrap import FilterResult, pfilter
+from maunder.pomp._filter.guides.guide import Guide
+from maunder.pomp._filter.guides.learning import LearnedGuide, learn_guide
 from maunder.pomp._filter.kalman import (
     KalmanFilterResult,
     KalmanSmootherResult,
@@ -24,10 +27,12 @@ from maunder.pomp._filter.particle_filter import FilterState, ParticleFilter
 from maunder.pomp._filter.simulate import Simulation, forecast, simulate
 from maunder.pomp._filter.states import StateSummaries, Summaries, Trajectories, smooth
 from maunder.pomp._filter.sweep import Snapshot
-from maunder.pomp._infer.evaluate import Estimate, evaluate, loglik, logmeanexp
+from maunder.pomp._infer.estimate import Estimate, logmeanexp
+from maunder.pomp._infer.evaluate import evaluate, loglik
 from maunder.pomp._infer.gradient import CosineAdam, GradientAscent, gradient_ascent, ifad
 from maunder.pomp._infer.if2 import If2, if2
 from maunder.pomp._infer.iterate import Fit, Method, Trace, iterate
+from maunder.pomp._infer.maximise import Maximum, maximise
 from maunder.pomp._infer.mcap import Interval, mcap
 from maunder.pomp._infer.pmmh import Chain, Pmmh, pmmh
 from maunder.pomp._infer.profile import Profile, profile
@@ -63,12 +68,15 @@ __all__ = [
     "Fit",
     "GammaNoise",
     "GradientAscent",
+    "Guide",
     "If2",
     "Interval",
     "KalmanFilterResult",
     "KalmanSmootherResult",
+    "LearnedGuide",
     "Likelihood",
     "LinearGaussian",
+    "Maximum",
     "Method",
     "Model",
     "NegativeBinomial",
@@ -92,8 +100,10 @@ __all__ = [
     "jit",
     "kalman_filter",
     "kalman_smoother",
+    "learn_guide",
     "loglik",
     "logmeanexp",
+    "maximise",
     "mcap",
     "named_leaves",
     "pfilter",

@@ -116,6 +116,15 @@ def _fit(fit: pomp.Fit) -> Groups:
     return groups
 
 
+def _maximum(top: pomp.Maximum) -> Groups:
+    totals = _dataset(dict(loglik=top.loglik, se=top.se), [])
+    groups = {"maximum": _dataset(top.params, []), "likelihood": totals} | _fit(top.searches)
+    return groups | {
+        "scores": _dataset(top.scores, ["search"]),
+        "finalists": _dataset(top.finalists, ["finalist"]),
+    }
+
+
 def _estimate(estimate: pomp.Estimate) -> Groups:
     return {"likelihood": _dataset(estimate, ["search"] if estimate.loglik.ndim else [])}
 
@@ -196,6 +205,7 @@ def _kalman(run: pomp.KalmanFilterResult | pomp.KalmanSmootherResult) -> Groups:
 _CONVERTERS: dict[type, Any] = {
     pomp.FilterResult: _filter,
     pomp.Fit: _fit,
+    pomp.Maximum: _maximum,
     pomp.Estimate: _estimate,
     pomp.Simulation: _simulation,
     pomp.Trajectories: _trajectories,

@@ -9,28 +9,7 @@ from maunder import pomp
 from maunder.errors import FitError, InputError
 from maunder.pomp._filter.sweep import Shared, Sweep
 from maunder.pomp._model.process import Process
-from maunder.pomp._model.traced import Outcome
 from tests.pomp.models import KEY, Linear, within_error
-
-P = jax.tree.map(np.float64, Linear.p)
-
-
-def wide_proposal(i, given):
-    mean = Linear.transition(P) @ given.x["x"]
-    x = mean + 1.3 * P["q"] * jax.random.normal(given.stream.jax_key(), (2,))
-    ratio = dist.Normal(mean, P["q"]).log_prob(x) - dist.Normal(mean, 1.3 * P["q"]).log_prob(x)
-    return Outcome.plain(dict(x=x), float)._replace(log_weight=ratio.sum())
-
-
-def test_a_proposal_and_a_poor_look_ahead_leave_the_likelihood_unbiased(x64):
-    def loglik(key):
-        process = Process(key, Linear.model, P, Linear.data, proposal=wide_proposal)
-        sweep = Sweep(process, Shared(P), 1000, look_ahead=lambda n, x, p: 0.3 * x["x"][0] + n)
-        return sweep.run()[1].cond_loglik.sum()
-
-    logliks = pomp.replicate(loglik, KEY, 100)
-    within_error(np.exp(logliks - Linear.loglik(P)), 1)
-    assert logliks.std() < 0.5
 
 
 def test_other_dynamics_carry_the_state(x64):

@@ -38,12 +38,14 @@ def loglik(
     exact: bool = False,
     particles: int = 2000,
     replicates: int = 10,
+    guide: bool = True,
+    tolerance: float | None = None,
     seed: int = 0,
 ) -> Facts:
     """`loglik` and `se` of the days in `frame`, with the facts that they depend on.
 
     `params` replace those of the starting guess. The likelihood is `exact`, or else estimated by
-    `replicates` filters.
+    `replicates` filters, or by as many as bring its error under `tolerance`.
     """
     variant = variant_named(model, exact=exact)
     p = variant.parameters(params or {})
@@ -51,8 +53,11 @@ def loglik(
     if exact:
         return dict(loglik=exact_loglik(p, frame), se=0.0) | facts
     data = compartment.data(frame)
-    estimate = pomp.loglik(jax.random.key(seed), variant.model, p, data, particles, replicates)
-    settings = dict(particles=particles, replicates=replicates, seed=seed)
+    settings: dict[str, Any] = dict(
+        particles=particles, replicates=replicates, guide=guide, tolerance=tolerance
+    )
+    estimate = pomp.loglik(jax.random.key(seed), variant.model, p, data, **settings)
+    settings |= dict(seed=seed) | (dict(particles=None, replicates=None) if tolerance else {})
     return dict(loglik=float(estimate.loglik), se=float(estimate.se)) | facts | settings
 
 
@@ -80,7 +85,9 @@ def fit(
 
     searches = search(keys[0], variant, frame, settings, progress=progress)
     best, *_ = leaders = ends(searches)[:CHECKED_FITS]
-    again = pomp.loglik(keys[1], variant.model, best, data, settings.particles, settings.filters)
+    again = pomp.loglik(
+        keys[1], variant.model, best, data, settings.particles, settings.filters, guide=True
+    )
     facts |= dict(loglik=float(again.loglik), se=float(again.se), **settings._asdict())
     facts["exact_loglik"] = exact_or_nan(variant, best, frame)
     one_filter = pomp.pfilter(keys[2], variant.model, best, data, settings.particles)

@@ -76,7 +76,13 @@ def search(
     tree = results.to_datatree(fits, data)
     with bar("Evaluating the searches" if progress else None, 2) as shown:
         filtered = pomp.evaluate(
-            filter_key, variant.model, fits.params, data, effort.particles, effort.filters
+            filter_key,
+            variant.model,
+            fits.params,
+            data,
+            effort.particles,
+            effort.filters,
+            guide=True,
         )
         shown.update(1)
         exact = np.array([exact_or_nan(variant, end, frame) for end in ends(tree)])

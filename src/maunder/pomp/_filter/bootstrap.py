@@ -11,6 +11,8 @@ from jax.typing import ArrayLike
 
 from maunder._jax.compiling import is_traced, jit
 from maunder.errors import InputError, check_count
+from maunder.pomp._filter.guides.guide import AnyGuide
+from maunder.pomp._filter.guides.learning import worth_using
 from maunder.pomp._filter.resampling import Systematic
 from maunder.pomp._filter.sweep import Shared, Snapshot, Sweep
 from maunder.pomp._model.data import Data
@@ -60,7 +62,8 @@ def pfilter(
     *,
     alpha: ArrayLike = 1.0,
     resample_below: ArrayLike | None = None,
-    save: Callable[[Snapshot], Any] | None = None,
+    save: Callable[[Snapshot], Tree] | None = None,
+    guide: AnyGuide | None = None,
 ) -> FilterResult:
     """Estimate the likelihood of `data` at the parameters `p`.
 
@@ -71,6 +74,7 @@ def pfilter(
         resample_below: Resample only when the effective sample size is below this share of the
             particles. By default the swarm is resampled at every observation.
         save: A function of each observation's `Snapshot`, such as `Summaries()`.
+        guide: From `learn_guide`, or a `Guide` of your own. It changes only the error.
 
     Raises:
         FitError: If a density is NaN. Under `jit`, `vmap` or `grad`, see the result's `failure`.
@@ -78,7 +82,17 @@ def pfilter(
     p = checked(model, p, data)
     threshold = None if resample_below is None else as_share(resample_below, "resample_below")
     particles = check_count(particles, "particles")
-    result = filtered(key, model, p, data, particles, as_share(alpha, "alpha"), threshold, save)
+    result = filtered(
+        key,
+        model,
+        p,
+        data,
+        particles,
+        as_share(alpha, "alpha"),
+        threshold,
+        save,
+        worth_using(guide),
+    )
     result.failure.check()
     return result
 
@@ -108,15 +122,21 @@ def filtered(
     alpha: Array,
     resample_below: Array | None = None,
     save: Callable[[Snapshot], Tree] | None = None,
+    guide: AnyGuide | None = None,
 ) -> FilterResult:
     """`pfilter` without its checks."""
-    process = Process(key, model, p, data)
-    sweep = Sweep(process, Shared(p), particles, Systematic(resample_below), alpha=alpha, save=save)
+    proposal, look_ahead = guide.parts() if guide else (None, None)
+    process = Process(key, model, p, data, proposal=proposal)
+    saving = None if save is None else lambda sweep, now: save(sweep.snapshot(now))
+    sweep = Sweep(
+        process, Shared(p), particles, Systematic(resample_below), look_ahead, alpha, saving
+    )
     swarm, run = sweep.run()
     times, collapsed = process.grid.times, run.cond_loglik == -jnp.inf
+    brought_forward = 0 if run.promised is None else jnp.diff(run.promised, prepend=0)
     return FilterResult(
         loglik=run.cond_loglik.sum(),
-        cond_loglik=run.cond_loglik,
+        cond_loglik=run.cond_loglik - brought_forward,
         ess=run.ess,
         collapse_time=jnp.where(collapsed.any(), times[jnp.argmax(collapsed)], jnp.nan),
         states=sweep.states(swarm),

@@ -11,12 +11,13 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from maunder._jax.platforms import skip_unless_any
 from maunder._jax.programs import Program, opaque
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Parametric
 from maunder.pomp._model.parameters import as_parameters, check_values, supports
-from maunder.pomp._trees import named_leaves
-from maunder.pomp._types import Params
+from maunder.pomp._trees import floats_as, named_leaves
+from maunder.pomp._types import Params, Tree
 
 
 class Estimator(eqx.Module):
@@ -28,12 +29,35 @@ class Estimator(eqx.Module):
         """Whatever gives the parameters' supports and the precision."""
 
     @abstractmethod
-    def terms(self, key: Array, p: Params, alpha: ArrayLike = 1.0) -> tuple[Array, Failure]:
-        """A vector of them. `alpha` is the gradient's discount, where there is one."""
+    def terms(
+        self, key: Array, p: Params, alpha: ArrayLike = 1.0, guide: Tree = None
+    ) -> tuple[Array, Failure]:
+        """A vector of them. A filter takes the gradient's discount, and a guide that it learned."""
 
     @abstractmethod
     def program(self, p: Params) -> str:
         """A digest of what it computes, by which a checkpoint knows it."""
+
+    @property
+    def learns(self) -> bool:
+        """Whether its user should `learn` a guide for it, near where it is to be used."""
+        return False
+
+    def learn(self, key: Array, p: Params) -> Tree:
+        raise NotImplementedError
+
+    def unlearned(self, p: Params) -> Tree:
+        """The guide that a method's state starts with."""
+        return None
+
+    def relearned(self, key: Array, p: Params, guide: Tree, due: Array) -> Tree:
+        guide = floats_as(guide, jnp.float32)
+        return skip_unless_any(due, lambda: self.learn(key, p), guide) if self.learns else None
+
+    @property
+    def work(self) -> int:
+        """Of one estimate, in steps of one particle."""
+        return 10**5
 
     def settings(self) -> dict[str, Any]:
         """What else a checkpoint must find the same, by name."""
@@ -91,7 +115,9 @@ class Likelihood(Estimator):
     def model(self) -> Parametric:
         return self._parametric
 
-    def terms(self, key: Array, p: Params, alpha: ArrayLike = 1.0) -> tuple[Array, Failure]:
+    def terms(
+        self, key: Array, p: Params, alpha: ArrayLike = 1.0, guide: Tree = None
+    ) -> tuple[Array, Failure]:
         terms = jnp.ravel(jnp.asarray(self.function(key, p), self.model.dtype))
         failed = jnp.isnan(terms).any()
         return terms, self.no_failure(p).or_when(failed, "the log-likelihood is NaN", p)

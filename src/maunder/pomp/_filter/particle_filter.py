@@ -6,12 +6,21 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
 from maunder._jax.compiling import jit
 from maunder.errors import InputError, check_count
 from maunder.pomp._filter.bootstrap import filtered, require_start_at
+from maunder.pomp._filter.guides.guide import AnyGuide
+from maunder.pomp._filter.guides.learning import (
+    PARTICLES,
+    LearnedGuide,
+    learned,
+    unlearned,
+    worth_using,
+)
 from maunder.pomp._filter.likelihood import Estimator, Likelihood
 from maunder.pomp._filter.sweep import Shared, Swarm, Sweep, Terms
 from maunder.pomp._model import preflight
@@ -22,9 +31,10 @@ from maunder.pomp._model.model import Model
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._model.process import Process
 from maunder.pomp._trees import floats_as, pick
-from maunder.pomp._types import Params, State
+from maunder.pomp._types import Params, State, Tree
 
 type AnyLikelihood = Model | Estimator | Callable[[Array, Params], ArrayLike]
+type Guiding = AnyGuide | bool | None  # True asks for one to be learned
 
 
 class FilterState(NamedTuple):
@@ -43,17 +53,20 @@ class FilterState(NamedTuple):
 class ParticleFilter(Estimator):
     """The bootstrap filter. Stacked data are independent series that share the parameters.
 
-    `state = init(key, p)` and then `state, terms = update(key, state)` filter step by step.
+    `state = init(key, p)` and then `state, terms = update(key, state)` filter step by step,
+    with no guide.
     """
 
     _model: Model
     data: Data
     particles: int
+    guide: Guiding
 
-    def __init__(self, model: Model, data: Data, particles: int) -> None:
+    def __init__(self, model: Model, data: Data, particles: int, guide: Guiding = None) -> None:
         if not isinstance(model, Model) or not isinstance(data, Data):
             raise InputError("a particle filter needs a Model, then its Data, then the particles")
         self._model, self.data, self.particles = model, data, check_count(particles, "particles")
+        self.guide = True if guide is True else worth_using(guide or None)
 
     @property
     def model(self) -> Model:
@@ -80,21 +93,47 @@ class ParticleFilter(Estimator):
         state.failure.check()
         return state, terms
 
-    def terms(self, key: Array, p: Params, alpha: ArrayLike = 1.0) -> tuple[Array, Failure]:
-        def one(key: Array, data: Data) -> tuple[Array, Failure]:
-            run = filtered(key, self.model, p, data, self.particles, jnp.asarray(alpha))
+    def terms(
+        self, key: Array, p: Params, alpha: ArrayLike = 1.0, guide: Tree = None
+    ) -> tuple[Array, Failure]:
+        def one(key: Array, data: Data, guide: Tree) -> tuple[Array, Failure]:
+            run = filtered(
+                key, self.model, p, data, self.particles, jnp.asarray(alpha), guide=guide
+            )
             return run.loglik[None], run.failure
 
+        guide = guide if self.learns else self.guide
         if not self.data.stacked:
-            return one(key, self.data)
-        logliks, failures = jax.vmap(one)(jax.random.split(key, len(self.data.times)), self.data)
+            return one(key, self.data, guide)
+        by_series = eqx.filter_vmap(
+            one, in_axes=(0, 0, 0 if isinstance(guide, LearnedGuide) else None)
+        )
+        logliks, failures = by_series(jax.random.split(key, len(self.data.times)), self.data, guide)
         return logliks.ravel(), pick(failures, jnp.argmax(failures.happened))
+
+    @property
+    def learns(self) -> bool:
+        return self.guide is True
+
+    def learn(self, key: Array, p: Params) -> LearnedGuide:
+        return learned(key, self.model, p, self.data, PARTICLES)
+
+    def unlearned(self, p: Params) -> LearnedGuide | None:
+        return unlearned(self.model, p, self.data) if self.learns else None
+
+    @property
+    def work(self) -> int:
+        return self.particles * int(np.maximum(self.data.grid.step_count, 1).sum())
+
+    def with_particles(self, particles: int) -> "ParticleFilter":
+        return ParticleFilter(self.model, self.data, particles, self.guide)
 
     def program(self, p: Params) -> str:
         return traced_digest(self.model, p, self.data.first_series)
 
     def settings(self) -> dict[str, Any]:
-        return dict(data=self.data.grid, particles=self.particles)
+        guide = {} if self.guide is None else dict(guide=eqx.filter(self.guide, eqx.is_array_like))
+        return dict(data=self.data.grid, particles=self.particles) | guide
 
     def trial(self, starts: Params, free: tuple[str, ...]) -> Array:
         return simulated_sums(self.model, starts, self.data.first_series, free)
@@ -112,12 +151,18 @@ class ParticleFilter(Estimator):
         )
 
 
-def as_estimator(given: AnyLikelihood, data: Data | None, particles: Any) -> Estimator:
+def as_estimator(
+    given: AnyLikelihood, data: Data | None, particles: Any, guide: Guiding = None
+) -> Estimator:
     """From a model with its data and particles, or from a likelihood alone."""
     if isinstance(given, Model):
-        return ParticleFilter(given, data, particles)  # type: ignore[arg-type]
-    if data is not None or particles is not None:
-        raise InputError("a likelihood takes no data or particles; name the arguments after them")
+        return ParticleFilter(given, data, particles, guide)  # type: ignore[arg-type]
+    if isinstance(given, ParticleFilter) and guide and data is None and particles is None:
+        return ParticleFilter(given.model, given.data, given.particles, guide)
+    if data is not None or particles is not None or guide:
+        raise InputError(
+            "a likelihood takes no data or particles or guide; name the arguments after them"
+        )
     return given if isinstance(given, Estimator) else Likelihood(given)
 
 

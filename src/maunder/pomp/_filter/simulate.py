@@ -18,6 +18,7 @@ from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._model.preflight import checked
 from maunder.pomp._model.process import Process, has_nan
 from maunder.pomp._random.faults import Fault
+from maunder.pomp._random.noise import independent
 from maunder.pomp._trees import pick
 from maunder.pomp._types import Datum, Params, State, Tree
 
@@ -79,10 +80,10 @@ def _simulate(
     key: Array, model: Model, p: Params, data: Data, paths: int | None, swarm: Tree
 ) -> Simulation:
     process_key, origin_key = jax.random.split(key)
-    process = Process(process_key, model, p, data)
+    process = Process(process_key, model, p, data, spread=independent)
     lanes = jnp.arange(paths or 1)
     if swarm is None:
-        first, _, _, began = jax.vmap(process.start, (0, None))(lanes, p)
+        first, _, _, began, _ = jax.vmap(process.start, (0, None))(lanes, p)
         lost = jnp.zeros((), bool)
     else:
         states, weights, loglik = swarm
@@ -92,7 +93,7 @@ def _simulate(
 
     def path(lane: Array, x: State, began: Fault) -> Any:
         def interval(x: State, n: Array) -> tuple[Any, Any]:
-            x, _, _, moved = process.advance(n, lane, x, p)
+            x, _, _, moved, _ = process.advance(n, lane, x, p)
             y, observed = process.observe(n, lane, x, p)
             fault = began.or_later(moved).or_later(observed)
             return x, (x, y, fault, fault.fatal | has_nan((x, y)))

@@ -29,8 +29,15 @@ from maunder.pomp._random.lanes import maximum
 from maunder.pomp._trees import pick
 from maunder.pomp._types import Inherited, Params, State, Tree
 
-type LookAhead = Callable[[Array, State, Params], Array]
-"""A guess at the log-likelihood of the data after observation `n`, from one particle's state."""
+
+class LookAhead(Protocol):
+    """Weights that decide which particles go on, and are divided away again."""
+
+    def guess(self, process: Process, n: Array, x: State, p: Params) -> Array:
+        """At the log-likelihood of the data after observation `n`, from one particle's state."""
+
+    def favour(self, process: Process, states: State, weights: Array) -> Array | None:
+        """A further factor for each particle, which may depend on the whole weighted swarm."""
 
 
 class SwarmParameters(Protocol):
@@ -79,12 +86,24 @@ class Swarm(NamedTuple):
     first_failure: Array
 
 
+class Weighed(NamedTuple):
+    """All that a sweep knows at one observation."""
+
+    swarm: Swarm
+    cond_loglik: Array
+    moved: Outcome
+    log_density: Array
+    log_prior: Array  # each particle's weight before the datum, but for the look-ahead
+    parents: Array
+
+
 class Terms(NamedTuple):
     """Of one observation, or stacked. `ess` is the effective sample size before resampling."""
 
     cond_loglik: Array
     ess: Array
     saved: Tree = None
+    promised: Array | None = None  # how much of the terms so far the look-ahead has brought forward
 
 
 @dataclass(frozen=True)
@@ -97,7 +116,7 @@ class Sweep:
     update: Update = field(default_factory=Systematic)
     look_ahead: LookAhead | None = None
     alpha: ArrayLike = 1.0
-    save: Callable[[Snapshot], Tree] | None = None
+    save: Callable[["Sweep", Weighed], Tree] | None = None
 
     def run(self) -> tuple[Swarm, Terms]:
         return lax.scan(self.step, self.start(), jnp.arange(len(self.process.data)))
@@ -106,8 +125,8 @@ class Sweep:
         def start(lane: Array, inherited: Inherited) -> Outcome:
             return self.process.start(lane, self.parameters.natural(inherited))
 
-        inherited, axes = self.parameters.initial(), Outcome._make((self._axes, 0, 0, 0))
-        x, score, _, faults = jax.vmap(start, out_axes=axes)(self._lanes, inherited)
+        inherited, axes = self.parameters.initial(), Outcome._make((self._axes, 0, 0, 0, 0))
+        x, score, _, faults, _ = jax.vmap(start, out_axes=axes)(self._lanes, inherited)
         promise = None if self.look_ahead is None else jnp.zeros_like(score)
         unchanged = self.update.unchanged(self.particles)
         swarm = Swarm(x, inherited, self._equal, score, promise, unchanged, jnp.zeros(()))
@@ -119,20 +138,27 @@ class Sweep:
         if self.process.grid.y is None:
             raise InputError("these data hold only times, and filtering needs observations")
         # Recomputing each interval in the backward pass keeps its steps out of memory.
-        swarm, cond_loglik, predicted, log_weights, faults = jax.checkpoint(self._weigh)(last, n)
+        weighed = jax.checkpoint(self._weigh)(last, n)
+        swarm, cond_loglik = weighed[:2]
 
         def record() -> Array:
-            return self._record(
-                self.process.grid.times[n], swarm, faults, ~(log_weights < jnp.inf)
-            )[0]
+            failed = ~(weighed.log_density + weighed.log_prior < jnp.inf)
+            return self._record(self.process.grid.times[n], swarm, weighed.moved.fault, failed)[0]
 
         intact = jnp.isnan(last.first_failure[0])
         first_failure = update_if(intact & jnp.isnan(cond_loglik), record, last.first_failure)
         cond_loglik += jnp.where(intact, 0, jnp.nan)
         ess = jnp.where(jnp.isfinite(cond_loglik), 1 / jnp.sum(swarm.weights**2), 0)
-        snapshot = Snapshot(self.states(swarm), predicted, swarm.weights, last.selection.ancestors)
-        saved = self.save and self.save(snapshot)
-        return swarm._replace(first_failure=first_failure), Terms(cond_loglik, ess, saved)
+        promised = None
+        if swarm.promise is not None:
+            promised = -jax.nn.logsumexp(-swarm.promise, b=swarm.weights)
+        saved = self.save and self.save(self, weighed)
+        return swarm._replace(first_failure=first_failure), Terms(cond_loglik, ess, saved, promised)
+
+    def snapshot(self, weighed: Weighed) -> Snapshot:
+        log_weights = weighed.log_prior, weighed.log_prior + weighed.log_density
+        predicted, weights = (_normalise(lax.stop_gradient(x))[0] for x in log_weights)
+        return Snapshot(self.states(weighed.swarm), predicted, weights, weighed.parents)
 
     def states(self, swarm: Swarm) -> State:
         """With a row for every particle."""
@@ -144,27 +170,36 @@ class Sweep:
         time, (x, inherited, fault) = unflatten(swarm.first_failure)
         return self.process.failure(time, fault, x, self.parameters.natural(inherited))
 
-    def _weigh(self, last: Swarm, n: Array) -> tuple[Swarm, Array, Array, Array, Fault]:
+    def _weigh(self, last: Swarm, n: Array) -> Weighed:
         differing, common = eqx.partition(last.states, self._differs)
         (x, inherited, score, promised), prior = last.selection.apply(
             (differing, last.inherited, last.score, last.promise), last.weights
         )
-        axes = Outcome._make((self._axes, 0, 0, 0))
+        axes = Outcome._make((self._axes, 0, 0, 0, 0))
         moved, inherited, log_density, promise = jax.vmap(
             self._move, (None, 0, self._axes, 0), (axes, 0, 0, 0)
         )(n, self._lanes, eqx.combine(x, common), inherited)
 
-        log_weights = lax.stop_gradient(log_density) + moved.log_weight
+        log_prior = lax.stop_gradient(moved.log_weight) - (0 if promised is None else promised)
         if prior is not None:
-            log_weights += jnp.log(prior * self.particles)
-        if promise is not None:
-            log_weights += promise - promised
-        weights, cond_loglik = _normalise(log_weights)
+            log_prior += jnp.log(prior * self.particles)
+        log_weights = log_prior + lax.stop_gradient(log_density)
+        weights, cond_loglik = _normalise(log_weights if promise is None else log_weights + promise)
 
-        predicted = self._equal if prior is None else prior
-        before = jnp.asarray(self.alpha, self.process.dtype) * score + moved.score
-        after = before + tangent_only(log_density)
-        cond_loglik += tangent_only(_log_mean(after, weights) - _log_mean(before, predicted))
+        if self.look_ahead is not None:
+            states = self.states(last._replace(states=moved.value))
+            if (favour := self.look_ahead.favour(self.process, states, weights)) is not None:
+                favour = jnp.where(n < len(self.process.data) - 1, favour, 1)
+                total = weights @ favour
+                weights, promise = weights * favour / total, promise + jnp.log(favour)
+                cond_loglik += jnp.log(total)
+
+        before = jnp.asarray(self.alpha, self.process.dtype) * score
+        after = before + moved.score + tangent_only(moved.log_weight + log_density)
+        if self.process.proposal is None:
+            before += moved.score  # whose mean is zero, so that it only cancels noise
+        prior = self._equal if prior is None else prior
+        cond_loglik += tangent_only(_log_mean(after, weights) - _log_mean(before, prior))
 
         selection = self.update(self.process.updates.at_step(n), weights)
         swarm = Swarm(
@@ -176,7 +211,7 @@ class Sweep:
             selection,
             last.first_failure,
         )
-        return swarm, cond_loglik, predicted, log_weights, moved.fault
+        return Weighed(swarm, cond_loglik, moved, log_density, log_prior, last.selection.ancestors)
 
     def _move(
         self, n: Array, lane: Array, x: State, inherited: Inherited
@@ -189,7 +224,7 @@ class Sweep:
         fault, promise = moved.fault.or_later(fault), None
         if self.look_ahead is not None:
             # The last promises nothing, so that they all cancel and the estimate is unbiased.
-            promise = lax.stop_gradient(self.look_ahead(n, moved.value, p))
+            promise = lax.stop_gradient(self.look_ahead.guess(self.process, n, moved.value, p))
             promise = jnp.where(n < len(self.process.data) - 1, promise, 0)
         log_density = jnp.where(fault.fatal, jnp.nan, log_density)
         return moved._replace(fault=fault), inherited, log_density, promise

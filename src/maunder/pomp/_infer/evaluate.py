@@ -1,48 +1,37 @@
 """Likelihoods with Monte Carlo errors, from replicated filters."""
 
-from typing import Any, NamedTuple
+import warnings
+from itertools import count
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
-from jax.typing import ArrayLike
+from jax import Array
 
-from maunder._jax.compiling import is_traced, jit
-from maunder._jax.devices import replicate
-from maunder._jax.double import in_double
-from maunder.errors import FitError, check_count
+from maunder._jax.compiling import is_traced, is_tracing
+from maunder._jax.devices import replicate, replicate_in_rounds
+from maunder.errors import InputError, check_count
+from maunder.pomp._filter.guides.learning import PARTICLES, worth_using
 from maunder.pomp._filter.likelihood import Estimator
-from maunder.pomp._filter.particle_filter import AnyLikelihood, as_estimator
+from maunder.pomp._filter.particle_filter import (
+    AnyLikelihood,
+    Guiding,
+    ParticleFilter,
+    as_estimator,
+)
+from maunder.pomp._infer.estimate import Estimate, combined, scatter
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.model import Model
 from maunder.pomp._model.parameters import as_points
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._trees import pick
-from maunder.pomp._types import Params
+from maunder.pomp._types import Params, Tree
+from maunder.progress import bar
 
-
-class Estimate(NamedTuple):
-    """A log-likelihood and its Monte Carlo standard error, or arrays of them."""
-
-    loglik: Array
-    se: Array
-
-    @property
-    def ranking(self) -> np.ndarray:
-        """Indices from the highest likelihood down, without those that are NaN."""
-        loglik = np.asarray(self.loglik)
-        if np.isnan(loglik).all():
-            raise FitError("every likelihood is NaN, so none is best")
-        return np.argsort(-loglik, kind="stable")[: np.sum(~np.isnan(loglik))]
-
-
-@in_double
-def logmeanexp(values: ArrayLike, axis: int = -1, *, se: bool = False) -> Any:
-    """The log of the mean of `exp(values)`; with `se`, an `Estimate` with the jackknife error."""
-    estimate = _logmeanexp(jnp.asarray(values), axis)
-    return estimate if se else estimate.loglik
+_ROUND = 16  # replicates: enough to judge their scatter
+_STEADY = 0.5  # the variance of one, above which more particles serve better than more replicates
+_MOST_PARTICLES = 2**20
 
 
 @in_model_precision
@@ -53,10 +42,26 @@ def loglik(
     data: Data | None = None,
     particles: int | None = None,
     replicates: int = 10,
+    *,
+    guide: Guiding = None,
+    tolerance: float | None = None,
+    limit: float = 1e10,
+    progress: str | None = "Likelihood",
 ) -> Estimate:
-    """The log-likelihood at `p`, from independent filters on all devices."""
-    likelihood = as_estimator(model, data, particles)
+    """The log-likelihood at `p`, from independent filters on all devices.
+
+    Args:
+        guide: A guide, or True to learn one.
+        tolerance: Learn a guide, and add particles and replicates until the error is under this.
+        limit: With `tolerance`, stop with a warning after so many steps of particles.
+        progress: With `tolerance`, the label of a bar that shows once the work is long.
+    """
+    if tolerance is not None and isinstance(model, Model):
+        particles, guide = particles or PARTICLES, True if guide is None else guide
+    likelihood = as_estimator(model, data, particles, guide)
     points = jax.tree.map(lambda leaf: leaf[None], likelihood.checked(p))
+    if tolerance is not None:
+        return _to_tolerance(key, likelihood, points, tolerance, limit, progress)
     estimate, failure = _replicated(key, likelihood, points, replicates)
     failure.check()
     return pick(estimate, 0)
@@ -70,12 +75,15 @@ def evaluate(
     data: Data | None = None,
     particles: int | None = None,
     replicates: int = 10,
+    *,
+    guide: Guiding = None,
 ) -> Estimate:
     """`loglik` at each of many points: a list of parameter sets, or stacked ones like `run`'s.
 
-    A point that is NaN, as a failed search leaves it, gets NaN and spoils no other.
+    With `guide=True` each learns its own. A point that is NaN, as a failed search leaves it, gets
+    NaN and spoils no other.
     """
-    likelihood = as_estimator(model, data, particles)
+    likelihood = as_estimator(model, data, particles, guide)
     points, count = as_points(points, likelihood.model.dtype)
     if not is_traced(points):
         points = jax.device_get(points)
@@ -91,35 +99,87 @@ def evaluate(
 def _replicated(
     key: Array, likelihood: Estimator, points: Params, replicates: int
 ) -> tuple[Estimate, Failure]:
-    count = len(jax.tree.leaves(points)[0])
-    which = np.repeat(np.arange(count), check_count(replicates, "replicates"))
-    values, failure = replicate(eqx.Partial(_terms, likelihood, points), key, which)
-    return _summed(values.reshape(count, replicates, -1)), failure
+    guide_key, key = jax.random.split(key)
+    values, failure = terms_at(
+        key, likelihood, points, guides_at(guide_key, likelihood, points), replicates
+    )
+    return combined(values), failure
 
 
-@jit
-def _summed(values: Array) -> Estimate:
-    """From values by [point, replicate, series]. Averaging whole sums would run far lower."""
-    by_series = _logmeanexp(values, 1)
-    return Estimate(by_series.loglik.sum(axis=1), jnp.linalg.norm(by_series.se, axis=1))
+def _to_tolerance(
+    key: Array,
+    likelihood: Estimator,
+    point: Params,
+    tolerance: float,
+    limit: float,
+    label: str | None,
+) -> Estimate:
+    if is_tracing() or not tolerance > 0:
+        raise InputError("tolerance must be positive, and cannot be used under jit, vmap or grad")
+    keys = (jax.random.fold_in(key, i) for i in count())
+    guide, rounds, spent = guides_at(next(keys), likelihood, point), [], 0
+    with bar(label, 100, delay=10) as shown:
+        while True:
+            values, failure = terms_at(next(keys), likelihood, point, guide, _ROUND)
+            failure.check()
+            rounds.append(np.asarray(values[0]))
+            spent += _ROUND * likelihood.work
+            # Judged only at sizes a quarter apart, since each new size compiles.
+            if len(rounds) % (1 << max(len(rounds).bit_length() - 3, 0)) and spent < limit:
+                continue
+            estimate = combined(np.concatenate(rounds))
+            shown.update(
+                int(100 * min(np.nan_to_num(tolerance / (estimate.se + 1e-30)) ** 2, 1)) - shown.n
+            )
+            if estimate.se <= tolerance:
+                return estimate
+            unsteady = not scatter(np.concatenate(rounds)).mean() < _STEADY
+            if spent >= limit:
+                reached = f"the error is {estimate.se:.3g}, not {tolerance:g}"
+                warnings.warn(f"{reached}, at the limit of {limit:g} steps", stacklevel=5)
+                return estimate
+            if unsteady and isinstance(likelihood, ParticleFilter):
+                if estimate.loglik == -np.inf and likelihood.particles > 16 * PARTICLES:
+                    return estimate
+                larger = likelihood.with_particles(4 * likelihood.particles)
+                if larger.particles <= _MOST_PARTICLES and spent + _ROUND * larger.work <= limit:
+                    likelihood, rounds = larger, []
+                    guide = guide or guides_at(next(keys), likelihood, point)
 
 
-def _terms(
-    likelihood: Estimator, points: Params, key: Array, index: Array
+def guides_at(key: Array, likelihood: Estimator, points: Params) -> Tree:
+    """One for each point, where they are to be learned and any helps."""
+    if not likelihood.learns:
+        return None
+    return worth_using(
+        replicate_in_rounds(
+            eqx.Partial(type(likelihood).learn, likelihood), key, points, _rows(points)
+        )
+    )
+
+
+def terms_at(
+    key: Array, likelihood: Estimator, points: Params, guides: Tree, replicates: int
 ) -> tuple[Array, Failure]:
-    return likelihood.terms(key, pick(points, index))
+    """By [point, replicate, series]."""
+    which = np.repeat(_rows(points), check_count(replicates, "replicates"))
+    if likelihood.learns:  # which is slow to compile, so one compilation serves any count
+        one = eqx.Partial(_terms, likelihood)
+        values, failure = replicate_in_rounds(one, key, (points, guides), which, each=2)
+    else:
+        values, failure = replicate(eqx.Partial(_terms_of_row, likelihood, points), key, which)
+    return values.reshape(-1, replicates, values.shape[-1]), failure
 
 
-@jit
-def _logmeanexp(values: Array, axis: int) -> Estimate:
-    values = jnp.moveaxis(values.astype(jnp.result_type(values, float)), axis, -1)
-    count, last = values.shape[-1], values.ndim - 1
-    top = lax.stop_gradient(jnp.max(values, axis=-1, keepdims=True))
-    top = jnp.where(jnp.isfinite(top), top, 0)
-    values = values - top
-    # Sums before and after each value: subtracting it from the total would cancel.
-    nothing = jnp.full_like(top, -jnp.inf)
-    before = jnp.concatenate([nothing, lax.cumlogsumexp(values, last)[..., :-1]], -1)
-    after = jnp.concatenate([lax.cumlogsumexp(values, last, reverse=True)[..., 1:], nothing], -1)
-    se = (count - 1) * jnp.std(jnp.logaddexp(before, after), axis=-1, ddof=1) / count**0.5
-    return Estimate(top[..., 0] + jax.nn.logsumexp(values, axis=-1) - jnp.log(count), se)
+def _rows(points: Params) -> np.ndarray:
+    return np.arange(max(map(len, jax.tree.leaves(points)), default=1))
+
+
+def _terms(likelihood: Estimator, key: Array, point: Tree) -> tuple[Array, Failure]:
+    return likelihood.terms(key, point[0], guide=point[1])
+
+
+def _terms_of_row(
+    likelihood: Estimator, points: Params, key: Array, row: Array
+) -> tuple[Array, Failure]:
+    return likelihood.terms(key, pick(points, row))

@@ -15,10 +15,11 @@ from jax.typing import ArrayLike
 from maunder._jax.compiling import is_traced
 from maunder.errors import InputError, check_count
 from maunder.pomp._filter.bootstrap import as_share
-from maunder.pomp._filter.particle_filter import AnyLikelihood, as_estimator
+from maunder.pomp._filter.particle_filter import AnyLikelihood, Guiding, as_estimator
 from maunder.pomp._infer.if2 import If2
 from maunder.pomp._infer.iterate import (
     CLEARLY_LOWER,
+    GUIDE_LIFE,
     Fit,
     Search,
     Trace,
@@ -32,7 +33,7 @@ from maunder.pomp._model.model import Model
 from maunder.pomp._model.parameters import constrain, free_names, supports, unconstrain
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._trees import as_names, choose, floats_as, named_leaves
-from maunder.pomp._types import MethodState, Optimizer, Params, Position
+from maunder.pomp._types import MethodState, Optimizer, Params, Position, Tree
 
 _RATE = 0.05
 _NO_GRADIENT = (
@@ -56,12 +57,12 @@ class CosineAdam(eqx.Module):
         self.steps = np.asarray(check_count(steps, "steps"))
 
     def init(self, params: Params) -> MethodState:
-        return optax.adam(self._rate).init(params)
+        return optax.adam(self.rate).init(params)
 
     def update(self, gradient: Any, state: MethodState, params: Params = None) -> Any:
-        return optax.adam(self._rate).update(gradient, state, params)
+        return optax.adam(self.rate).update(gradient, state, params)
 
-    def _rate(self, step: Any) -> Array:
+    def rate(self, step: Any) -> Array:
         return self.learning_rate * jnp.cos(jnp.pi / 2 * jnp.minimum(step / self.steps, 1)) ** 2
 
 
@@ -98,6 +99,8 @@ class AscentState(NamedTuple):
     position: Position  # the free parameters, unconstrained
     optimizer: Optimizer
     foothold: Foothold
+    guide: Tree
+    steps: Array
     failure: Failure
 
 
@@ -111,6 +114,7 @@ class GradientAscent(Search):
         optimizer: Any optax optimiser, or `CosineAdam`. It minimises the negative log-likelihood.
         alpha: The gradient's discount. Below 1 it has less variance and some bias.
         fixed: Parameters that do not move. They may sit on a boundary.
+        guide: A guide, or True to learn one anew every ten steps.
     """
 
     optimizer: Optimizer
@@ -125,8 +129,9 @@ class GradientAscent(Search):
         optimizer: Optimizer,
         alpha: ArrayLike = 0.97,
         fixed: str | Iterable[str] = (),
+        guide: Guiding = None,
     ) -> None:
-        self.likelihood = as_estimator(model, data, particles)
+        self.likelihood = as_estimator(model, data, particles, guide)
         self.optimizer, self.alpha, self.fixed = (
             optimizer,
             as_share(alpha, "alpha"),
@@ -152,20 +157,25 @@ class GradientAscent(Search):
         position = unconstrain(supports(self.model, p), p, self.free(p))
         foothold = Foothold.at(position, self.model.dtype)
         failure = self.likelihood.no_failure(p)
-        return AscentState(p, p, position, self.optimizer.init(position), foothold, failure)
+        optimizer, guide = self.optimizer.init(position), self.likelihood.unlearned(p)
+        return AscentState(p, p, position, optimizer, foothold, guide, jnp.int32(0), failure)
 
     def standing_at(self, state: AscentState, p: Params) -> AscentState:
-        return state._replace(position=unconstrain(supports(self.model, p), p, self.free(p)))
+        position = unconstrain(supports(self.model, p), p, self.free(p))
+        return state._replace(params=p, position=position, steps=jnp.int32(0))
 
     @in_model_precision
     def update(self, key: Array, state: AscentState) -> tuple[AscentState, Trace]:
         """The row holds the parameters after the step, and the likelihood before it."""
         state = floats_as(state, self.model.dtype)
-        support = supports(self.model, state.start)
+        support, (key, guide_key) = supports(self.model, state.start), jax.random.split(key)
+        guide = self.likelihood.relearned(
+            guide_key, state.params, state.guide, state.steps % GUIDE_LIFE == 0
+        )
 
         def loss(position: Position) -> tuple[Array, Any]:
             p = constrain(support, state.start, position)
-            values, failure = self.likelihood.terms(key, p, self.alpha)
+            values, failure = self.likelihood.terms(key, p, self.alpha, guide)
             return -values.sum(), (values.sum(), failure)
 
         aim, optimizer, (value, failure) = descent_step(
@@ -182,9 +192,10 @@ class GradientAscent(Search):
         position = jax.tree.map(lambda z: jnp.where(failure.happened, jnp.nan, z), position)
         params = constrain(support, state.start, position)
         optimizer = choose(finite, optimizer, state.optimizer)
-        return AscentState(state.start, params, position, optimizer, foothold, failure), Trace(
-            params, value
+        state = AscentState(
+            state.start, params, position, optimizer, foothold, guide, state.steps + 1, failure
         )
+        return state, Trace(params, value)
 
 
 def gradient_ascent(
@@ -198,10 +209,13 @@ def gradient_ascent(
     optimizer: Optimizer = None,
     alpha: ArrayLike = 0.97,
     fixed: str | Iterable[str] = (),
+    guide: Guiding = None,
 ) -> Fit:
     """One search from `p`; see `GradientAscent`. The default optimiser is `CosineAdam` at 0.05."""
     optimizer = optimizer or CosineAdam(_RATE, check_count(iterations, "iterations"))
-    method = GradientAscent(model, data, particles, optimizer=optimizer, alpha=alpha, fixed=fixed)
+    method = GradientAscent(
+        model, data, particles, optimizer=optimizer, alpha=alpha, fixed=fixed, guide=guide
+    )
     return iterate(key, method, p, iterations)
 
 
@@ -221,6 +235,7 @@ def ifad(
     fixed: str | Iterable[str] = (),
     optimizer: Optimizer = None,
     alpha: ArrayLike = 0.97,
+    guide: Guiding = None,
 ) -> Fit:
     """`iterations` of IF2 to find the hill, then gradient `steps` to climb it.
 
@@ -229,16 +244,16 @@ def ifad(
     """
     search_key, ascent_key = jax.random.split(key)
     search = If2(model, data, particles, rw_sd=rw_sd, cooling=cooling, initial=initial, fixed=fixed)
-    for sd in jax.tree.leaves(search.rw_sd):
-        if not is_traced(sd) and np.any(sd) and not np.all(sd):
-            raise InputError("gradient steps cannot fix part of an array; split that parameter")
+    search.require_whole_parameters()
     p = search.checked_start(p)
     climbed = set(search.free(p)) - set(search.likelihood.without_gradient(p))
     if not climbed:
         raise InputError("no free parameter has a gradient; use if2")
     held = [name for name in named_leaves(p) if name not in climbed]
     optimizer = optimizer or CosineAdam(_RATE, steps)
-    ascent = GradientAscent(model, data, particles, optimizer=optimizer, alpha=alpha, fixed=held)
+    ascent = GradientAscent(
+        model, data, particles, optimizer=optimizer, alpha=alpha, fixed=held, guide=guide
+    )
     near = iterate_quietly(search_key, search, p, iterations)
     top = iterate_quietly(ascent_key, ascent, near.params, steps)
     trace = jax.tree.map(lambda a, b: jnp.concatenate([a, b]), near.trace, top.trace)

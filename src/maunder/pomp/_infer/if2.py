@@ -123,6 +123,12 @@ class If2(Search):
     def result(self, state: If2State, trace: Trace) -> Fit:
         return replace(super().result(state, trace), cond_loglik=state.cond_loglik, ess=state.ess)
 
+    def require_whole_parameters(self) -> None:
+        """For a search that other methods are to finish."""
+        for sd in jax.tree.leaves(self.rw_sd):
+            if not is_traced(sd) and np.any(sd) and not np.all(sd):
+                raise InputError("gradient steps cannot fix part of an array; split that parameter")
+
     def _swarm_at(self, p: Params) -> dict[str, Array]:
         position = unconstrain(supports(self.model, p), p, self.free(p))
         return jax.tree.map(

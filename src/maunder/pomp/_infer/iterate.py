@@ -24,6 +24,7 @@ from maunder.pomp._trees import choose, named_leaves, pick, with_leaves
 from maunder.pomp._types import MethodState, Params, Row
 
 COLLAPSED = "every filter lost all its particles; pfilter's collapse_time says at which observation"
+GUIDE_LIFE = 10  # a search's iterations, after which it learns a new one
 CLEARLY_LOWER = 2.0  # in log-likelihood: about the edge of a 95% interval
 
 

@@ -13,14 +13,14 @@ from numpyro.distributions import Distribution, biject_to, constraints
 
 from maunder._jax.compiling import is_traced
 from maunder.errors import InputError, check_count
-from maunder.pomp._filter.particle_filter import AnyLikelihood, as_estimator
+from maunder.pomp._filter.particle_filter import AnyLikelihood, Guiding, as_estimator
 from maunder.pomp._infer.iterate import COLLAPSED, Method, iterate
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.parameters import check_values, constrain, supports, unconstrain
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._trees import choose, floats_as, named_leaves, pick, select
-from maunder.pomp._types import Params
+from maunder.pomp._types import Params, Position, Tree
 
 
 class PmmhState(NamedTuple):
@@ -31,6 +31,7 @@ class PmmhState(NamedTuple):
     mean: Array
     covariance: Array
     iteration: Array
+    guide: Tree
     failure: Failure
 
 
@@ -60,6 +61,7 @@ class Pmmh(Method):
         prior: A NumPyro distribution for each parameter to estimate. The others are fixed.
         warmup: The first iterations, in which the proposal learns the posterior's covariance.
         rw_sd: The proposal's first standard deviation, on the unconstrained scale.
+        guide: A guide, or True to learn one in the warm-up. Once fixed, the chain is exact.
     """
 
     prior: dict[str, Distribution]
@@ -75,8 +77,9 @@ class Pmmh(Method):
         prior: Mapping[str, Any],
         warmup: int = 1000,
         rw_sd: Any = 0.1,
+        guide: Guiding = None,
     ) -> None:
-        self.likelihood = as_estimator(model, data, particles)
+        self.likelihood = as_estimator(model, data, particles, guide)
         self.prior = named_leaves(dict(prior), lambda leaf: isinstance(leaf, Distribution))
         if not self.prior or not all(isinstance(law, Distribution) for law in self.prior.values()):
             raise InputError("prior must be a dict of NumPyro distributions")
@@ -111,25 +114,38 @@ class Pmmh(Method):
     def init(self, key: Array, p: Params) -> PmmhState:
         p = self.checked_start(p)
         position, _ = ravel_pytree(unconstrain(self._supports(p), p, self.free(p)))
-        p, loglik, log_prior, failure = self._at(key, p, position)
+        p, loglik, log_prior, failure = self._at(key, p, position, None)
         size = len(position)
         covariance = jnp.eye(size, dtype=position.dtype) * jnp.asarray(
             self.rw_sd**2 / _spread(size), position.dtype
         )
         zero = jnp.zeros((), jnp.int32)
-        return PmmhState(p, position, loglik, log_prior, position, covariance, zero, failure)
+        return PmmhState(
+            p,
+            position,
+            loglik,
+            log_prior,
+            position,
+            covariance,
+            zero,
+            self.likelihood.unlearned(p),
+            failure,
+        )
 
     @in_model_precision
     def update(self, key: Array, state: PmmhState) -> tuple[PmmhState, Draws]:
         state = floats_as(state, self.model.dtype)
-        move_key, filter_key, accept_key = jax.random.split(key, 3)
+        move_key, filter_key, accept_key, guide_key = jax.random.split(key, 4)
+        due = jnp.isin(state.iteration, np.linspace(0, self.warmup - 1, 4).astype(int))
+        centre = self._natural(state.params, state.mean)[0]
+        guide = self.likelihood.relearned(guide_key, centre, state.guide, due)
         size, dtype = len(state.position), state.position.dtype
         # A little of the diagonal keeps every direction open, however few moves were accepted.
         covariance = state.covariance + jnp.diag(0.01 * jnp.diag(state.covariance) + 1e-12)
         position = jax.random.multivariate_normal(
             move_key, state.position, _spread(size) * covariance, dtype=dtype
         )
-        p, loglik, log_prior, failure = self._at(filter_key, state.params, position)
+        p, loglik, log_prior, failure = self._at(filter_key, state.params, position, guide)
         gain = loglik + log_prior - (state.loglik + state.log_prior)
         accepted = jnp.log(jax.random.uniform(accept_key, dtype=dtype)) < gain
         p, position, loglik, log_prior = choose(
@@ -148,6 +164,7 @@ class Pmmh(Method):
             state.mean + rate * gap,
             state.covariance + rate * (jnp.outer(gap, gap) - state.covariance),
             state.iteration + 1,
+            guide,
             state.failure.or_later(failure),
         )
         leaves = named_leaves(p)
@@ -169,10 +186,15 @@ class Pmmh(Method):
     def _supports(self, p: Params) -> dict[str, Any]:
         return {name: law.support for name, law in self._laws(p).items()}
 
-    def _at(self, key: Array, p: Params, position: Array) -> tuple[Any, Array, Array, Failure]:
+    def _natural(self, p: Params, position: Array) -> tuple[Params, Position]:
         support = self._supports(p)
         named = ravel_pytree(unconstrain(support, p, support))[1](position)
-        p = constrain(support, p, named)
+        return constrain(support, p, named), named
+
+    def _at(
+        self, key: Array, p: Params, position: Array, guide: Tree
+    ) -> tuple[Params, Array, Array, Failure]:
+        p, named = self._natural(p, position)
         leaves, log_prior = named_leaves(p), jnp.zeros((), position.dtype)
         for name, law in self._laws(p).items():
             jacobian = biject_to(law.support).log_abs_det_jacobian(named[name], leaves[name])
@@ -187,7 +209,7 @@ class Pmmh(Method):
                 if name in named
             ]
         ).all()
-        logliks, failure = self.likelihood.terms(key, p)
+        logliks, failure = self.likelihood.terms(key, p, guide=guide)
         return p, jnp.where(inside, logliks.sum(), -jnp.inf), log_prior, failure.only_if(inside)
 
 
@@ -202,9 +224,10 @@ def pmmh(
     prior: Mapping[str, Any],
     warmup: int = 1000,
     rw_sd: Any = 0.1,
+    guide: Guiding = None,
 ) -> Chain:
     """One chain from `p`; see `Pmmh` for the settings, and `run` for many chains."""
-    method = Pmmh(model, data, particles, prior=prior, warmup=warmup, rw_sd=rw_sd)
+    method = Pmmh(model, data, particles, prior=prior, warmup=warmup, rw_sd=rw_sd, guide=guide)
     return iterate(key, method, p, warmup + check_count(draws, "draws"))
 
 

@@ -44,13 +44,15 @@ def profile(
     *,
     searches: int = 1,
     replicates: int = 10,
+    guide: bool = False,
     progress: str | None = None,
     checkpoint: str | PathLike[str] | None = None,
 ) -> Profile:
     """Hold `name` at each of `values` and fit the rest by `method`, starting from `p`.
 
     Of the `searches` at a value, the best is chosen by `replicates` fresh filters, and its
-    likelihood comes from fresh filters again. See `run` for `progress` and `checkpoint`.
+    likelihood comes from fresh filters again. With `guide`, or a method that has one, those are
+    guided. See `run` for `progress` and `checkpoint`.
     """
     p, grid = as_parameters(p, method.model.dtype), np.asarray(values, float)
     leaves = named_leaves(p)
@@ -64,7 +66,7 @@ def profile(
     fits = run_quietly(search_key, method.holding(name), starts, iterations, progress, checkpoint)
 
     def fresh(key: Array, points: Params) -> Any:
-        return evaluate(key, method.likelihood, points, replicates=replicates)
+        return evaluate(key, method.likelihood, points, replicates=replicates, guide=guide)
 
     best = fits.params
     if searches > 1:

@@ -20,6 +20,7 @@ from maunder.pomp._model.traced import Arguments, TracedModel
 from maunder.pomp._random.distributions import StreamDistribution
 from maunder.pomp._random.draw import Draw
 from maunder.pomp._random.faults import Watch
+from maunder.pomp._random.noise import independent
 from maunder.pomp._random.numpyro_laws import native
 from maunder.pomp._trees import copies, named_leaves, pick
 from maunder.pomp._types import Datum, Law, Params, State
@@ -81,7 +82,7 @@ def traced_digest(model: Model, p: Params, data: Data) -> str:
 def simulated_sums(model: Model, starts: Params, data: Data, free: tuple[str, ...]) -> Array:
     """By [trial, path]: sums along unfiltered paths from all the starts, of each state, the
     densities and the transformed parameters."""
-    process = Process(jax.random.key(0), model, pick(starts, 0), data)
+    process = Process(jax.random.key(0), model, pick(starts, 0), data, spread=independent)
 
     def size(x: Array) -> Array:
         return jnp.nan_to_num(jnp.arcsinh(jnp.abs(x).astype(process.dtype)), posinf=0).sum()

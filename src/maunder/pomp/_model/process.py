@@ -7,15 +7,17 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from maunder._jax.programs import Program
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.dynamics import Dynamics, euler
 from maunder.pomp._model.failure import Failure, encode
 from maunder.pomp._model.model import Model
 from maunder.pomp._model.observe import differentiable_where
 from maunder.pomp._model.preflight import BLURRED_TIMES
-from maunder.pomp._model.traced import Arguments, Outcome, TracedModel
+from maunder.pomp._model.traced import Arguments, Outcome, TracedModel, slots_of
 from maunder.pomp._random.draw import tangent_only
 from maunder.pomp._random.faults import Fault, Watch
+from maunder.pomp._random.noise import Spread, fill, lattice
 from maunder.pomp._random.samplers import largest_count
 from maunder.pomp._random.stream import Stream
 from maunder.pomp._trees import named_leaves, pick, select, with_leaves
@@ -29,8 +31,8 @@ _NAN_RESULT = (
 _LOST_COUNTS = "counts such as {value} do not fit float32; leave the model in double precision"
 
 
-type Proposal = Callable[[Array, Arguments], Outcome]
-"""Takes the step with this index in the model's place, and weighs for the difference."""
+type Proposal = Callable[["Process", Array, Array, Arguments], Outcome]
+"""Takes step `i`, on the way to observation `n`, in the model's place, and weighs for that."""
 
 
 class Process:
@@ -44,16 +46,17 @@ class Process:
         data: Data,
         dynamics: Dynamics = euler,
         proposal: Proposal | None = None,
+        spread: Spread = lattice,
     ) -> None:
         self.model, self.data, self.dtype = model, data, model.dtype
         self.grid = jax.tree.map(jnp.asarray, data.grid.astype(self.dtype))
         self.traced = TracedModel(model, p, self.grid)
-        self._dynamics, self._proposal = dynamics, proposal
+        self._dynamics, self.proposal, self.spread = dynamics, proposal, spread
         self._starts, self._steps, self._observations, self.updates = Stream.several(key, 4)
 
     def start(self, lane: Array, p: Params) -> Outcome:
         given = Arguments(p, self.grid.at_start, stream=self._starts.for_particle(lane))
-        started = self.traced.run("init", self.traced.init, given)
+        started = self.draw("init", self.traced.init, given)
         watch = self._watch(started)
         if self.dtype == jnp.float32:
             watch.require(~self.grid.is_blurred(self.dtype), 0, BLURRED_TIMES, fatal=True)
@@ -66,9 +69,9 @@ class Process:
         def step(i: Array, x: State) -> Outcome:
             stream = self._steps.at_step(i).for_particle(lane)
             given = Arguments(p, pick(self.grid.at_steps, i), x, stream, dt)
-            if self._proposal is None:
-                return self.traced.run("step", self.traced.step, given)
-            return self._proposal(i, given)
+            if self.proposal is None:
+                return self.draw("step", self.traced.step, given)
+            return self.proposal(self, n, i, given)
 
         leaves = named_leaves(x)
         reset = select(self.model.reset, leaves, "reset")
@@ -90,7 +93,7 @@ class Process:
             given = Arguments(p, pick(self.grid.at_times, n), x, y=y)
             return self.traced.run("observe", self.traced.density, given)
 
-        value, _, _, fault = lax.stop_gradient(density(x, p))
+        value, _, _, fault, _ = lax.stop_gradient(density(x, p))
         present = jnp.stack([~jnp.isnan(part).all() for part in jax.tree.leaves(y)]).any()
         # A weightless particle, or a missing datum, may have an infinite slope and must add none.
         slope = density(*differentiable_where(present & jnp.isfinite(value), (x, p))).value
@@ -100,8 +103,14 @@ class Process:
         """A simulated observation `n`."""
         stream = self._observations.at_step(n).for_particle(lane)
         given = Arguments(p, pick(self.grid.at_times, n), x, stream)
-        y, _, _, fault = self.traced.run("observe", self.traced.sample, given)
+        y, _, _, fault, _ = self.draw("observe", self.traced.sample, given)
         return y, fault
+
+    def draw(self, name: str, program: Program, given: Arguments) -> Outcome:
+        """One of the model's functions, on its own draws."""
+        slots = slots_of(program)
+        noise = fill(slots, self.spread(given.stream, slots, self.dtype))
+        return self.traced.run(name, program, given, noise)
 
     def failure(self, time: Array, fault: Fault, x: State, p: Params) -> Failure:
         """The failure of a particle at `time`, or none if that is NaN."""

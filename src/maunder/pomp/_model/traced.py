@@ -1,6 +1,6 @@
 """The dry run: a model's functions are traced once, and its mistakes found before compiling."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from maunder.pomp._model.model import Model
 from maunder.pomp._model.parameters import supports
 from maunder.pomp._random.draw import Draw, tangent_only
 from maunder.pomp._random.faults import Fault, Watch
+from maunder.pomp._random.noise import Slot
 from maunder.pomp._random.stream import Stream
 from maunder.pomp._trees import copies, covers, named_leaves, not_among, pick, select
 from maunder.pomp._types import Datum, Params, State, Tree
@@ -31,7 +32,7 @@ class Arguments(NamedTuple):
     p: Params
     u: dict[str, Array]
     x: State = None
-    stream: Stream | None = None
+    stream: Any = None
     dt: Any = None
     y: Datum = None
 
@@ -43,6 +44,7 @@ class Outcome(NamedTuple):
     score: Array  # zero, with the gradient of the log probability of the discrete draws
     log_weight: Array  # of the model's law of the draws over the one that they came from
     fault: Fault
+    trail: Tree = None  # whatever a proposal and the dynamics keep of the way there
 
     @staticmethod
     def plain(value: Tree, dtype: DTypeLike) -> "Outcome":
@@ -74,16 +76,16 @@ class TracedModel:
         given = Arguments(shapes(p), shapes(grid.at_start), stream=Stream(*[word] * 4))
         self._datum = jax.eval_shape(lambda y: pick(y, 0), grid.y)
 
-        self.init = self._trace("init", self._init, given)
+        self.init = self.trace("init", self._init, given)
         self.state = shapes(self.init.result.value)
         select(model.reset, named_leaves(self.state), "reset")
         # A state typed as 0 becomes a float if the step makes it one, and may pass that on.
         while given.x != self.state:
             given = given._replace(x=self.state, dt=jax.ShapeDtypeStruct((), model.dtype))
-            self.step = self._trace("step", self._step, given)
+            self.step = self.trace("step", self._step, given)
             self.state = shapes(self.step.result.value)
         self.given = given._replace(dt=None)
-        self.density = self._trace(
+        self.density = self.trace(
             "observe", self._density, self.given._replace(stream=None, y=self._datum)
         )
         # Without data, the parameters of a hand-written density are never reached.
@@ -92,11 +94,13 @@ class TracedModel:
 
     @cached_property
     def sample(self) -> Program:
-        return self._trace("observe", self._sample, self.given)
+        return self.trace("observe", self._sample, self.given)
 
-    def run(self, name: str, program: Program, given: Arguments) -> Outcome:
-        """One of the programs, with a fault if it reads beyond an array."""
-        outcome, indices = program(given)
+    def run(
+        self, name: str, program: Program, given: Arguments, noise: Sequence[Array] = ()
+    ) -> Outcome:
+        """One of the programs on its `noise`, with a fault if it reads beyond an array."""
+        outcome, indices = program(given, fill=noise)
         watch = Watch(self.causes, self.model.dtype)
         for lookup, index in zip(program.lookups, indices, strict=True):
             if not lookup.writes:
@@ -133,7 +137,7 @@ class TracedModel:
                 found[name] = found[name].union(direct, *(found.get(x, ()) for x in direct))
         return found
 
-    def _trace(self, name: str, function: Callable[..., Any], given: Arguments) -> Program:
+    def trace(self, name: str, function: Callable[..., Any], given: Arguments) -> Program:
         def call(given: Arguments) -> Outcome:
             watch = Watch(self.causes, self.model.dtype)
             draw = Draw(given.stream, watch, name)
@@ -142,7 +146,7 @@ class TracedModel:
             return Outcome(value, draw.score, jnp.zeros_like(draw.score), watch.fault)
 
         with _in_users_terms(name, given.x, given.p, given.u):
-            return Program(call, [given], list(named_leaves(given)))
+            return Program(call, [shapes(given)], list(named_leaves(given)))
 
     def _init(self, draw: Draw, given: Arguments) -> State:
         return _as_state(self.model.init(draw, given.p, given.u), self.model.dtype)
@@ -177,6 +181,10 @@ class TracedModel:
             raise InputError(
                 f"unknown parameter {unknown[0]}: the model neither reads nor lists it"
             )
+
+
+def slots_of(program: Program) -> list[Slot]:
+    return [Slot(blank["label"], blank["shape"]) for blank in program.blanks]
 
 
 def index_as_given(lookup: Lookup, index: Array) -> tuple[Array, Array]:

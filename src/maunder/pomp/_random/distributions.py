@@ -52,7 +52,7 @@ class Binomial(StreamDistribution):
         super().__init__(n=n, p=p)
 
     def sample_from(self, source: StreamSource, shape: tuple[int, ...]) -> Array:
-        return samplers.binomial(source.take(shape), self.n, self.p)
+        return samplers.binomial(source, shape, self.n, self.p)
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         return densities.binomial(*_floats(value, self.n, self.p))
@@ -73,7 +73,7 @@ class Poisson(StreamDistribution):
         super().__init__(rate=rate)
 
     def sample_from(self, source: StreamSource, shape: tuple[int, ...]) -> Array:
-        return samplers.poisson(source.take(shape), self.rate)
+        return samplers.poisson(source, shape, self.rate)
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         return densities.poisson(*_floats(value, self.rate))
@@ -98,8 +98,8 @@ class NegativeBinomial(StreamDistribution):
         super().__init__(mu=mean, size=size)
 
     def sample_from(self, source: StreamSource, shape: tuple[int, ...]) -> Array:
-        mixing = jnp.exp(samplers.log_gamma(source.take(shape), self.size)) / self.size
-        return samplers.poisson(source.take(shape), self.mu * mixing)
+        mixing = jnp.exp(samplers.log_gamma(source, shape, self.size)) / self.size
+        return samplers.poisson(source, shape, self.mu * mixing)
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         return densities.negative_binomial(*_floats(value, self.mu, self.size))
@@ -124,10 +124,10 @@ class BetaBinomial(StreamDistribution):
         super().__init__(n=n, alpha=alpha, beta=beta)
 
     def sample_from(self, source: StreamSource, shape: tuple[int, ...]) -> Array:
-        logit = samplers.log_gamma(source.take(shape), self.alpha)
-        logit -= samplers.log_gamma(source.take(shape), self.beta)
+        logit = samplers.log_gamma(source, shape, self.alpha)
+        logit -= samplers.log_gamma(source, shape, self.beta)
         # Count the rarer outcome: a probability near one has lost its digits.
-        rarer = samplers.binomial(source.take(shape), self.n, jax.nn.sigmoid(-jnp.abs(logit)))
+        rarer = samplers.binomial(source, shape, self.n, jax.nn.sigmoid(-jnp.abs(logit)))
         return jnp.where(logit > 0, self.n - rarer, rarer)
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
@@ -155,7 +155,7 @@ class GammaNoise(StreamDistribution):
 
     def sample_from(self, source: StreamSource, shape: tuple[int, ...]) -> Array:
         variance = jnp.where(self.sigma == 0, 1, self.sigma**2)
-        noisy = variance * jnp.exp(samplers.log_gamma(source.take(shape), self.dt / variance))
+        noisy = variance * jnp.exp(samplers.log_gamma(source, shape, self.dt / variance))
         return jnp.where(self.sigma == 0, self.dt, noisy)
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
@@ -201,10 +201,10 @@ class EulerMultinomial(StreamDistribution):
     def sample_from(self, source: StreamSource, shape: tuple[int, ...]) -> Array:
         leaving, shares = self._probabilities()
         lanes = (*shape, *self.event_shape[1:])
-        left = samplers.binomial(source.take(lanes), self.n, leaving)
+        left = samplers.binomial(source, lanes, self.n, leaving)
         counts = []
         for share in shares:
-            counts.append(samplers.binomial(source.take(lanes), left, share))
+            counts.append(samplers.binomial(source, lanes, left, share))
             left -= counts[-1]
         return jnp.stack([*counts, left], axis=len(shape))
 

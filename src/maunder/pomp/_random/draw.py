@@ -11,8 +11,8 @@ from maunder._jax.compiling import current_trace
 from maunder.errors import InputError
 from maunder.pomp._random.distributions import EulerMultinomial, StreamDistribution
 from maunder.pomp._random.faults import Watch
+from maunder.pomp._random.noise import SlotSource
 from maunder.pomp._random.numpyro_laws import name_of, native
-from maunder.pomp._random.stream import StreamSource
 
 
 @jax.custom_jvp
@@ -33,7 +33,7 @@ class Draw:
     """
 
     def __init__(self, stream: Any, watch: Watch, function: str) -> None:
-        self._source, self._function, self._count = StreamSource(stream), function, 0
+        self._source, self._function, self._count = SlotSource(stream), function, 0
         self._dtype = watch.fault.value.dtype
         self._trace = current_trace()
         self.watch = watch
@@ -68,7 +68,7 @@ class Draw:
         if isinstance(distribution, StreamDistribution):
             return distribution.sample_from(self._source, shape)
         if type(distribution) is Normal:
-            noise = self._source.take(shape).normal(self._dtype)
+            noise = self._source.normal(shape, self._dtype)
             return distribution.loc + distribution.scale * noise
         return jnp.asarray(distribution.expand(shape).sample(self.key()))
 

@@ -16,7 +16,9 @@ from jax.typing import DTypeLike
 from maunder._jax.platforms import across_lanes
 from maunder.pomp._random import branchless, densities, inversion
 from maunder.pomp._random.lanes import folded_maximum
-from maunder.pomp._random.stream import Stream
+from maunder.pomp._random.stream import Stream, StreamSource
+
+type Shape = tuple[int, ...]
 
 # A gamma proposal is refused one time in 20 at most. That so many are all refused is rarer than
 # the dtype's smallest uniform.
@@ -28,62 +30,64 @@ def largest_count(dtype: DTypeLike) -> float:
     return 2.0 ** (jnp.finfo(dtype).nmant + 1)
 
 
-def binomial(stream: Stream, n: Array, p: Array) -> Array:
-    return across_lanes(_binomial, *stream, n, p)
+def binomial(source: StreamSource, lanes: Shape, n: Array, p: Array) -> Array:
+    return across_lanes(_binomial, source.uniform(lanes, n.dtype), n, p)
 
 
-def poisson(stream: Stream, mean: Array) -> Array:
-    return across_lanes(_poisson, *stream, mean)
+def poisson(source: StreamSource, lanes: Shape, mean: Array) -> Array:
+    return across_lanes(_poisson, source.uniform(lanes, mean.dtype), mean)
 
 
-@jax.jit
-def log_gamma(stream: Stream, shape: Array) -> Array:
+def log_gamma(source: StreamSource, lanes: Shape, shape: Array) -> Array:
     """The log of a Gamma(shape, 1) draw, which small shapes need, with a pathwise gradient.
 
     Marsaglia and Tsang (2000) give Gamma(shape + 1); a uniform to the power 1 / shape lowers it.
     """
+    first, u = source.normal(lanes, shape.dtype), source.uniform(lanes, shape.dtype)
+    return _log_gamma(source.take(lanes), first, u, shape)
+
+
+@jax.jit
+def _log_gamma(stream: Stream, first: Array, u: Array, shape: Array) -> Array:
     valid = (shape > 0) & (shape < jnp.inf)
     shape = jnp.where(valid, shape, 1)
-    raised = across_lanes(_raised_gamma, *stream, shape)
-    u = stream.uniform(shape.dtype)
+    raised = across_lanes(_raised_gamma, *stream, first, shape)
     value = jnp.log(_follows_shape(raised, shape + 1)) + jnp.log(u) / shape
     return jnp.where(valid, value, jnp.nan)
 
 
-def _binomial(on_cpu: bool, *operands: Array) -> Array:
-    *words, n, p = operands
+def _binomial(on_cpu: bool, u: Array, n: Array, p: Array) -> Array:
     valid = densities.is_count(n) & (n <= largest_count(n.dtype)) & densities.is_probability(p)
     rarer = jnp.minimum(p, 1 - p)
-    k = _count(on_cpu, Stream(*words), jnp.where(valid, n * rarer, 0), rarer, n)
+    k = _count(on_cpu, u, jnp.where(valid, n * rarer, 0), rarer, n)
     return jnp.where(valid, jnp.where(p > 0.5, n - k, k), jnp.nan)
 
 
-def _poisson(on_cpu: bool, *operands: Array) -> Array:
-    *words, mean = operands
+def _poisson(on_cpu: bool, u: Array, mean: Array) -> Array:
     valid = (mean >= 0) & (mean <= largest_count(mean.dtype))
-    k = _count(on_cpu, Stream(*words), jnp.where(valid, mean, 0), jnp.zeros((), mean.dtype), None)
+    k = _count(on_cpu, u, jnp.where(valid, mean, 0), jnp.zeros((), mean.dtype), None)
     return jnp.where(valid & (k < largest_count(mean.dtype)), k, jnp.nan)
 
 
-def _count(on_cpu: bool, stream: Stream, mean: Array, p: Array, n: Array | None) -> Array:
+def _count(on_cpu: bool, u: Array, mean: Array, p: Array, n: Array | None) -> Array:
     """A count with this `mean`: binomial with `p` at most a half, or Poisson if `n` is None."""
     if not on_cpu:
-        k = branchless.upper_quantile(stream.uniform(mean.dtype), mean, p, n)
+        k = branchless.upper_quantile(u, mean, p, n)
         return lax.optimization_barrier(k)  # or each use would compute it again
     largest = folded_maximum(mean)
     return lax.cond(
         largest > 0,
-        lambda: inversion.upper_quantile(stream.uniform(mean.dtype), mean, p, n, largest),
-        lambda: jnp.zeros(stream.lane.shape, mean.dtype),
+        lambda: inversion.upper_quantile(u, mean, p, n, largest),
+        lambda: jnp.zeros_like(u),
     )
 
 
 def _raised_gamma(on_cpu: bool, *operands: Array) -> Array:
-    *words, shape = operands
+    *words, first, shape = operands
     stream, d = Stream(*words), shape + 2 / 3
 
     def propose(attempt: Array) -> Array:
-        z = stream.normal(d.dtype, 2 * attempt)
+        z = jnp.where(attempt == 1, first, stream.normal(d.dtype, 2 * attempt))
         u = stream.uniform(d.dtype, 2 * attempt + 1)
         w = z / jnp.sqrt(9 * d)
         # The series is the same bound without the cancellation that large shapes bring.

@@ -61,28 +61,31 @@ class Stream(NamedTuple):
         return self._replace(lane=particle.astype(jnp.uint32))
 
     def jax_key(self) -> Array:
-        return jax.random.wrap_key_data(jnp.stack(self._words(0)), impl="threefry2x32")
+        return jax.random.wrap_key_data(jnp.stack(self.words(0)), impl="threefry2x32")
 
     def uniform(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
         """Inside (0, 1). Near zero it resolves 2^-31 in float32, and 2^-62 in float64."""
+        high, low = self.words(attempt)
         if jnp.dtype(dtype) == jnp.float64:
             # Apart from the wider floats, the hash fills a vector with twice as many lanes.
-            high, low = (
-                _top_bits(w, dtype) for w in lax.optimization_barrier(self._words(attempt))
-            )
-            fraction = (low + 0.5) * 2.0**-31
-        else:
-            high, fraction = _top_bits(self._words(attempt)[0], dtype), jnp.array(0.5, dtype)
-        u = jnp.minimum((high + fraction) * 2.0**-31, 1 - float(jnp.finfo(dtype).epsneg))
-        # Fused with its consumers, the hash would be repeated for each, and pipeline worse.
-        return lax.optimization_barrier(u)
+            high, low = lax.optimization_barrier((high, low))
+        return as_uniform(high, low, dtype)
 
     def normal(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
         return lax.optimization_barrier(upper_normal_score(self.uniform(dtype, attempt)))
 
-    def _words(self, attempt: ArrayLike) -> tuple[Array, Array]:
+    def words(self, attempt: ArrayLike = 0) -> tuple[Array, Array]:
         counter = self.counter + jnp.asarray(attempt, jnp.uint32)
         return threefry(self.key0, self.key1, self.lane, counter)
+
+
+def as_uniform(high: Array, low: Array, dtype: DTypeLike) -> Array:
+    fraction = (_top_bits(low, dtype) + 0.5) * 2.0**-31 if jnp.dtype(dtype) == jnp.float64 else 0.5
+    u = jnp.minimum(
+        (_top_bits(high, dtype) + fraction) * 2.0**-31, 1 - float(jnp.finfo(dtype).epsneg)
+    )
+    # Fused with its consumers, the hash would be repeated for each, and pipeline worse.
+    return lax.optimization_barrier(u)
 
 
 def _top_bits(word: Array, dtype: DTypeLike) -> Array:
@@ -93,22 +96,27 @@ def _top_bits(word: Array, dtype: DTypeLike) -> Array:
 class StreamSource:
     """Hands out a step's streams in the order in which its code asks for them."""
 
-    def __init__(self, stream: Stream) -> None:
-        self._stream = stream
-        self._taken = 0
+    def __init__(self, stream: Stream, first_counter: int = 0) -> None:
+        self._stream, self._counter = stream, first_counter
+
+    def uniform(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        return self.take(shape).uniform(dtype)
+
+    def normal(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        return self.take(shape).normal(dtype)
 
     def take(self, shape: tuple[int, ...] = ()) -> Stream:
         """Fresh numbers, with a lane for each element of `shape`."""
-        self._taken += 1
+        self._counter += _ATTEMPTS_PER_DRAW
         size = math.prod(shape)
         elements = jnp.arange(size, dtype=jnp.uint32).reshape(shape)
         return self._stream._replace(
             lane=self._stream.lane * np.uint32(size) + elements,
-            counter=jnp.uint32(self._taken * _ATTEMPTS_PER_DRAW),
+            counter=jnp.uint32(self._counter),
         )
 
     def branches(self) -> Callable[[Array], "StreamSource"]:
         """A source of its own for each pass of a compiled loop."""
-        key0, key1 = self.take()._words(0)
+        key0, key1 = self.take().words(0)
         zero = jnp.uint32(0)
         return lambda index: StreamSource(Stream(zero, key0, key1, zero).at_step(index))

@@ -1,0 +1,147 @@
+"""From scattered starts to a maximum with its error."""
+
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+
+from maunder.errors import check_count
+from maunder.pomp._filter.particle_filter import ParticleFilter
+from maunder.pomp._infer.estimate import Estimate
+from maunder.pomp._infer.evaluate import evaluate, loglik
+from maunder.pomp._infer.evolution import evolve
+from maunder.pomp._infer.gradient import CosineAdam, GradientAscent
+from maunder.pomp._infer.if2 import If2
+from maunder.pomp._infer.iterate import Fit, Search
+from maunder.pomp._infer.run import run_quietly
+from maunder.pomp._model.data import Data
+from maunder.pomp._model.model import Model
+from maunder.pomp._model.precision import in_model_precision
+from maunder.pomp._trees import named_leaves, pick, stack
+from maunder.pomp._types import MethodState, Params, Position
+
+
+class Maximum(eqx.Module):
+    """The best `params`, with their `loglik` and its `se` from filters that did not choose them.
+
+    `searches` are those of IF2, `scores` their ends' likelihoods, and `finalists` the likelihoods
+    that the best of them climbed to. Finalists that differ by much are on different hills.
+    """
+
+    params: Params
+    loglik: Array
+    se: Array
+    searches: Fit
+    scores: Estimate
+    finalists: Estimate
+
+
+@in_model_precision
+def maximise(
+    key: Array,
+    model: Model,
+    starts: Params,
+    data: Data,
+    particles: int = 1000,
+    *,
+    rw_sd: ArrayLike | Mapping[str, Any] = 0.02,
+    initial: str | Iterable[str] = (),
+    fixed: str | Iterable[str] = (),
+    iterations: int = 40,
+    steps: int = 100,
+    finalists: int = 2,
+    tolerance: float = 0.1,
+    progress: str | None = None,
+) -> Maximum:
+    """Maximise the likelihood from `starts`, which are as for `run`.
+
+    `iterations` of IF2 from each find the hills; see `If2` for `rw_sd`, `initial` and `fixed`.
+    The `finalists` best then take `steps` up the guided gradient. Parameters that the gradient
+    misses move by an evolution strategy, between two such climbs.
+    """
+    keys = (jax.random.fold_in(key, i) for i in count())
+    guided = ParticleFilter(model, data, particles, guide=True)
+    # However many passes there are, the walk shrinks to a fifth by the last.
+    cooling = 0.2 ** (50 / check_count(iterations, "iterations"))
+    search = If2(model, data, particles, rw_sd=rw_sd, cooling=cooling, initial=initial, fixed=fixed)
+    search.require_whole_parameters()
+
+    def run(stage: str, method: Search, starts: Params, length: int) -> Fit:
+        return run_quietly(
+            next(keys), method, starts, length, progress and f"{progress}: {stage}", None
+        )
+
+    searches = run("IF2", search, starts, iterations)
+    scores = evaluate(next(keys), guided, searches.params, replicates=4)
+    best = pick(searches.params, scores.ranking[: check_count(finalists, "finalists")])
+
+    one = pick(best, 0)
+    names, free, missed = (
+        set(named_leaves(one)),
+        set(search.free(one)),
+        set(guided.without_gradient(one)),
+    )
+    rounded, smooth = sorted(free & missed), free - missed
+    length = -(-check_count(steps, "steps") // (2 if rounded else 1))
+
+    def climb(starts: Params, rate: float) -> Params:
+        if not smooth:
+            return starts
+        optimizer = _CautiousAdam(rate, length)
+        ascent = GradientAscent(guided, optimizer=optimizer, fixed=sorted(names - smooth))
+        fits = run("gradient", ascent, starts, length)
+        return stack(
+            [
+                pick(starts if failed else fits.params, i)
+                for i, failed in enumerate(fits.failure.happened)
+            ]
+        )
+
+    climbed = climb(best, 0.3)
+    if rounded:
+        each = range(len(jax.tree.leaves(best)[0]))
+        evolved = [evolve(next(keys), guided, pick(climbed, i), rounded, 40) for i in each]
+        climbed = climb(stack(evolved), 0.1)
+
+    # IF2's best stands among them, so that nothing is lost by going on.
+    points = jax.tree.map(lambda ends, starts: np.concatenate([ends, starts[:1]]), climbed, best)
+    heights = evaluate(next(keys), guided, points, replicates=16)
+    top = pick(points, heights.ranking[0])
+    return Maximum(
+        top,
+        *loglik(next(keys), guided, top, tolerance=tolerance, progress=progress),
+        searches,
+        scores,
+        pick(heights, slice(-1)),
+    )
+
+
+class _CautiousAdam(CosineAdam):
+    """No one parameter's step may change the log-likelihood by more than about 2.
+
+    So parameters of any scale climb together: a sharp one is slowed, and not the others with it.
+    """
+
+    def init(self, params: Position) -> MethodState:
+        return optax.scale_by_adam(b2=0.9).init(params)
+
+    def update(
+        self, gradient: Position, state: MethodState, params: Params = None
+    ) -> tuple[Position, MethodState]:
+        direction, state = optax.scale_by_adam(b2=0.9).update(gradient, state)
+        decay = self.rate(state.count) / self.learning_rate
+
+        def step(direction: Array, square: Array) -> Array:
+            slope = jnp.sqrt(square / (1 - 0.9**state.count))
+            return (-decay * direction * jnp.minimum(self.learning_rate, 2 / slope)).astype(
+                direction.dtype
+            )
+
+        return jax.tree.map(step, direction, state.nu), state
