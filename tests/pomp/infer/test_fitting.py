@@ -175,10 +175,11 @@ def test_a_search_that_ends_clearly_lower_keeps_its_start(search):
     assert results.to_dataframe(fit, "outcome")["kept_start"].all()
 
 
-def test_gradient_steps_shorten_until_they_suit_a_sharp_peak():
-    fit = pomp.gradient_ascent(KEY, SHARP, dict(mean=0.003), LEVEL, 20, 40)
+@pytest.mark.parametrize("start", [0.003, 0.02])
+def test_gradient_steps_shorten_until_they_suit_a_sharp_peak(start):
+    fit = pomp.gradient_ascent(KEY, SHARP, dict(mean=start), LEVEL, 20, 40)
     assert not fit.kept_start
-    assert abs(fit.params["mean"]) < 6e-4  # within 2 of the top, from 45 below it
+    assert abs(fit.params["mean"]) < 6e-4  # within 2 of the top, from 45 or 2,000 below it
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,11 @@ class Foothold(NamedTuple):
             jnp.minimum(self.stride * change, 1),
         )
 
+    def step(self, position: Array, aim: Array, slope: Array) -> Array:
+        """After a fall, momentum that would carry a parameter downhill again is waited out."""
+        downhill = (self.stride < 1) & ((aim - position) * slope > 0)
+        return jnp.where(downhill, position, position + self.stride * (aim - position))
+
 
 class AscentState(NamedTuple):
     start: Params
@@ -178,7 +183,7 @@ class GradientAscent(Search):
             values, failure = self.likelihood.terms(key, p, self.alpha, guide)
             return -values.sum(), (values.sum(), failure)
 
-        aim, optimizer, (value, failure) = descent_step(
+        aim, optimizer, slope, (value, failure) = descent_step(
             self.optimizer, loss, state.position, state.optimizer
         )
         foothold = state.foothold.seeing(state.position, value)
@@ -187,11 +192,12 @@ class GradientAscent(Search):
         failure = state.failure.or_later(failure).or_when(
             ~finite & ~fell, _NO_GRADIENT, state.params
         )
-        ahead = jax.tree.map(lambda z, aim: z + foothold.stride * (aim - z), state.position, aim)
+        ahead = jax.tree.map(foothold.step, state.position, aim, slope)
         position = choose(fell, foothold.position, ahead)
         position = jax.tree.map(lambda z: jnp.where(failure.happened, jnp.nan, z), position)
         params = constrain(support, state.start, position)
-        optimizer = choose(finite, optimizer, state.optimizer)
+        # The steep slope at a fall would drive the optimiser's momentum the wrong way for long.
+        optimizer = choose(fell, state.optimizer, optimizer)
         state = AscentState(
             state.start, params, position, optimizer, foothold, guide, state.steps + 1, failure
         )
@@ -268,11 +274,11 @@ def descent_step(
     loss: Callable[[Any], tuple[Array, Any]],
     position: Any,
     state: MethodState,
-) -> tuple[Any, Any, Any]:
-    """The next position and optimiser state, and the second output of `loss`."""
+) -> tuple[Position, MethodState, Position, Tree]:
+    """The next position and optimiser state, the gradient, and the second output of `loss`."""
     (value, extra), gradient = jax.value_and_grad(loss, has_aux=True)(position)
     # Line searches and plateau schedules want the loss as well as its gradient.
     updates, state = optax.with_extra_args_support(optimizer).update(
         gradient, state, position, value=value, grad=gradient, value_fn=lambda z: loss(z)[0]
     )
-    return optax.apply_updates(position, updates), state, extra
+    return optax.apply_updates(position, updates), state, gradient, extra

@@ -120,8 +120,8 @@ def _optimizer_trial(optimizer: optax.GradientTransformation) -> Array:
     """The optimiser's steps from one point of a parabola, again and again: its whole schedule."""
     start = jnp.array([0.0, 1.0])
 
-    def step(state: MethodState, _: None) -> tuple[Any, Array]:
-        position, state, _ = descent_step(
+    def step(state: MethodState, unused: None) -> tuple[Any, Array]:
+        position, state, _, _ = descent_step(
             optimizer, lambda z: (jnp.sum((z - 3) ** 2), ()), start, state
         )
         return state, position - start

@@ -125,7 +125,7 @@ class Steering(NamedTuple):
         The guide knows only the likeliest course of events. Another may yet explain later data.
         """
         features = jax.vmap(lambda x: self.features(process, x), out_axes=1)(states)
-        share, distance = weights.astype(jnp.float32), 0
+        share, distance = weights.astype(jnp.float32), jnp.zeros((), jnp.float32)
         for part in features:
             squares = (part - (part @ share)[:, None]) ** 2
             distance += (1 / (squares @ share + 1e-30)) @ squares
