@@ -13,22 +13,23 @@ import numpy as np
 from scipy import stats
 
 from maunder import bayes, pomp
-from maunder.cycle import models
+from maunder.cycle._fitting import models, shapes
+from maunder.cycle._fitting.priors import choose_priors
 from maunder.errors import FitError
 
 MINIMUM, MONTHS, RANKS, BINS = 2000.0, 132, 100, 10
 
 pomp.use_all_cores()
 count = int((sys.argv[1:] or [200])[0])
-shape, t = models.SHAPES["two-piece"], MINIMUM + np.arange(MONTHS) / 12
+shape, t = shapes.SHAPES["two-piece"], MINIMUM + np.arange(MONTHS) / 12
 with jax.enable_x64(True):
-    priors = models.default_priors(shape, "ar", MINIMUM)
+    priors = choose_priors(shape, "ar", MINIMUM)
     truth = {
         name: np.asarray(prior.sample(jax.random.key(index), (count, 1)))
         for index, (name, prior) in enumerate(priors.items())
     }
     truth |= shape.derived(truth)
-    series = models.replicate(
+    series = models.simulate_months(
         np.random.default_rng(0), "ar", np.asarray(shape.curve(t, truth)), truth
     )
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import pandas as pd
 
 from maunder import cycle, data, pomp
-from maunder.cycle.forecasting import tables
+from maunder.cycle._forecasting import tables
 
-TABLE = files("maunder.cycle.forecasting") / "skill.csv"
+TABLE = files("maunder.cycle._forecasting") / "skill.csv"
 SAMPLE = Path(__file__).parents[1] / "tests" / "cycle" / "forecasting" / "skill_sample.csv"
 SEEDS = 16
 FIRST, LAST = "1933-01", "1934-01"
@@ -49,7 +49,7 @@ def main():
         )
         for seed in range(100, 100 + SEEDS)
     )
-    tables.scores(whole["scores"]).to_csv(TABLE, float_format="%.3f")
+    tables.scores_table(whole["scores"]).to_csv(TABLE, float_format="%.3f")
     runs.agg(["mean", "std"]).T.to_csv(SAMPLE, float_format="%.5g", index_label="figure")
     for header, rows in (tables.scores_text(whole["scores"]), tables.maxima_text(whole)):
         print(*(" | ".join(row) for row in (header, *rows)), sep="\n")

@@ -16,8 +16,8 @@ from cycles_shared import PARAMETERS, score_evidence, score_posterior
 from timing import measure
 
 from maunder import bayes, data, pomp
-from maunder.cycle import predictor
-from maunder.cycle.models import pack
+from maunder.cycle._fitting.models import pack
+from maunder.cycle._study import predictor
 
 
 def arguments(fit):

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from maunder import data, results
-from maunder.report import cycle_section
+from maunder.report import _cycle_study
 from maunder.report._blocks import Figure, Section, Table
 
 # Means and standard deviations from four million quasi-random draws of the prior.
@@ -63,7 +63,7 @@ def test_the_study_matches_brute_force_and_is_redrawn_from_its_file(maunder_json
     error = 4 * dates.std() * np.sqrt(1 / 2000 + 1 / len(dates))
     assert study["forecast"]["4"]["tmax_mean"] == pytest.approx(dates.mean(), abs=error)
 
-    section = cycle_section.section(saved)
+    section = _cycle_study.section(saved)
     assert f"{study['bayes_factor']:.2f}" in section.summary
     shown = [block for block in blocks(section) if not isinstance(block, str)]
     assert [sum(isinstance(block, kind) for block in shown) for kind in (Figure, Table)] == [9, 6]

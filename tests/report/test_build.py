@@ -109,7 +109,7 @@ def test_a_part_is_made_anew_when_the_record_that_completes_its_data_changes(mon
 
     for name in ("kp.forecast", "kp.fit", "cycle.forecast", "cycle.study"):
         monkeypatch.setattr(f"maunder.{name}", compute)
-    for name in ("_kp_outlook", "_kp_fit", "cycle_outlook", "cycle_section"):
+    for name in ("_kp_outlook", "_kp_fit", "_cycle_outlook", "_cycle_study"):
         monkeypatch.setattr(f"maunder.report.{name}.section", section)
     monkeypatch.setattr(_build, "_release_memory", lambda: None)
     frames = [frame(source=name) for name in ("window", "daily", "monthly")]

@@ -5,9 +5,8 @@ same error than replacing one at a time and lets the replacements move as one ba
 """
 
 import time
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -20,6 +19,7 @@ from maunder._jax.devices import replicate
 from maunder.bayes._blackjax import load_blackjax
 from maunder.bayes._evidence import integrate, refine
 from maunder.bayes._result import as_tree
+from maunder.bayes._sites import Model, Tree
 from maunder.bayes._target import Target, bind, prior_points, widened
 from maunder.errors import FitError, InputError
 from maunder.progress import bar
@@ -37,21 +37,21 @@ MAX_TRIES = 50  # evaluations allowed for each slice step, on average
 class Points(NamedTuple):
     """Points in unconstrained space, under blackjax's names. `logdensity` is the log prior."""
 
-    position: Any
-    logdensity: Any
-    loglikelihood: Any
-    loglikelihood_birth: Any
+    position: np.ndarray
+    logdensity: np.ndarray
+    loglikelihood: np.ndarray
+    loglikelihood_birth: np.ndarray
 
 
 def nested(
     key: jax.Array,
-    model: Callable[..., Any],
-    *arguments: Any,
+    model: Model,
+    *arguments: object,
     live: int = 2048,
     draws: int = 4000,
     widen: float = 1.0,
     progress: str | None = None,
-    **keywords: Any,
+    **keywords: object,
 ) -> xr.DataTree:
     """The evidence and posterior of the NumPyro `model(*arguments, **keywords)`, in float64.
 
@@ -139,7 +139,7 @@ def _iterate(target: Target, key: jax.Array, live: Points) -> tuple[Points, Poin
 
 
 def _replacements(
-    target: Target, count: int, key: jax.Array, state: Any, contour: jax.Array
+    target: Target, count: int, key: jax.Array, state: Tree, contour: jax.Array
 ) -> tuple[Points, None]:
     """`count` draws from the prior within `contour`, each by slice sampling from a survivor."""
     live = state.particles
@@ -172,7 +172,7 @@ def _slice_steps(
     offsets, heights = jax.random.uniform(slice_key, (2, steps))
     depths, contour = jnp.log(heights), start.loglikelihood_birth
 
-    def attempt(carry: Any) -> Any:
+    def attempt(carry: Tree) -> Tree:
         tries, step, point, low, high = carry
         distance = low + (high - low) * jax.random.uniform(jax.random.fold_in(shrink_key, tries))
         position = point.position + distance * directions[step]
@@ -185,7 +185,7 @@ def _slice_steps(
         high = jnp.where(moved, 1 - offsets[step], jnp.where(distance < 0, high, distance))
         return tries + 1, step, point, low, high
 
-    def unfinished(carry: Any) -> jax.Array:
+    def unfinished(carry: Tree) -> jax.Array:
         return (carry[0] < MAX_TRIES * steps) & (carry[1] < steps)
 
     return jax.lax.while_loop(unfinished, attempt, (0, 0, start, -offsets[0], 1 - offsets[0]))[2]

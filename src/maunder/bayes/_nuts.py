@@ -5,8 +5,7 @@ steps are all traced, so warm-up, sampling and any stronger rerun use the same c
 warm-up windows the host fits one dense metric to all the chains' draws and gradients.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -17,6 +16,7 @@ import xarray as xr
 from maunder._jax.devices import replicate
 from maunder.bayes._blackjax import load_blackjax
 from maunder.bayes._result import Run, checked
+from maunder.bayes._sites import Model, Tree
 from maunder.bayes._target import Target, bind, starting_points
 from maunder.errors import InputError
 from maunder.progress import bar
@@ -45,14 +45,14 @@ class Tuning(NamedTuple):
 
 def nuts(
     key: jax.Array,
-    model: Callable[..., Any],
-    *arguments: Any,
+    model: Model,
+    *arguments: object,
     chains: int = 4,
     warmup: int = 500,
     draws: int = 1000,
     target_accept: float = 0.8,
     progress: str | None = None,
-    **keywords: Any,
+    **keywords: object,
 ) -> xr.DataTree:
     """Sample the posterior of the NumPyro `model(*arguments, **keywords)` in float64.
 
@@ -136,7 +136,7 @@ def _advance(
     def log_density(z: jax.Array) -> jax.Array:
         return target.log_density(start + tuning.factor @ z)
 
-    def step(index: jax.Array, carry: Any) -> Any:
+    def step(index: jax.Array, carry: Tree) -> Tree:
         state, averaging, records = carry
         step_size = jnp.where(adapt, jnp.exp(averaging.log_step_size), tuning.step_size)
         state, info = kernel(

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,8 @@ MAX_RHAT = 1.01
 MIN_ESS = 400
 ATTEMPTS = 3
 
-Run = tuple[np.ndarray, dict[str, np.ndarray]]  # positions and sample statistics, by chain and draw
+type Draws = Mapping[str, np.ndarray]  # by name, with first axes of chain and draw
+type Run = tuple[np.ndarray, Draws]  # positions and sample statistics
 
 
 def checked(sampler: str, target: Target, run: Callable[[int], Run]) -> xr.DataTree:
@@ -46,7 +46,7 @@ def checked(sampler: str, target: Target, run: Callable[[int], Run]) -> xr.DataT
     )
 
 
-def as_tree(target: Target, positions: np.ndarray, statistics: Mapping[str, Any]) -> xr.DataTree:
+def as_tree(target: Target, positions: np.ndarray, statistics: Draws) -> xr.DataTree:
     """The groups `posterior`, `sample_stats` and `summary`, from unconstrained positions."""
     values = site_values(target, positions)
     groups = {"posterior": values, "sample_stats": statistics}
@@ -58,7 +58,7 @@ def as_tree(target: Target, positions: np.ndarray, statistics: Mapping[str, Any]
     return result
 
 
-def summarise(draws: Mapping[str, Any]) -> xr.Dataset:
+def summarise(draws: Draws) -> xr.Dataset:
     """Mean, sd and quantiles by `parameter`, of arrays whose first axes are chain and draw."""
     columns = _scalars(draws)
     table = np.stack(list(columns.values())).reshape(len(columns), -1).astype(float)
@@ -75,7 +75,7 @@ def summarise(draws: Mapping[str, Any]) -> xr.Dataset:
     )
 
 
-def _by_draw(draws: Mapping[str, np.ndarray]) -> xr.Dataset:
+def _by_draw(draws: Draws) -> xr.Dataset:
     """Arrays under the dimension names that ArviZ would give them."""
     group = xr.Dataset(
         {
@@ -89,13 +89,13 @@ def _by_draw(draws: Mapping[str, np.ndarray]) -> xr.Dataset:
     return group.assign_coords({axis: np.arange(size) for axis, size in group.sizes.items()})
 
 
-def _listed(target: Target, draws: Mapping[Any, Any]) -> dict[str, Any]:
+def _listed(target: Target, draws: Mapping) -> Draws:
     """All but deterministic arrays: a fitted curve, say, would swamp the table."""
     sampled = dict(target.shapes)
     return {name: value for name, value in draws.items() if name in sampled or value.ndim == 2}
 
 
-def _diagnostics(draws: Mapping[str, Any]) -> pd.DataFrame:
+def _diagnostics(draws: Draws) -> pd.DataFrame:
     """NaN marks a constant, such as the corner of a Cholesky factor, and is not checked."""
     columns = _scalars(draws)
     table = np.stack(list(columns.values())).astype(float)
@@ -109,7 +109,7 @@ def _diagnostics(draws: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(diagnostics, labels[varies]).reindex(labels)
 
 
-def _scalars(draws: Mapping[str, Any]) -> dict[str, np.ndarray]:
+def _scalars(draws: Draws) -> dict[str, np.ndarray]:
     return {
         name + (str(list(index)) if index else ""): np.asarray(value)[:, :, *index]
         for name, value in draws.items()

@@ -18,15 +18,16 @@ from numpyro.infer import init_to_uniform
 from maunder._jax.numpyro_internals import unchecked
 from maunder.errors import InputError
 
-type Model = Callable[..., Any]
-type Site = dict[str, Any]
+type Model = Callable[..., object]
+type Site = dict[str, Any]  # NumPyro's record of one statement in a model
+type Tree = Any  # a pytree, for which JAX has no narrower type
 
 
 class Unconstrained(NamedTuple):
     """`value` has as many axes as the site's own, because `scan` finds its steps by counting."""
 
     value: jax.Array
-    log_jacobian: Any = None
+    log_jacobian: Tree = None
 
 
 def drawing(model: Model, key: jax.Array) -> Model:

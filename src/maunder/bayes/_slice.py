@@ -1,8 +1,5 @@
 """NumPyro's ensemble slice sampler (Karamanis and Beutler 2021), which needs no gradient."""
 
-from collections.abc import Callable
-from typing import Any
-
 import equinox as eqx
 import jax
 import numpy as np
@@ -11,6 +8,7 @@ from numpyro.infer import ESS
 
 from maunder._jax.devices import replicate
 from maunder.bayes._result import Run, checked
+from maunder.bayes._sites import Model, Tree
 from maunder.bayes._target import Target, bind, starting_points
 from maunder.errors import InputError
 from maunder.progress import bar
@@ -21,12 +19,12 @@ CHUNK = 50  # draws from one compiled call
 
 def ensemble_slice(
     key: jax.Array,
-    model: Callable[..., Any],
-    *arguments: Any,
+    model: Model,
+    *arguments: object,
     warmup: int = 100,
     draws: int = 500,
     progress: str | None = None,
-    **keywords: Any,
+    **keywords: object,
 ) -> xr.DataTree:
     """Sample the NumPyro `model(*arguments, **keywords)` in float64, without gradients.
 
@@ -66,7 +64,7 @@ def _advance(target: Target, thinning: jax.Array, key: jax.Array, start: jax.Arr
         tune_mu=False,
     )
 
-    def draw(state: Any, _: None) -> tuple[Any, jax.Array]:
+    def draw(state: Tree, _: None) -> tuple[Tree, jax.Array]:
         state = jax.lax.fori_loop(0, thinning, lambda _, s: kernel.sample(s, (), {}), state)
         return state, state.z
 

@@ -5,7 +5,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import equinox as eqx
 import jax
@@ -18,6 +17,7 @@ from numpyro.distributions import Distribution
 from maunder._jax.compiling import jit_unoptimised
 from maunder._jax.numpyro_internals import confine_to_support, data_fields
 from maunder.bayes import _sites
+from maunder.bayes._sites import Model, Site, Tree
 from maunder.errors import FitError, InputError
 
 # Draws are made and transformed this many at a time, so that one compilation serves any number.
@@ -27,14 +27,14 @@ BATCH = 256
 class Target(eqx.Module):
     """A model with its arguments. Arrays and floats are traced; everything else is static."""
 
-    arrays: dict[str, Any]
-    model: Callable[..., Any] = eqx.field(static=True)
-    static: Any = eqx.field(static=True)
+    arrays: dict[str, np.ndarray]
+    model: Model = eqx.field(static=True)
+    static: Tree = eqx.field(static=True)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = eqx.field(static=True, default=())
     # The latent sites whose prior cannot be drawn from, or is masked or scaled.
     improper: tuple[str, ...] = eqx.field(static=True, default=())
     # A centre and a factor that stretch the prior about it, on the unconstrained scale.
-    widening: tuple[Any, Any] | None = None
+    widening: tuple[np.ndarray, np.float64] | None = None
 
     @property
     def size(self) -> int:
@@ -74,11 +74,11 @@ class Target(eqx.Module):
         centre, factor = self.widening
         return centre + factor * (position - centre)
 
-    def _place(self, position: jax.Array) -> dict[str, Any]:
+    def _place(self, position: jax.Array) -> dict[str, Site]:
         free = ravel_pytree({name: np.zeros(shape) for name, shape in self.shapes})[1](position)
         return self._trace(_sites.placing, free)
 
-    def _trace(self, handler: Callable[..., Any], setting: Any) -> dict[str, Any]:
+    def _trace(self, handler: Callable[..., Model], setting: Tree) -> dict[str, Site]:
         structure, constants = self.static
         leaves = [self.arrays.get(path, constant) for path, constant in constants]
         arguments, keywords = structure.unflatten(leaves)
@@ -88,9 +88,7 @@ class Target(eqx.Module):
         return handlers.trace(handler(model, setting)).get_trace(*arguments, **keywords)
 
 
-def bind(
-    model: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]
-) -> Target:
+def bind(model: Model, arguments: Sequence[object], keywords: Mapping[str, object]) -> Target:
     """Join a model to its arguments and find its parameters, without computing anything."""
     if not callable(model):
         raise InputError("a sampler takes a key, then the model function, then its arguments")
@@ -164,7 +162,7 @@ def site_values(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def _by_row(method: Callable[..., Any], target: Target, positions: np.ndarray) -> Any:
+def _by_row(method: Callable[..., Tree], target: Target, positions: np.ndarray) -> Tree:
     padded = np.resize(positions, (-(-len(positions) // BATCH), BATCH, target.size))
     on_device = jax.device_put(target)
     batches = [_batch(method, on_device, batch) for batch in padded]
@@ -172,7 +170,7 @@ def _by_row(method: Callable[..., Any], target: Target, positions: np.ndarray) -
 
 
 @partial(jax.jit, static_argnames="method")
-def _batch(method: Callable[..., Any], target: Target, positions: jax.Array) -> Any:
+def _batch(method: Callable[..., Tree], target: Target, positions: jax.Array) -> Tree:
     return jax.vmap(partial(method, target))(positions)
 
 
@@ -190,10 +188,10 @@ def _prior_batch(key: jax.Array, index: int, target: Target) -> jax.Array:
     return jax.vmap(target.draw_prior)(jax.random.split(jax.random.fold_in(key, index), BATCH))
 
 
-def _in_order(tree: Any) -> Any:
+def _in_order(tree: Tree) -> Tree:
     """`tree` with ordered dictionaries for plain ones, which JAX would hand back sorted by key."""
 
-    def ordered(node: Any) -> Any:
+    def ordered(node: Tree) -> Tree:
         return _in_order(OrderedDict(node)) if type(node) is dict else node
 
     return jax.tree.map(
@@ -201,7 +199,7 @@ def _in_order(tree: Any) -> Any:
     )
 
 
-def _named_leaves(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _named_leaves(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Tree]]:
     """A pytree's leaves in JAX's order, under names that sort the same way in every process.
 
     NumPyro orders a distribution's fields by their hashes, so as arguments they would give each
@@ -218,7 +216,7 @@ def _named_leaves(tree: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{index}", node
 
 
-def _as_array(leaf: Any) -> np.ndarray:
+def _as_array(leaf: object) -> np.ndarray:
     if np.ma.is_masked(leaf):
         raise InputError("a model cannot see a NumPy array's mask; pass the mask as an argument")
     array = np.asarray(leaf)

@@ -1,26 +1,19 @@
 """`maunder cycle fit`, `compare` and `study`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._outputs import Folder, write_figure
-from maunder.cli._priors import parse_priors
-from maunder.cli._shared import (
-    Json,
-    Seed,
-    note,
-    print_captioned,
-    print_json,
-    print_table,
-    start_jax,
-)
+from maunder.cli._shared import Json, Seed, announce, note, print_captioned, print_table, start_jax
 
 if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
+
+    from maunder.cycle._record import Facts
 
 ShapeName = Literal["two-piece", "hathaway", "two-peaks"]
 Likelihood = Literal["ar", "gaussian", "poisson"]
@@ -65,14 +58,15 @@ def fit(
     start_jax()
     from maunder import cycle as cycles
 
+    monthly = data.monthly()
     result = cycles.fit(
-        data.monthly(),
+        monthly,
         cycle,
         start=start,
         end=end,
         shape=shape,
         likelihood=likelihood,
-        priors=parse_priors(prior),
+        priors=prior,
         sampler=sampler,
         seed=seed,
         progress=True,
@@ -81,23 +75,21 @@ def fit(
         from maunder.plots import cycle_fit as plots
 
         _save(out, "fit", result, curve=plots.fitted_cycle(result), corner=plots.corner(result))
-    _caution(result)
-    params = _rows(result["summary"])
+    announce(summary := cycles.summary(result), monthly.attrs["notes"], json)
     if json:
-        print_json(_facts(result) | {"params": params})
         return
     from maunder.plots.cycle_fit import label
 
     shown = [column for column in _COLUMNS if column in result["summary"]]
     print_table(
-        f"{_span(result)}: {shape} shape, {likelihood} likelihood",
+        f"{_months(summary)}: {shape} shape, {likelihood} likelihood",
         ["Parameter", *(_COLUMNS[column] for column in shown)],
         [
             [label(name), *(f"{row[c]:.{0 if c == 'ess_bulk' else 3}f}" for c in shown)]
-            for name, row in params.items()
+            for name, row in summary["params"].items()
         ],
     )
-    print(_checks(result))
+    print(_checks(summary))
 
 
 def compare(
@@ -128,8 +120,9 @@ def compare(
     from maunder import bayes
     from maunder import cycle as cycles
 
+    monthly = data.monthly()
     result = cycles.compare(
-        data.monthly(),
+        monthly,
         cycle,
         start=start,
         end=end,
@@ -143,16 +136,12 @@ def compare(
         from maunder.plots import cycle_fit as plots
 
         _save(out, "compare", result, evidence=plots.evidence(result))
-    _caution(result)
-    models = _rows(result["evidence"])
-    best, second, *_ = models
+    announce(summary := cycles.summary(result), monthly.attrs["notes"], json)
     if json:
-        print_json(_facts(result) | {"best": best, "models": models})
         return
-    for wide, title in (
-        ("", f"{_span(result)}, default priors"),
-        ("wide_", "Priors twice as wide"),
-    ):
+    best, second, *_ = models = summary["models"]
+    titles = {"": f"{_months(summary)}, default priors", "wide_": "Priors twice as wide"}
+    for wide, title in titles.items():
         rows = [
             [
                 name,
@@ -190,66 +179,26 @@ def study(
     start_jax()
     from maunder import cycle
 
-    result = cycle.study(data.monthly(), samplers=sampler, effort=effort, seed=seed, progress=True)
+    monthly = data.monthly()
+    result = cycle.study(monthly, samplers=sampler, effort=effort, seed=seed, progress=True)
     if out:
         from maunder.plots import cycle_fit as plots
 
         figures = {"samplers": plots.samplers(result), "forecast": plots.chained_forecast(result)}
         _save(out, "study", result, **figures)
-    if json:
-        print_json(_study_json(result))
-        return
-    from maunder.report import cycle_tables as tables
+    announce(cycle.summary(result), monthly.attrs["notes"], json)
+    if not json:
+        from maunder.report._cycle_study import digest
 
-    posteriors = (tables.posterior(result, fit) for fit in tables.FITS)
-    print_captioned(
-        [*posteriors, tables.samplers(result), tables.forecast(result), tables.evidence(result)]
-    )
+        print_captioned(digest(result))
 
 
-def _study_json(result: "xr.DataTree") -> dict[str, Any]:
-    runs = result["samplers"].children
-    first = runs[result.attrs["sampler"]].attrs
-    models = {
-        name: {
-            "log_evidence": result[name].attrs["log_evidence"],
-            "se": result[name].attrs["log_evidence_se"],
-            "params": _rows(result[name]["summary"]),
-        }
-        for name in ("direct", "predictor")
-    }
-    return _facts(result) | {
-        **{name: first[name] for name in ("max_rhat", "divergences") if name in first},
-        "first": _rows(result["summary"]),
-        "samplers": {
-            name: run.attrs | {"params": _rows(run["summary"])} for name, run in runs.items()
-        },
-        "models": models,
-        "forecast": _rows(result["forecast/errors"]),
-    }
+def _months(facts: "Facts") -> str:
+    months = f"{facts['start']} to {facts['end']}"
+    return f"Cycle {facts['cycle']}, {months}" if "cycle" in facts else months
 
 
-def _facts(result: "xr.DataTree") -> dict[str, Any]:
-    """All but the time taken, so that the same seed prints the same bytes."""
-    return {str(name): value for name, value in result.attrs.items() if name != "seconds"}
-
-
-def _rows(group: "xr.DataTree | xr.DataArray") -> dict[Any, dict[Any, Any]]:
-    return group.to_dataset().to_dataframe().to_dict("index")
-
-
-def _span(result: "xr.DataTree") -> str:
-    months = f"{result.attrs['start']} to {result.attrs['end']}"
-    return f"Cycle {result.attrs['cycle']}, {months}" if "cycle" in result.attrs else months
-
-
-def _caution(result: "xr.DataTree") -> None:
-    if result.attrs["caution"]:
-        note(result.attrs["caution"])
-
-
-def _checks(result: "xr.DataTree") -> str:
-    facts = result.attrs
+def _checks(facts: "Facts") -> str:
     if "log_evidence" in facts:
         return f"Log evidence {facts['log_evidence']:.3f} ± {facts['log_evidence_se']:.3f}."
     return (

@@ -1,17 +1,13 @@
 """`maunder cycle forecast` and `hindcast`."""
 
 from textwrap import fill
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from maunder.cli._data_options import RECORD, DataOptions
 from maunder.cli._outputs import CsvFile, PictureFile, check_outputs, write_csv, write_figure
-from maunder.cli._shared import Json, Seed, note, print_json, print_table, start_jax
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import xarray as xr
+from maunder.cli._shared import Json, Seed, announce, print_table, start_jax
 
 _DECIMALS = "%.3f"
 
@@ -42,31 +38,21 @@ def forecast(
     check_outputs(data.files, out=out, plot=plot)
     start_jax()
     from maunder import cycle
-    from maunder.cycle.forecasting import tables
-    from maunder.data import last_day
+    from maunder.cycle._forecasting import tables
 
-    # The readers judge a file's scale by its rows, so they too must stop at the origin's month.
-    monthly = data.monthly(as_of and f"{last_day(as_of):%Y-%m}")
+    monthly = data.monthly(cycle.origin_month(as_of))
     result = cycle.forecast(monthly, as_of=as_of, months=months, seed=seed, progress=True)
-    _announce(result, monthly)
-    if as_of is None and not data.files:
-        note(f"The data end in {result.attrs['as_of']}; `maunder data update` fetches more.")
     if out:
-        write_csv(tables.forecast_table(result), out, _DECIMALS)
+        write_csv(cycle.forecast_table(result), out, _DECIMALS)
     if plot:
         from maunder.plots.cycle_forecast import overview
 
         write_figure(overview(result), plot)
-    facts = result.attrs
+    announce(cycle.summary(result), monthly.attrs["notes"], json)
     if json:
-        turns = tables.turning_points(result)
-        print_json(
-            facts
-            | {f"next_{turn['kind']}": turn for turn in turns if turn["next"]}
-            | {"turning_points": turns, "months": tables.forecast_table(result).to_dict("records")}
-        )
         return
-    print_table(f"Sunspot number, from data to {facts['as_of']}", *tables.months_text(result, 24))
+    title = "Sunspot number, from data to {as_of}".format_map(result.attrs)
+    print_table(title, *tables.months_text(result, 24))
     print_table("Turning points of the smoothed number", *tables.turning_points_text(result))
     print(fill(f"{tables.describe_checks(result)} {tables.describe_skill(result)}", 88))
 
@@ -100,47 +86,25 @@ def hindcast(
     check_outputs(data.files, out=out, scores=scores, plot=plot)
     start_jax()
     from maunder import cycle
-    from maunder.cycle.forecasting import tables
+    from maunder.cycle._forecasting import tables
 
     monthly = data.monthly()
     result = cycle.hindcast(monthly, start=start, end=end, seed=seed, progress=True)
-    _announce(result, monthly)
-    table = tables.scores(result["scores"])
     if out:
-        write_csv(tables.hindcast_table(result), out, _DECIMALS)
+        write_csv(cycle.hindcast_table(result), out, _DECIMALS)
     if scores:
-        write_csv(table.reset_index(), scores, _DECIMALS)
+        write_csv(tables.scores_table(result["scores"]).reset_index(), scores, _DECIMALS)
     if plot:
         from maunder.plots.cycle_forecast import skill
 
         write_figure(skill(result["scores"]), plot)
-    maxima = result["maxima"].to_dataset().to_dataframe().reset_index()
-    if json:
-        by_model = {
-            model: rows.drop(columns=["first", "last"])
-            .droplevel("model")
-            .reset_index()
-            .to_dict("records")
-            for model, rows in table.groupby("model", sort=False)
-        }
-        print_json(result.attrs | {"scores": by_model, "maxima": maxima.to_dict("records")})
+    announce(summary := cycle.summary(result), monthly.attrs["notes"], json)
+    header, rows = tables.scores_text(result["scores"])
+    if json or len(header) == 1:  # no lead has a score, as a note has said
         return
-    title = "Smoothed sunspot number, from origins {start} to {end}".format_map(result.attrs)
-    text = tables.scores_text(result["scores"])
-    if len(text.header) == 1:
-        print("The data end too soon after these origins to score six months ahead.")
-        return
-    print_table(title, *text)
-    if len(maxima):
-        print_table(
-            "Each maximum, as forecast at its cycle's minimum (* the highest so far)",
-            *tables.maxima_text(result),
-        )
+    title = "Smoothed sunspot number, from origins {start} to {end}".format_map(summary)
+    print_table(title, header, rows)
+    if summary["maxima"]:
+        title = "Each maximum, as forecast at its cycle's minimum (* the highest so far)"
+        print_table(title, *tables.maxima_text(result))
     print("The baselines were told the dates of the minima; maunder was not.")
-
-
-def _announce(result: "xr.DataTree", monthly: "pd.DataFrame") -> None:
-    """Print what the result notes beyond what the readers have already said."""
-    further = result.attrs["notes"].removeprefix(" ".join(monthly.attrs["notes"])).strip()
-    for sentence in filter(None, (further, result.attrs["caution"])):
-        note(sentence)

@@ -7,7 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from maunder.cycle.predictor import WINDOWS
+from maunder.cycle._study.predictor import WINDOWS
 from maunder.errors import InputError
 from maunder.plots import posterior
 from maunder.plots._style import BLUE, GREY, INK, ORANGE, PALETTE, SKY, figure, legend
@@ -73,14 +73,8 @@ def record(study: xr.DataTree) -> Figure:
         for axes in (whole, part):
             axes.axvspan(t[0], t[-1], color=color, alpha=0.25, linewidth=0)
         part.plot(t, np.sqrt(window["sunspots"]), color=INK, linewidth=0.8)
-        part.text(
-            t.mean(),
-            0.98,
-            str(index + 1),
-            ha="center",
-            va="top",
-            transform=part.get_xaxis_transform(),
-        )
+        above = part.get_xaxis_transform()
+        part.text(t.mean(), 0.98, str(index + 1), ha="center", va="top", transform=above)
     whole.set(xlabel="Year", ylabel="Sunspot number")
     part.set(xlabel="Year", ylabel=ROOT, ylim=(0, 1.2 * part.get_ylim()[1]))
     return canvas

@@ -5,8 +5,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from maunder.cycle.forecasting import tables
-from maunder.cycle.forecasting.verification import MODELS
+from maunder.cycle._forecasting import tables
+from maunder.cycle._forecasting.verification import MODELS
+from maunder.cycle._record import Group
 from maunder.plots._style import BLUE, GREY, INK, ORANGE, RED, SKY, date_axis, figure, legend
 
 _MONTHS_BACK = 17 * 12
@@ -37,9 +38,9 @@ def overview(forecast: xr.DataTree) -> Figure:
     return canvas
 
 
-def skill(scores: tables.Group) -> Figure:
+def skill(scores: Group) -> Figure:
     """Error and coverage by lead, from a hindcast's `scores` or a forecast's `skill`."""
-    table = tables.scores(scores)
+    table = tables.scores_table(scores)
     canvas, (error, coverage) = figure(2, sharex=True, height_ratios=(2, 1))
     for model, color, line in zip(MODELS, (BLUE, ORANGE, GREY), ("-", "--", ":"), strict=True):
         error.plot(table.loc[model, "rmse"], line, color=color, label=model)

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from maunder import cycle, data, kp
-from maunder.report import _kp_fit, _kp_outlook, cycle_outlook, cycle_section
+from maunder.report import _cycle_outlook, _cycle_study, _kp_fit, _kp_outlook
 from maunder.report._blocks import Section
 
 type Frames = Sequence[pd.DataFrame]
@@ -43,11 +43,11 @@ def parts_of(frames: Frames, effort: str, seed: int, today: date) -> dict[str, P
             "Kp and aurora outlook", kp.forecast, days, coming_days, _kp_outlook.section, True
         ),
         cycle_outlook=Part(
-            "Sunspot cycle outlook", cycle.forecast, months, seeded, cycle_outlook.section, True
+            "Sunspot cycle outlook", cycle.forecast, months, seeded, _cycle_outlook.section, True
         ),
         kp_fit=Part("Compartment model of Kp", kp.fit, [window], analysis, _kp_fit.section),
         cycle_study=Part(
-            "Study of 1924 to 1964", cycle.study, months, analysis, cycle_section.section
+            "Study of 1924 to 1964", cycle.study, months, analysis, _cycle_study.section
         ),
     )
 

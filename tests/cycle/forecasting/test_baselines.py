@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from maunder import cycle, data, scores
+from maunder.cycle._forecasting.baselines import mcnish_lincoln, mean_cycle
 from maunder.cycle.dates import find_cycles
-from maunder.cycle.forecasting.baselines import mcnish_lincoln, mean_cycle
 from maunder.data.smoothing import thirteen_month_mean
 
 

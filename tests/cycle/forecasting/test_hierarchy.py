@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from maunder.cycle.forecasting import hierarchy
+from maunder.cycle._forecasting import hierarchy
 
 pytestmark = pytest.mark.usefixtures("x64")
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from maunder import data
-from maunder.cycle.forecasting import history
-from maunder.cycle.forecasting.learning import finished_cycles
+from maunder.cycle._forecasting import history
+from maunder.cycle._forecasting.learning import finished_cycles
 
 
 @pytest.fixture(scope="module")
@@ -12,12 +12,12 @@ def record():
 
 
 def test_earlier_months_come_from_the_record_and_the_users_own_stay(record):
-    own = record["1957":"2020"].assign(sunspots=lambda frame: frame["sunspots"] + 1)
-    own.loc["1957-01":"1957-02", "sunspots"] = own.loc["1990-05", "sunspots"] = np.nan
-    own.attrs = {"sources": ["mine.csv"], "notes": ["Read."]}
-    longer = history.lengthened(own)
+    table = record["1957":"2020"].assign(sunspots=lambda frame: frame["sunspots"] + 1)
+    table.loc["1957-01":"1957-02", "sunspots"] = table.loc["1990-05", "sunspots"] = np.nan
+    table.attrs = {"sources": ["mine.csv"], "notes": ["Read."]}
+    longer = history.lengthened(table)
     assert longer["sunspots"][:"1957-02"].equals(record["sunspots"][:"1957-02"])
-    assert longer["sunspots"]["1957-03":].equals(own["sunspots"]["1957-03":])
+    assert longer["sunspots"]["1957-03":].equals(table["sunspots"]["1957-03":])
     assert longer.attrs == {
         "sources": ["mine.csv", "the bundled record"],
         "notes": ["Read.", "The months before 1957-03 are taken from the bundled record."],
@@ -51,3 +51,15 @@ def test_skill_stands_only_for_forecasts_like_those_scored(record, origin, month
     sunspots = record["sunspots"][:origin].copy()
     sunspots[months] *= factor
     assert history.unscored(sunspots, finished_cycles(sunspots)) == reason
+
+
+def test_only_the_whole_record_is_said_to_need_an_update(record):
+    assert [note.kind for note in history.age_notes(record)] == ["data_age"]
+    file = record.copy()
+    file.attrs = {"sources": ["mine.csv"]}
+    assert history.age_notes(file) == history.age_notes(record[:"2000"]) == []
+
+
+def test_a_month_is_named_by_its_first_or_last_day():
+    named = {history.origin_month(day) for day in ("2019", "2019-12", "2019-12-01", "2019-12-31")}
+    assert named == {"2019-12"}

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from benchmarks import cycle_skill
-from maunder import cycle, data, results
+from maunder import cycle, data, notes, results
 from maunder.cli import main
-from maunder.cycle.forecasting import outlook, paths, tables, verification
-from maunder.cycle.forecasting.learning import Learned, finished_cycles
+from maunder.cycle._forecasting import outlook, paths, tables, verification
+from maunder.cycle._forecasting.learning import Learned, finished_cycles
 from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
-from maunder.report import cycle_outlook
+from maunder.report import _cycle_outlook
 
 # Eight months before a minimum, when the next cycle has not yet shown.
 ORIGIN = "1933-01"
@@ -25,10 +25,10 @@ def monthly():
 @pytest.fixture(scope="module")
 def forecast(monthly):
     """From a table of the user's own, with too few cycles to learn from and a false future."""
-    own = monthly["1900":"1950"].copy()
-    later = own.index > ORIGIN + "-01"
-    own.loc[later, "sunspots"] = 1.5 * own["sunspots"].to_numpy()[later][::-1]
-    return cycle.forecast(own, as_of=ORIGIN, months=72, seed=3)
+    table = monthly["1900":"1950"].copy()
+    later = table.index > ORIGIN + "-01"
+    table.loc[later, "sunspots"] = 1.5 * table["sunspots"].to_numpy()[later][::-1]
+    return cycle.forecast(table, as_of=ORIGIN, months=72, seed=3)
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +50,12 @@ def one_fit(monkeypatch, forecast):
 
 def test_a_short_table_with_a_false_future_gives_the_whole_records_hindcast(forecast, hindcast):
     columns = ["month", "mean", "q05", "q50", "q95"]
-    repeated = tables.hindcast_table(hindcast).query("origin == @ORIGIN")[columns]
-    expected = tables.forecast_table(forecast)[columns].iloc[:60]
+    repeated = cycle.hindcast_table(hindcast).query("origin == @ORIGIN")[columns]
+    expected = cycle.forecast_table(forecast)[columns].iloc[:60]
     pd.testing.assert_frame_equal(repeated.reset_index(drop=True), expected, rtol=1e-9)
-    assert forecast.attrs["notes"] == "The months before 1900-01 are taken from the bundled record."
+    lengthened, caution = notes.from_attrs(forecast.attrs)
+    assert lengthened == "The months before 1900-01 are taken from the bundled record."
+    assert (caution.kind, caution) == ("in_sample", forecast.attrs["caution"])
     assert forecast["turning_points"]["height"].max() < 1000
 
 
@@ -73,12 +75,12 @@ def test_a_limit_in_a_thin_tail_barely_moves_with_the_seed(monthly, forecast):
 
 
 def test_a_hindcast_scores_its_own_forecasts(monthly, hindcast):
-    rows = tables.hindcast_table(hindcast).query("lead == 36")
+    rows = cycle.hindcast_table(hindcast).query("lead == 36")
     assert rows["month"].tolist() == ["1936-01", "1936-07", "1937-01"]
     observed = thirteen_month_mean(monthly["sunspots"])[
         pd.to_datetime(rows["month"], utc=True)
     ].to_numpy()
-    score = tables.scores(hindcast["scores"]).loc["maunder", 36]
+    score = tables.scores_table(hindcast["scores"]).loc["maunder", 36]
     assert score["rmse"] == pytest.approx(np.sqrt(np.mean((rows["mean"] - observed) ** 2)))
     assert score["coverage"] == np.mean((rows["q05"] <= observed) & (observed <= rows["q95"]))
 
@@ -96,7 +98,7 @@ def test_the_fit_finds_the_known_cycles_at_the_first_attempt(monthly, forecast):
 
 
 def test_the_forecast_holds_what_followed(monthly, forecast):
-    months = tables.forecast_table(forecast)
+    months = cycle.forecast_table(forecast)
     assert months["month"].iloc[[0, -1]].tolist() == ["1933-02", "1939-01"]
     observed = thirteen_month_mean(monthly["sunspots"])["1933-02":"1934-01"].to_numpy()
     assert (months["q05"][:12] < observed).all()
@@ -127,7 +129,7 @@ def test_a_minimum_lost_in_a_gap_ends_the_run_of_cycles():
 
 def test_a_saved_forecast_makes_a_dated_section_with_its_skill(forecast, tmp_path):
     results.save(forecast, tmp_path / "forecast.nc")
-    section = cycle_outlook.section(results.load(tmp_path / "forecast.nc"))
+    section = _cycle_outlook.section(results.load(tmp_path / "forecast.nc"))
     error = forecast["skill"]["rmse"].sel(model="maunder", lead=12).item()
     for fact in ("January 1933", "cycle 17", "1934 to 2019", f"{error:.1f}"):
         assert fact in section.summary
@@ -135,8 +137,8 @@ def test_a_saved_forecast_makes_a_dated_section_with_its_skill(forecast, tmp_pat
 
 @pytest.mark.usefixtures("one_fit")
 def test_no_skill_is_quoted_for_a_file_unlike_the_record(monthly, tmp_path, capsys):
-    own = (0.9 * monthly["sunspots"]["1900":ORIGIN]).round(1)
-    own.set_axis(own.index.strftime("%Y-%m").rename("month")).to_csv(tmp_path / "own.csv")
+    table = (0.9 * monthly["sunspots"]["1900":ORIGIN]).round(1)
+    table.set_axis(table.index.strftime("%Y-%m").rename("month")).to_csv(tmp_path / "own.csv")
     assert main(["cycle", "forecast", "--data", str(tmp_path / "own.csv")]) == 0
     out, err = (" ".join(text.split()) for text in capsys.readouterr())
     assert "The months before 1900-01 are taken from the bundled record" in err
@@ -148,7 +150,7 @@ def test_no_skill_is_quoted_for_a_file_unlike_the_record(monthly, tmp_path, caps
 def test_a_section_has_no_skill_figure_where_none_is_quoted(forecast):
     unscored = forecast.drop_nodes("skill").copy()
     unscored.attrs = forecast.attrs | {"unscored": "it is odd"}
-    section = cycle_outlook.section(unscored)
+    section = _cycle_outlook.section(unscored)
     assert section.summary.endswith("unlike those that were scored: it is odd.")
     assert not any("Verified" in getattr(block, "title", "") for block in section.blocks[:-1])
 

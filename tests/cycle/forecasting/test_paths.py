@@ -7,8 +7,8 @@ import pytest
 from arviz_base import from_dict
 from scipy import signal, stats
 
-from maunder.cycle.forecasting import hierarchy, paths, scatter
-from maunder.cycle.forecasting.learning import Learned
+from maunder.cycle._forecasting import hierarchy, paths, scatter
+from maunder.cycle._forecasting.learning import Learned
 from maunder.data.smoothing import SMOOTHING_WEIGHTS, thirteen_month_mean
 from maunder.errors import FitError, InputError
 

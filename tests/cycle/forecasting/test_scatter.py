@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import linalg, signal, stats
 
-from maunder.cycle.forecasting import scatter
+from maunder.cycle._forecasting import scatter
 
 pytestmark = pytest.mark.usefixtures("x64")
 

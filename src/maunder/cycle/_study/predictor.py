@@ -6,7 +6,8 @@ from jax.typing import ArrayLike
 from numpyro.distributions import Normal, Uniform
 from numpyro.infer.util import log_density
 
-from maunder.cycle.models import Months, Parameters, Priors, observe, sample_each, two_piece_curve
+from maunder.cycle._fitting.models import Months, observe, sample_each
+from maunder.cycle._fitting.shapes import Parameters, Priors, two_piece
 
 WINDOWS = (
     ("1924-01", "1934-03"),
@@ -65,7 +66,7 @@ def next_cycle(cycle: Parameters, link: Parameters, first_tmax: ArrayLike) -> Pa
 def direct_model(priors: Priors, months: Months) -> None:
     """A two-piece cycle fitted to its own months."""
     p = sample_each(priors)
-    observe("poisson", two_piece_curve(months.t, p), p, months)
+    observe("poisson", two_piece(months.t, p), p, months)
 
 
 def predictor_model(priors: Priors, first: Parameters, months: Months) -> None:
@@ -73,7 +74,7 @@ def predictor_model(priors: Priors, first: Parameters, months: Months) -> None:
     p = next_cycle(first, sample_each(priors), first["tmax"])
     for name in ("c", "t0", "tmax", "t1"):
         numpyro.deterministic(name, p[name])
-    observe("poisson", two_piece_curve(months.t, p), p, months)
+    observe("poisson", two_piece(months.t, p), p, months)
 
 
 @jax.jit

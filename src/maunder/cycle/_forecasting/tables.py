@@ -1,45 +1,33 @@
 """Forecasts and hindcasts as data frames, and as tables of text for people."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.cycle.forecasting.outlook import QUANTILES, describe
-from maunder.cycle.forecasting.verification import LEADS, MODELS, OPERATIONAL, OURS
+from maunder.cycle._forecasting.outlook import QUANTILES, mean_and_quantiles
+from maunder.cycle._forecasting.verification import LEADS, MODELS, OPERATIONAL, OURS, SHOWN_LEADS
+from maunder.cycle._record import Facts, Group, frame_of
 
-SHOWN_LEADS = (6, 12, 24, 36, 60)
-
-type Group = xr.DataTree | xr.DataArray
-
-
-class Text(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
+type Text = tuple[list[str], list[list[str]]]  # a header, and rows of cells
 
 
 def forecast_table(forecast: xr.DataTree) -> pd.DataFrame:
     """One row for each month ahead."""
-    frame = forecast["months"].to_dataset().to_dataframe()
+    frame = frame_of(forecast["months"])
     return frame.set_axis(frame.index.strftime("%Y-%m").rename("month")).reset_index()
 
 
-def turning_points(forecast: xr.DataTree) -> list[dict[str, Any]]:
+def turning_points(forecast: xr.DataTree) -> list[Facts]:
     """The minima and maxima in order, as far as the next of each kind."""
     turns = forecast["turning_points"].to_dataset()
     summaries = []
     for index in range(np.flatnonzero(turns["next"])[-1] + 1):
         turn = turns.isel(turn=index)
         dates = np.quantile(turn["date"].values, list(QUANTILES.values()), method="nearest")
+        months = dict(zip(QUANTILES, np.datetime_as_string(dates, "M").tolist(), strict=True))
+        facts = {name: turn[name].item() for name in ("kind", "cycle", "next", "p_passed")}
         summaries.append(
-            {name: turn[name].item() for name in ("kind", "cycle", "next", "p_passed")}
-            | {
-                "date": dict(
-                    zip(QUANTILES, np.datetime_as_string(dates, "M").tolist(), strict=True)
-                ),
-                "height": describe(turn["height"].values),
-            }
+            facts | dict(date=months, height=mean_and_quantiles(turn["height"].values))
         )
     return summaries
 
@@ -51,7 +39,7 @@ def hindcast_table(hindcast: xr.DataTree) -> pd.DataFrame:
     return frame.assign(**{name: frame[name].dt.strftime("%Y-%m") for name in ("origin", "month")})
 
 
-def scores(group: Group) -> pd.DataFrame:
+def scores_table(group: Group) -> pd.DataFrame:
     """A hindcast's `scores` or a forecast's `skill`, indexed by model and lead."""
     return group.to_dataset().to_dataframe(["model", "lead"])
 
@@ -60,34 +48,25 @@ def months_text(forecast: xr.DataTree, most: int) -> Text:
     """At most `most` evenly spaced months."""
     frame = forecast_table(forecast)
     step = next(step for step in (1, 3, 6, 12, 24, 60) if len(frame) // step <= most)
-    return Text(
-        ["Month", "Smoothed", "90% band", "Monthly 90% band"],
-        [
-            [
-                row.month,
-                f"{row.mean:.0f}",
-                f"{row.q05:.0f} to {row.q95:.0f}",
-                f"{row.monthly_q05:.0f} to {row.monthly_q95:.0f}",
-            ]
-            for row in frame.iloc[step - 1 :: step].itertuples()
-        ],
+    return _as_text(
+        frame.iloc[step - 1 :: step].to_dict("records"),
+        ("Month", "{month}"),
+        ("Smoothed", "{mean:.0f}"),
+        ("90% band", "{q05:.0f} to {q95:.0f}"),
+        ("Monthly 90% band", "{monthly_q05:.0f} to {monthly_q95:.0f}"),
     )
 
 
 def turning_points_text(forecast: xr.DataTree) -> Text:
-    return Text(
-        ["Turning point", "Date", "90% range", "Height", "90% range", "Passed"],
-        [
-            [
-                turn_name(turn["kind"], turn["cycle"]),
-                turn["date"]["q50"],
-                "{q05} to {q95}".format_map(turn["date"]),
-                "{q50:.0f}".format_map(turn["height"]),
-                "{q05:.0f} to {q95:.0f}".format_map(turn["height"]),
-                f"{turn['p_passed']:.0%}",
-            ]
-            for turn in turning_points(forecast)
-        ],
+    turns = turning_points(forecast)
+    return _as_text(
+        [turn | {"name": turn_name(turn["kind"], turn["cycle"])} for turn in turns],
+        ("Turning point", "{name}"),
+        ("Date", "{date[q50]}"),
+        ("90% range", "{date[q05]} to {date[q95]}"),
+        ("Height", "{height[q50]:.0f}"),
+        ("90% range", "{height[q05]:.0f} to {height[q95]:.0f}"),
+        ("Passed", "{p_passed:.0%}"),
     )
 
 
@@ -102,7 +81,7 @@ def describe_skill(forecast: xr.DataTree) -> str:
             "No skill is quoted, because this forecast is unlike those that were scored: "
             f"{forecast.attrs['unscored']}."
         )
-    table = scores(forecast["skill"])
+    table = scores_table(forecast["skill"])
     ours, theirs = table.loc[OURS, 12], table.loc[OPERATIONAL, 12]
     return (
         f"In forecasts from {ours['first'][:4]} to {ours['last'][:4]}, the smoothed number's error "
@@ -121,42 +100,38 @@ def describe_checks(forecast: xr.DataTree) -> str:
 
 def scores_text(group: Group) -> Text:
     """The leads that could be scored, one to a column."""
-    table = scores(group)
+    table = scores_table(group)
     leads = [lead for lead in SHOWN_LEADS if table.loc[(OURS, lead), "count"]]
-    lines = [("Origins", OURS, "{count:.0f}")] + [
-        (f"{name}, {model}", model, form)
-        for name, form in (
-            ("RMSE", "{rmse:.1f}"),
-            ("CRPS", "{crps:.1f}"),
-            ("In 90% band", "{coverage:.0%}"),
-        )
-        for model in MODELS
+    forms = {"RMSE": "{rmse:.1f}", "CRPS": "{crps:.1f}", "In 90% band": "{coverage:.0%}"}
+    lines = [("Origins", OURS, "{count:.0f}")]
+    lines += [(f"{name}, {model}", model, forms[name]) for name in forms for model in MODELS]
+    return ["Months ahead", *map(str, leads)], [
+        [name, *(form.format_map(table.loc[model, lead]) for lead in leads)]
+        for name, model, form in lines
     ]
-    return Text(
-        ["Months ahead", *map(str, leads)],
-        [
-            [name, *(form.format_map(table.loc[model, lead]) for lead in leads)]
-            for name, model, form in lines
-        ],
-    )
 
 
 def maxima_text(hindcast: xr.DataTree) -> Text:
     """Medians beside the outcome, the average of the maxima known by then, and the panel's."""
-    return Text(
-        ["Cycle", "From", "Height", "90% range", "Date", "Observed", "In", "Average", "Panel"],
-        [
-            [
-                str(row.Index),
-                row.minimum,
-                f"{row.q50:.0f}",
-                f"{row.q05:.0f} to {row.q95:.0f}",
-                row.date,
-                f"{row.observed:.1f}{'' if row.finished else '*'}",
-                row.observed_date,
-                f"{row.past_mean:.0f}",
-                "" if np.isnan(row.panel) else f"{row.panel:.0f}",
-            ]
-            for row in hindcast["maxima"].to_dataset().to_dataframe().itertuples()
-        ],
+    rows = frame_of(hindcast["maxima"]).reset_index().to_dict("records")
+    for row in rows:
+        row["mark"] = "" if row["finished"] else "*"
+        row["panel"] = "" if np.isnan(row["panel"]) else f"{row['panel']:.0f}"
+    return _as_text(
+        rows,
+        ("Cycle", "{cycle}"),
+        ("From", "{minimum}"),
+        ("Height", "{q50:.0f}"),
+        ("90% range", "{q05:.0f} to {q95:.0f}"),
+        ("Date", "{date}"),
+        ("Observed", "{observed:.1f}{mark}"),
+        ("In", "{observed_date}"),
+        ("Average", "{past_mean:.0f}"),
+        ("Panel", "{panel}"),
     )
+
+
+def _as_text(rows: list[Facts], *columns: tuple[str, str]) -> Text:
+    """Each column is a heading, and a format that may name any of a row's values."""
+    headings, forms = zip(*columns, strict=True)
+    return list(headings), [[form.format_map(row) for form in forms] for row in rows]

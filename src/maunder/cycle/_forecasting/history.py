@@ -19,15 +19,19 @@ SCORED_CYCLES = 15
 _REVISION = 5.0
 
 
-def known_by(monthly: pd.DataFrame, as_of: str | date | None) -> pd.DataFrame:
-    """The months up to `as_of`. A month may be named by its first or its last day."""
-    known = data.window(monthly, None, as_of)
-    if as_of is not None and 1 < (day := data.last_day(as_of)).day < day.days_in_month:
+def origin_month(as_of: str | date | None) -> str | None:
+    """The month that `as_of` names, as its first or last day does: the `as_of` to read data with.
+
+    The readers judge a file's scale by its rows, so they too must stop at the origin.
+    """
+    if as_of is None:
+        return None
+    if 1 < (day := data.last_day(as_of)).day < day.days_in_month:
         raise InputError(
             f"the mean of {day:%Y-%m} was not yet known on {day.date()}; give the last month that "
             f"may be used, such as {day - pd.DateOffset(months=1):%Y-%m}"
         )
-    return known
+    return f"{day:%Y-%m}"
 
 
 def lengthened(monthly: pd.DataFrame) -> pd.DataFrame:
@@ -51,13 +55,20 @@ def lengthened(monthly: pd.DataFrame) -> pd.DataFrame:
     return longer
 
 
-def caution(origin: pd.Timestamp) -> str:
-    if f"{origin:%Y-%m}" >= FIRST_FAIR_ORIGIN:
-        return ""
-    return (
+def cautions(origin: pd.Timestamp) -> list[Note]:
+    text = (
         f"The model's form and priors were chosen on the months before {FIRST_FAIR_ORIGIN}, "
         "so a forecast from an earlier origin is not out of sample."
     )
+    return [Note("in_sample", text)] if f"{origin:%Y-%m}" < FIRST_FAIR_ORIGIN else []
+
+
+def age_notes(monthly: pd.DataFrame) -> list[Note]:
+    """Where the record ends, if that is what `monthly` is. No download lengthens a user's file."""
+    record, last = data.monthly(), monthly.index[-1]
+    if (monthly.attrs.get("sources"), last) != (record.attrs["sources"], record.index[-1]):
+        return []
+    return [Note("data_age", f"The data end in {last:%Y-%m}; `maunder data update` fetches more.")]
 
 
 def unscored(sunspots: pd.Series, finished: Sequence[Cycle]) -> str:

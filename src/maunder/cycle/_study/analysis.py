@@ -1,7 +1,6 @@
 """The 1924 to 1964 study: can one cycle's shape predict the next's?"""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 import numpy as np
@@ -9,10 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from maunder import bayes, data, scores
-from maunder.cycle import predictor
-from maunder.cycle._bands import bands, by_month, joint_draws
+from maunder.cycle._fitting.bands import bands, by_month, joint_draws
+from maunder.cycle._fitting.models import Months, pack, roots
+from maunder.cycle._fitting.shapes import Parameters, two_piece
 from maunder.cycle._record import every_month, provenance
-from maunder.cycle.models import Months, Parameters, pack, roots, two_piece_curve
+from maunder.cycle._study import predictor
 from maunder.errors import InputError
 
 # NUTS draws a chain, slice draws a walker, and live points.
@@ -55,14 +55,14 @@ def study(
     months = [pack(*roots(window), len(window)) for window in windows[:2]]
 
     nuts_draws, slice_draws, live = EFFORTS[effort]
-    settings: dict[str, dict[str, Any]] = {
+    settings: dict[str, dict[str, float]] = {
         # Short steps, because the likelihood is steep where the curve meets its floor.
         "nuts": {"draws": nuts_draws, "target_accept": 0.95},
         "slice": {"draws": slice_draws},
         "nested": {"live": live},
     }
 
-    def run(fit: str, sampler: str, model: Any, *arguments: Any) -> xr.DataTree:
+    def run(fit: str, sampler: str, model: Callable[..., None], *arguments: object) -> xr.DataTree:
         key = jax.random.fold_in(jax.random.key(seed), ("first", "direct", "predictor").index(fit))
         label = f"Cycle study: {fit}, {sampler}" if progress else None
         priors = predictor.study_priors(fit)
@@ -97,7 +97,7 @@ def study(
             "direct": direct,
             "predictor": linked,
             **{
-                f"bands/{name}": bands(generator, two_piece_curve, "poisson", *fit)
+                f"bands/{name}": bands(generator, two_piece, "poisson", *fit)
                 for name, fit in fits.items()
             },
             **_chained_forecast(generator, first_draws, links, windows[1:]),
@@ -136,15 +136,14 @@ def _chained_forecast(
     windows: list[pd.DataFrame],
 ) -> dict[str, xr.Dataset]:
     """Carry each draw of the first cycle through a draw of the link, again and again."""
-    cycle: Any = first
+    cycle: Parameters = first
     pieces, errors = [], []
     for ahead, window in enumerate(windows, start=1):
         cycle = predictor.next_cycle(cycle, links, first["tmax"])
-        piece = bands(generator, two_piece_curve, "poisson", cycle, window)
+        piece = bands(generator, two_piece, "poisson", cycle, window)
         later = {name: first[name] + ahead * _REPEAT_YEARS for name in ("t0", "tmax", "t1")}
-        piece["repeated"] = bands(generator, two_piece_curve, "poisson", first | later, window)[
-            "mean"
-        ]
+        repeated = bands(generator, two_piece, "poisson", first | later, window)
+        piece["repeated"] = repeated["mean"]
         observed = piece["observed"]
         inside = (piece["predictive_q05"] <= observed) & (observed <= piece["predictive_q95"])
         pieces.append(piece)

@@ -1,6 +1,6 @@
 """Possible futures of the sunspot number, and the minima and maxima along each."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from maunder._jax.compiling import jit
-from maunder.cycle.forecasting import hierarchy, scatter
-from maunder.cycle.forecasting.conditioning import BATCH, condition
-from maunder.cycle.forecasting.hierarchy import Shared
-from maunder.cycle.forecasting.learning import Learned
+from maunder.cycle._forecasting import hierarchy, scatter
+from maunder.cycle._forecasting.conditioning import BATCH, condition
+from maunder.cycle._forecasting.hierarchy import Shared
+from maunder.cycle._forecasting.learning import Learned
 from maunder.data.smoothing import HALF_WINDOW, SMOOTHING_WEIGHTS
 from maunder.errors import InputError
 
@@ -94,7 +94,7 @@ def simulate(
     )
 
 
-def dates(origin: pd.Timestamp, leads: Any) -> np.ndarray:
+def months_after(origin: pd.Timestamp, leads: np.ndarray) -> np.ndarray:
     """The months so many after `origin`, without a time zone."""
     return (np.datetime64(f"{origin:%Y-%m}") + leads * np.timedelta64(1, "M")).astype("M8[us]")
 
@@ -102,11 +102,11 @@ def dates(origin: pd.Timestamp, leads: Any) -> np.ndarray:
 @jit
 def _simulate(
     shared: Shared,
-    fitted: Any,
-    shocks: Any,
-    noise: Any,
-    time: Any,
-    known: Any,
+    fitted: jax.Array,
+    shocks: jax.Array,
+    noise: jax.Array,
+    time: jax.Array,
+    known: jax.Array,
     common: int,
     recent: scatter.Months,
     turns: bool,
@@ -127,7 +127,8 @@ def _simulate(
     monthly = jnp.hstack([jnp.tile(known[:common], (len(root), 1)), scatter.from_root(root)])
 
     size = len(time) - 2 * HALF_WINDOW
-    smoothed: Any = sum(w * monthly[:, at : at + size] for at, w in enumerate(SMOOTHING_WEIGHTS))
+    terms = (w * monthly[:, at : at + size] for at, w in enumerate(SMOOTHING_WEIGHTS))
+    smoothed = jnp.asarray(sum(terms))
     inner = slice(HALF_WINDOW, -HALF_WINDOW)
     found = [_turn(kind, cycles[at - 1 :], time[inner], smoothed) for kind, at in TURNS if turns]
     position, height = jnp.array(found).reshape(len(found), 2, len(root)).transpose(1, 2, 0)

@@ -15,9 +15,9 @@ import pandas as pd
 from scipy.special import softmax
 
 from maunder._jax.compiling import jit
-from maunder.cycle.forecasting import hierarchy, scatter
-from maunder.cycle.forecasting.hierarchy import Shared
-from maunder.cycle.forecasting.learning import Learned
+from maunder.cycle._forecasting import hierarchy, scatter
+from maunder.cycle._forecasting.hierarchy import Shared
+from maunder.cycle._forecasting.learning import Learned
 from maunder.errors import FitError
 
 BATCH = 4000

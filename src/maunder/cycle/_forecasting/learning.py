@@ -9,10 +9,10 @@ import pandas as pd
 import xarray as xr
 
 from maunder import bayes
+from maunder.cycle._forecasting import hierarchy, scatter
+from maunder.cycle._forecasting.hierarchy import Shared
+from maunder.cycle._forecasting.scatter import years
 from maunder.cycle.dates import Cycle, find_cycles
-from maunder.cycle.forecasting import hierarchy, scatter
-from maunder.cycle.forecasting.hierarchy import Shared
-from maunder.cycle.forecasting.scatter import years
 from maunder.errors import InputError
 
 FEWEST_CYCLES = 5

@@ -2,35 +2,26 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpyro import distributions as dist
 
 from maunder import bayes
-from maunder.cycle._bands import bands, joint_draws
+from maunder.cycle._fitting.bands import bands, joint_draws
+from maunder.cycle._fitting.models import Months, cycle_model, pack, roots
+from maunder.cycle._fitting.priors import GivenPriors, choose_priors
+from maunder.cycle._fitting.shapes import SHAPES, Priors, Shape, find_shape
+from maunder.cycle._fitting.span import Span, choose_span
 from maunder.cycle._record import provenance
-from maunder.cycle._span import Span, choose
-from maunder.cycle.models import (
-    SHAPES,
-    Priors,
-    Shape,
-    cycle_model,
-    default_priors,
-    find_shape,
-    pack,
-    roots,
-)
 from maunder.errors import InputError
 
 WIDENING = 2.0
 # Draws cost far less than compiling, and short steps follow the curves' corners.
-SETTINGS: dict[str, dict[str, Any]] = {"nuts": {"draws": 2500, "target_accept": 0.9}}
+SETTINGS: dict[str, dict[str, object]] = {"nuts": {"draws": 2500, "target_accept": 0.9}}
 
-Model = Callable[[jax.Array, jax.Array], Any]
+type Model = Callable[[jax.Array, jax.Array], object]
 
 
 def fit(
@@ -41,7 +32,7 @@ def fit(
     end: str | date | None = None,
     shape: str | Shape = "two-piece",
     likelihood: str = "ar",
-    priors: Priors | None = None,
+    priors: GivenPriors | None = None,
     model: Model | None = None,
     sampler: str = "nuts",
     seed: int = 0,
@@ -49,10 +40,11 @@ def fit(
 ) -> xr.DataTree:
     """The posterior of a numbered cycle, or of the months from `start` to `end`.
 
-    `priors` replace default ones by name. A NumPyro `model(t, y)`, of decimal years and the square
-    root of the sunspot number, takes the place of the shape, likelihood and priors.
+    `priors` replace default ones, as distributions by name or as texts such as "c=normal(13,1)".
+    A NumPyro `model(t, y)`, of decimal years and the square root of the sunspot number, takes the
+    place of the shape, likelihood and priors.
     """
-    method, span = bayes.sampler(sampler), choose(monthly, cycle, start, end)
+    method, span = bayes.sampler(sampler), choose_span(monthly, cycle, start, end)
     key = jax.random.key(seed)
     label = f"Cycle fit, {sampler}" if progress else None
     settings = SETTINGS.get(sampler, {}) | {"progress": label}
@@ -69,7 +61,7 @@ def fit(
         draws = joint_draws(generator, result)
         result["bands"] = bands(generator, shape.curve, likelihood, draws, span.window)
         result.attrs |= {"shape": shape.name, "likelihood": likelihood}
-    result.attrs |= provenance(monthly, span.window, seed) | span.attrs
+    result.attrs |= provenance(monthly, span.window, seed, span.cautions) | span.attrs
     return result
 
 
@@ -91,7 +83,7 @@ def compare(
     The group `evidence` lists them, best first, with log Bayes factors against the best. Names that
     start with `wide_` hold the same under priors of twice the spread. Posteriors are in `models`.
     """
-    span, models = choose(monthly, cycle, start, end), models or {}
+    span, models = choose_span(monthly, cycle, start, end), models or {}
     shapes = [shapes] if isinstance(shapes, str | Shape) else shapes
     likelihoods = [likelihoods] if isinstance(likelihoods, str) else likelihoods
     if "poisson" in likelihoods and (len(set(likelihoods)) > 1 or models):
@@ -99,7 +91,7 @@ def compare(
             "the Poisson likelihood of a square root is not a normalised density, "
             "so its evidence cannot be compared with another likelihood's"
         )
-    rivals: dict[str, tuple[Any, ...]] = {}
+    rivals: dict[str, tuple[Callable[..., object], *tuple[object, ...]]] = {}
     for shape in map(find_shape, shapes):
         for likelihood in likelihoods:
             name = shape.name if len(set(likelihoods)) == 1 else f"{shape.name}+{likelihood}"
@@ -122,7 +114,7 @@ def compare(
             run.attrs[item] for run in (usual, wide) for item in ("log_evidence", "log_evidence_se")
         ]
     result = xr.DataTree.from_dict({"evidence": _bayes_factors(rows).to_xarray(), **fits})
-    result.attrs = provenance(monthly, span.window, seed) | span.attrs
+    result.attrs = provenance(monthly, span.window, seed, span.cautions) | span.attrs
     return result
 
 
@@ -138,33 +130,9 @@ def _bayes_factors(rows: dict[str, list[float]]) -> pd.DataFrame:
     return table
 
 
-def _arguments(span: Span, shape: Shape, likelihood: str, priors: Priors) -> tuple[Any, ...]:
+def _arguments(
+    span: Span, shape: Shape, likelihood: str, priors: GivenPriors
+) -> tuple[Shape, str, Priors, Months]:
     """The arguments of `cycle_model`."""
-    with jax.enable_x64(True):
-        chosen = _override(default_priors(shape, likelihood, span.minimum), priors)
+    chosen = choose_priors(shape, likelihood, span.minimum, priors)
     return shape, likelihood, chosen, pack(*roots(span.window))
-
-
-def _override(defaults: Priors, priors: Priors) -> Priors:
-    """`defaults` with `priors` in their places. A normal one is cut to its parameter's range."""
-    chosen = dict(defaults)
-    for name, prior in priors.items():
-        if name not in defaults:
-            raise InputError(f"{name!r} has no prior to replace; these have: {', '.join(defaults)}")
-        if not isinstance(prior, dist.Distribution):
-            raise InputError(f"the prior of {name} must be a NumPyro distribution, not {prior!r}")
-        (least, most), (low, high) = _limits(defaults[name]), _limits(prior)
-        if isinstance(prior, dist.Normal) and (least, most) != (low, high):
-            prior = dist.TruncatedNormal(
-                prior.loc, prior.scale, low=least, high=most if most < np.inf else None
-            )
-        elif low < least or high > most:
-            raise InputError(f"the prior of {name} must stay between {least:g} and {most:g}")
-        chosen[name] = prior
-    return chosen
-
-
-def _limits(prior: dist.Distribution) -> tuple[float, float]:
-    support = prior.support
-    low, high = getattr(support, "lower_bound", -np.inf), getattr(support, "upper_bound", np.inf)
-    return float(np.min(low)), float(np.max(high))

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from maunder.cycle._forecasting.learning import FEWEST_CYCLES
 from maunder.cycle.dates import Cycle
-from maunder.cycle.forecasting.learning import FEWEST_CYCLES
 from maunder.data.smoothing import thirteen_month_mean
 
 # Earlier cycles rest on few observers, and the operational method leaves them out.

@@ -1,15 +1,14 @@
 """A fitted curve and its bands, from joint posterior draws."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.cycle.models import Parameters, replicate, roots
+from maunder.cycle._fitting.models import roots, simulate_months
+from maunder.cycle._fitting.shapes import Curve, Parameters
 
 DRAWS = 2000
 
@@ -25,9 +24,9 @@ def joint_draws(generator: np.random.Generator, fitted: xr.DataTree) -> dict[str
 
 def bands(
     generator: np.random.Generator,
-    curve: Callable[[Any, Parameters], jax.Array],
+    curve: Curve,
     likelihood: str,
-    draws: dict[str, np.ndarray],
+    draws: Parameters,
     window: pd.DataFrame,
 ) -> xr.Dataset:
     """By month, for y: the data, the mean curve, and 90% bands for the curve and for new data."""
@@ -35,7 +34,7 @@ def bands(
     with jax.enable_x64(True):
         curves = np.asarray(_curves(curve, t, draws))
     columns = {name: values[:, None] for name, values in draws.items()}
-    new = np.maximum(replicate(generator, likelihood, curves, columns), 0)
+    new = np.maximum(simulate_months(generator, likelihood, curves, columns), 0)
     rows = {"observed": y, "mean": curves.mean(axis=0)}
     for name, values in (("curve", curves), ("predictive", new)):
         rows[f"{name}_q05"], rows[f"{name}_q95"] = np.quantile(values, [0.05, 0.95], axis=0)
@@ -51,5 +50,5 @@ def by_month(window: pd.DataFrame, rows: dict[str, np.ndarray]) -> xr.Dataset:
 
 
 @partial(jax.jit, static_argnums=0)
-def _curves(curve: Callable[..., jax.Array], t: jax.Array, draws: Parameters) -> jax.Array:
+def _curves(curve: Curve, t: jax.Array, draws: Parameters) -> jax.Array:
     return jax.vmap(lambda p: curve(t, p))(draws)

@@ -4,7 +4,7 @@ import pytest
 from numpyro.infer.util import log_density
 from scipy import special, stats
 
-from maunder.cycle import models, predictor, shapes
+from maunder.cycle._fitting import models, shapes
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -15,16 +15,17 @@ P = {"c": 11.0, "a1": 2.0, "a2": 1.3, "t0": 1923.5, "tmax": 1927.5, "t1": 1935.0
 def test_two_piece_follows_its_formula_down_to_the_floor():
     rise, fall = T[T < 1927.5], T[T >= 1927.5]
     expected = 11 * (1 - np.r_[((1927.5 - rise) / 4) ** 2, ((fall - 1927.5) / 7.5) ** 1.3])
-    np.testing.assert_allclose(shapes.two_piece(T, **P), np.maximum(expected, 0.1))
+    np.testing.assert_allclose(shapes.two_piece(T, P), np.maximum(expected, 0.1))
 
 
 def test_two_piece_has_a_gradient_at_its_peak():
-    gradient = jax.jit(jax.grad(lambda p: shapes.two_piece(p["tmax"], **p)))(P)
+    gradient = jax.jit(jax.grad(lambda p: shapes.two_piece(p["tmax"], p)))(P)
     assert np.isfinite(list(gradient.values())).all()
 
 
 def test_two_peaks_passes_through_its_landmarks():
-    curve = shapes.two_peaks(np.array([0.0, 2, 4, 5, 6, 9, 12]), 10, 12, 0.2, 2, 1, 0, 4, 6, 12)
+    p = dict(c=10, c2=12, dip=0.2, a1=2, a2=1, t0=0, tmax=4, tmax2=6, t1=12)
+    curve = shapes.two_peaks(np.array([0.0, 2, 4, 5, 6, 9, 12]), p)
     np.testing.assert_allclose(curve, [0.1, 7.5, 10, 11 * 0.8, 12, 6, 0.1])
 
 
@@ -44,10 +45,10 @@ def test_likelihoods_match_scipy_across_gaps_and_padding(likelihood):
     assert len(months.t) == models.PADDED_MONTHS
 
     def model():
-        curve = shapes.two_piece(months.t, **P)
+        curve = shapes.two_piece(months.t, P)
         models.observe(likelihood, curve, {"sigma": 1.5, "phi": 0.6}, months)
 
-    mean, y = np.asarray(shapes.two_piece(T, **P))[known], y[known]
+    mean, y = np.asarray(shapes.two_piece(T, P))[known], y[known]
     expected = {
         "ar": stats.multivariate_normal(mean, 1.5**2 * 0.6 ** abs(known - known[:, None])).logpdf(
             y
@@ -60,23 +61,9 @@ def test_likelihoods_match_scipy_across_gaps_and_padding(likelihood):
     )
 
 
-def test_replicates_have_the_autoregressive_covariance():
+def test_simulated_months_have_the_autoregressive_covariance():
     count = 20_000
     p = {"sigma": np.full((count, 1), 2.0), "phi": np.full((count, 1), 0.5)}
-    y = models.replicate(np.random.default_rng(0), "ar", np.zeros((count, 4)), p)
+    y = models.simulate_months(np.random.default_rng(0), "ar", np.zeros((count, 4)), p)
     lags = abs(np.arange(4) - np.arange(4)[:, None])
     np.testing.assert_allclose(np.cov(y.T), 4 * 0.5**lags, atol=4 * 4 * np.sqrt(2 / count))
-
-
-def test_the_predictor_measures_its_drift_from_the_first_maximum():
-    link = {"d0": -1.5, "d1": 0.5, "d2": -0.5, "d3": 0.2, "y1": 7.5, "y2": 0.5, "y3": 0.4}
-    link = {name: np.array(value) for name, value in link.items()}
-    following = predictor.next_cycle(P, link, first_tmax=1921.5)
-    tmax = 1933.5 + 0.5 * 14.25 - 0.5 * 12**0.9
-    expected = P | {"c": 14.25, "t0": 1933.5, "tmax": tmax, "t1": tmax + 5.7 + 0.2 * 12**0.3}
-    assert following == pytest.approx(expected)
-
-    # From an earlier maximum the drift, 0.5 * 36**0.9 years, would exceed the whole rise.
-    following = predictor.next_cycle(P, link, first_tmax=1897.5)
-    assert following["tmax"] == pytest.approx(1934.5)
-    assert following["t1"] == pytest.approx(1934.5 + 5.7 + 0.2 * 36**0.3)

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from maunder import data
+from maunder.cycle._fitting.models import roots
 from maunder.cycle._record import completed, every_month
 from maunder.cycle.dates import Cycle, find_cycles
-from maunder.cycle.models import roots
 from maunder.errors import InputError
+from maunder.notes import Note
 
 MIN_MONTHS, MAX_MONTHS = 12, 240
 _MONTH = pd.DateOffset(months=1)
@@ -26,14 +26,15 @@ class Span:
 
     window: pd.DataFrame
     minimum: float
-    attrs: dict[str, Any]
+    attrs: dict[str, int]
+    cautions: list[Note]
 
     def known(self) -> tuple[np.ndarray, np.ndarray]:
         """t and y of the known months."""
         return roots(self.window.dropna(subset="sunspots"))
 
 
-def choose(
+def choose_span(
     monthly: pd.DataFrame, number: int | None, start: str | date | None, end: str | date | None
 ) -> Span:
     """The months of the cycle `number`, or those from `start` to `end`."""
@@ -42,7 +43,9 @@ def choose(
     monthly = every_month(monthly)
     whole = completed(monthly)
     cycles = find_cycles(whole["sunspots"])
-    window = data.window(monthly, start, end) if number is None else _of(monthly, cycles, number)
+    window = (
+        data.window(monthly, start, end) if number is None else _months_of(monthly, cycles, number)
+    )
     known = window["sunspots"].dropna().index
     if len(known) < MIN_MONTHS:
         raise InputError(
@@ -55,15 +58,15 @@ def choose(
     middle = known[len(known) // 2]
     if begun := [cycle for cycle in cycles if middle - _LONGEST_CYCLE < cycle.minimum <= middle]:
         cycle = begun[-1]
-        attrs = {"cycle": cycle.number, "caution": _caution(cycle, known)}
-        return Span(window, float(whole["decimal_year"][cycle.minimum]), attrs)
+        minimum = float(whole["decimal_year"][cycle.minimum])
+        return Span(window, minimum, {"cycle": cycle.number}, _cautions(cycle, known))
     first = float(window["decimal_year"].iloc[0])
     minimum = _CYCLE_ZERO_MINIMUM if 0 < first - _CYCLE_ZERO_MINIMUM < 11 else first
-    caution = f"No known cycle holds these months, so the priors take its minimum as {minimum:.1f}."
-    return Span(window, minimum, {"caution": caution})
+    text = f"No known cycle holds these months, so the priors take its minimum as {minimum:.1f}."
+    return Span(window, minimum, {}, [Note("no_cycle", text, minimum=minimum)])
 
 
-def _of(monthly: pd.DataFrame, cycles: list[Cycle], number: int) -> pd.DataFrame:
+def _months_of(monthly: pd.DataFrame, cycles: list[Cycle], number: int) -> pd.DataFrame:
     windows = {
         cycle.number: monthly.loc[cycle.minimum : cycle.end and cycle.end - _MONTH]
         for cycle in cycles
@@ -77,23 +80,24 @@ def _of(monthly: pd.DataFrame, cycles: list[Cycle], number: int) -> pd.DataFrame
     return windows[number]
 
 
-def _caution(cycle: Cycle, known: pd.Index) -> str:
+def _cautions(cycle: Cycle, known: pd.Index) -> list[Note]:
     """What a reader should know if the `known` months are not, within a year, those of `cycle`."""
     inside = len(known[known.slice_indexer(cycle.minimum, cycle.end and cycle.end - _MONTH)])
-    if len(known) - inside > 12:
-        return (
-            f"{len(known) - inside} of these months lie outside cycle {cycle.number}. One cycle's "
+    if (outside := len(known) - inside) > 12:
+        text = (
+            f"{outside} of these months lie outside cycle {cycle.number}. One cycle's "
             "curve cannot follow them, and they distort the fit."
         )
+        return [Note("outside_cycle", text, months=outside)]
     if cycle.end is None:
-        return (
+        text = (
             f"Cycle {cycle.number} is unfinished, so the curve's later part rests on the priors. "
             "For what lies ahead, use the cycle forecast."
         )
+        return [Note("unfinished_cycle", text)]
     length = len(pd.date_range(cycle.minimum, cycle.end - _MONTH, freq="MS"))
-    if length - inside > 12:
-        return f"The fit has {inside} of the {length} months of cycle {cycle.number}."
-    return ""
+    text = f"The fit has {inside} of the {length} months of cycle {cycle.number}."
+    return [Note("part_of_cycle", text, months=inside)] if length - inside > 12 else []
 
 
 def _ends(months: pd.DataFrame) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from maunder import data
+from maunder.cycle._forecasting import history, paths
+from maunder.cycle._forecasting.learning import finished_cycles, learn
 from maunder.cycle._record import every_month, provenance
-from maunder.cycle.forecasting import history, paths
-from maunder.cycle.forecasting.learning import finished_cycles, learn
 from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
 
@@ -41,7 +42,7 @@ def forecast(
     """
     if not 1 <= months <= MAX_MONTHS:
         raise InputError(f"months must lie between 1 and {MAX_MONTHS}, not {months}")
-    known = history.lengthened(history.known_by(every_month(monthly), as_of))
+    known = history.lengthened(data.window(every_month(monthly), None, history.origin_month(as_of)))
     sunspots = known["sunspots"]
     finished = finished_cycles(sunspots)
     label = f"Learning from {len(finished)} cycles" if progress else None
@@ -49,15 +50,15 @@ def forecast(
     futures = paths.simulate(seed, learned, sunspots, months, turns=True)
 
     origin = sunspots.index[-1]
-    month = {"month": paths.dates(origin, 1 + np.arange(months))}
+    month = {"month": paths.months_after(origin, 1 + np.arange(months))}
     draws = {"smoothed": futures.smoothed, "monthly": futures.monthly}
-    summary = describe(draws["smoothed"]) | {
-        f"monthly_{name}": values for name, values in describe(draws["monthly"]).items()
+    columns = mean_and_quantiles(draws["smoothed"]) | {
+        f"monthly_{name}": values for name, values in mean_and_quantiles(draws["monthly"]).items()
     }
     observed = pd.DataFrame({"monthly": sunspots, "smoothed": thirteen_month_mean(sunspots)})
 
     result = learned.fit.copy()
-    result["months"] = xr.Dataset({name: ("month", row) for name, row in summary.items()}, month)
+    result["months"] = xr.Dataset({name: ("month", row) for name, row in columns.items()}, month)
     result["posterior_predictive"] = xr.Dataset(
         {
             name: (("chain", "draw", "month"), values[None, :KEPT_PATHS].astype(np.float32))
@@ -69,9 +70,9 @@ def forecast(
     result["observed_data"] = observed.tz_localize(None).rename_axis("month").to_xarray()
     if not (unscored := history.unscored(sunspots, finished)):
         result["skill"] = verified_skill()
-    result.attrs |= provenance(known, known, seed) | {
+    age = history.age_notes(monthly) if as_of is None else []
+    result.attrs |= provenance(known, known, seed, history.cautions(origin), age) | {
         "as_of": f"{origin:%Y-%m}",
-        "caution": history.caution(origin),
         "unscored": unscored,
         "mean_maximum": np.mean([cycle.maximum_height for cycle in finished]),
         "importance_ess": futures.ess,
@@ -80,8 +81,8 @@ def forecast(
     return result
 
 
-def describe(draws: np.ndarray) -> dict[str, np.ndarray]:
-    """The mean and quantiles over the first axis."""
+def mean_and_quantiles(draws: np.ndarray) -> dict[str, np.ndarray]:
+    """Over the first axis."""
     quantiles = np.quantile(draws, list(QUANTILES.values()), axis=0)
     return {"mean": draws.mean(axis=0), **dict(zip(QUANTILES, quantiles, strict=True))}
 
@@ -101,7 +102,7 @@ def _turning_points(futures: paths.Paths, origin: pd.Timestamp, last_finished: i
     coming = [np.flatnonzero((kinds == kind) & (passed < 0.5))[:1] for kind in set(kinds)]
     return xr.Dataset(
         {
-            "date": (("turn", "draw"), paths.dates(origin, futures.turn_lead.T)),
+            "date": (("turn", "draw"), paths.months_after(origin, futures.turn_lead.T)),
             "height": (("turn", "draw"), futures.turn_height.T),
             "p_passed": ("turn", passed),
             "next": ("turn", np.isin(np.arange(len(kinds)), np.concatenate(coming))),

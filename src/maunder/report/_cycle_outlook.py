@@ -1,12 +1,12 @@
 """The report's outlook for the sunspot cycle, from a `cycle.forecast` result."""
 
-from typing import Any
-
 import pandas as pd
 import xarray as xr
 
-from maunder.cycle.forecasting import tables
-from maunder.cycle.forecasting.verification import OPERATIONAL, OURS
+from maunder.cycle._forecasting import tables
+from maunder.cycle._forecasting.verification import OPERATIONAL, OURS, SHOWN_LEADS
+from maunder.cycle._record import Facts
+from maunder.notes import from_attrs
 from maunder.plots import cycle_forecast as plots
 from maunder.report._blocks import Figure, Section, Table
 
@@ -22,6 +22,7 @@ def section(forecast: xr.DataTree) -> Section:
     height = "{q50:.0f} (90% range {q05:.0f} to {q95:.0f})".format_map(high["height"])
     months = tables.forecast_table(forecast)
     soon, last = months.iloc[:12].iloc[-1], months.iloc[-1]
+    notes = " ".join(note for note in from_attrs(facts) if note.kind != "data_age")
     return Section(
         f"Sunspot cycle outlook, from data to {_month(facts['as_of'])}",
         [
@@ -52,7 +53,7 @@ def section(forecast: xr.DataTree) -> Section:
             f"The forecast comes from a hierarchical model of "
             f"{forecast['posterior'].sizes['cycle']} finished cycles, which learns how the timing "
             f"and height of each lead to the next. {tables.describe_checks(forecast)} "
-            f"{facts['notes']}".strip(),
+            f"{notes}".strip(),
         ],
         f"From data to {_month(facts['as_of'])}, {dates} at a smoothed sunspot number of {height}. "
         + tables.describe_skill(forecast),
@@ -60,8 +61,8 @@ def section(forecast: xr.DataTree) -> Section:
 
 
 def _skill(forecast: xr.DataTree) -> Figure:
-    ours = tables.scores(forecast["skill"]).loc[OURS]
-    shown = ours.loc[list(tables.SHOWN_LEADS)]
+    ours = tables.scores_table(forecast["skill"]).loc[OURS]
+    shown = ours.loc[list(SHOWN_LEADS)]
     gains = ", ".join(f"{1 - gain:.0%} at {lead}" for lead, gain in shown["gain"].items())
     first = ours.iloc[0]
     return Figure(
@@ -83,7 +84,7 @@ def _share_above(forecast: xr.DataTree) -> float:
     return float((heights > forecast.attrs["mean_maximum"]).mean())
 
 
-def _when(turn: dict[str, Any]) -> str:
+def _when(turn: Facts) -> str:
     date = turn["date"]
     return f"{_month(date['q50'])} (90% range {_month(date['q05'])} to {_month(date['q95'])})"
 

@@ -14,7 +14,7 @@ sunspot number.
 
 from collections.abc import Iterable
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,7 +23,7 @@ import numpyro
 import numpyro.distributions as dist
 from jax.typing import ArrayLike
 
-from maunder.cycle.forecasting import scatter
+from maunder.cycle._forecasting import scatter
 
 # The last axis of an array of cycles. The amplitude is the root of the pulse's height.
 PARAMETERS = ("onset", "amplitude", "log_rise", "log_fall")
@@ -48,11 +48,11 @@ REACH = 3 * VARIETY
 class Shared(NamedTuple):
     """The parameters common to all cycles. Each may have a leading axis of draws."""
 
-    intercept: Any  # by parameter
-    slope: Any  # in the order of SLOPES
-    spread: Any  # of each parameter about its regression
-    persistence: Any  # by span
-    noise: Any
+    intercept: scatter.Array  # by parameter
+    slope: scatter.Array  # in the order of SLOPES
+    spread: scatter.Array  # of each parameter about its regression
+    persistence: scatter.Array  # by span
+    noise: scatter.Array
 
 
 def pulse(time: ArrayLike, cycle: ArrayLike) -> jax.Array:

@@ -4,13 +4,15 @@ An innovation is linear in the residuals, so those of missing months are Gaussia
 They are integrated out of the likelihood exactly, and drawn for the paths.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax.typing import ArrayLike
+
+type Array = jax.Array | np.ndarray  # on the host, or being traced
 
 # A residual is regressed on the means of the residuals of this many months before it.
 SPANS = (1, 3, 12)
@@ -60,13 +62,13 @@ def pack(sunspots: pd.Series, step: int) -> Months:
     later = np.pad(missing, (0, 12), constant_values=size)[np.arange(len(missing))[:, None] + _LAGS]
     entered = np.pad(counted, (0, 13))[later[..., None] + _LAGS]
     lag = (later - missing[:, None])[..., None] + _LAGS
-    own = np.pad(_TERMS, ((0, 0), (0, 1)))[:, lag.clip(max=13)]
-    overlap = np.einsum("amnl,bl->abmn", own * entered, _TERMS)
+    shifted = np.pad(_TERMS, ((0, 0), (0, 1)))[:, lag.clip(max=13)]
+    overlap = np.einsum("amnl,bl->abmn", shifted * entered, _TERMS)
     time = years(sunspots.index[:1]) + position / 12
     return Months(time, np.sqrt(np.nan_to_num(values) + 1), known, counted, missing, overlap)
 
 
-def log_likelihood(persistence: Any, noise: Any, months: Months, level: jax.Array) -> jax.Array:
+def log_likelihood(persistence: Array, noise: Array, months: Months, level: jax.Array) -> jax.Array:
     """The log density, less a constant, of the known months about one expected curve."""
     innovations = _innovations(persistence, months, _residuals(months, level))
     squares, log_determinant = jnp.sum(innovations**2), jnp.zeros(())
@@ -78,7 +80,7 @@ def log_likelihood(persistence: Any, noise: Any, months: Months, level: jax.Arra
 
 
 def fill(
-    persistence: Any, noise: Any, months: Months, level: jax.Array, shocks: jax.Array
+    persistence: Array, noise: Array, months: Months, level: jax.Array, shocks: jax.Array
 ) -> jax.Array:
     """The residuals, with a draw for the missing ones given a standard normal number for each."""
     residuals = _residuals(months, level)
@@ -98,7 +100,7 @@ def fill(
     return residuals.at[months.missing].set(drawn)
 
 
-def carry_on(persistence: Any, noise: Any, year: jax.Array, shocks: jax.Array) -> jax.Array:
+def carry_on(persistence: Array, noise: Array, year: jax.Array, shocks: jax.Array) -> jax.Array:
     """The residuals that follow a `year` of them, given a standard normal number for each.
 
     Every argument but `persistence` has a last axis of draws.

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from maunder import cycle, data
-from maunder.cycle._span import choose
+from maunder.cycle._fitting.span import choose_span
 from maunder.cycle.dates import find_cycles
 from maunder.errors import InputError
 from maunder.plots import cycle_fit as plots
@@ -50,6 +50,8 @@ def test_a_cycle_keeps_its_dates_in_data_that_lack_its_minimum(monthly):
     gappy = cycle.fit(monthly.drop(monthly["2007-07":"2010-05"].index), 24)
     assert (gappy.attrs["start"], gappy.attrs["end"]) == ("2008-12", "2019-11")
     assert "114 of the 132 months" in gappy.attrs["caution"]
+    (note,) = cycle.summary(gappy)["note_records"]
+    assert (note["kind"], note["facts"]) == ("part_of_cycle", {"months": 114})
     t0 = gappy["summary"].sel(parameter="t0")
     assert t0["q05"] < whole["summary"]["mean"].sel(parameter="t0") < t0["q95"]
 
@@ -64,9 +66,9 @@ def test_a_cycle_keeps_its_dates_in_data_that_lack_its_minimum(monthly):
     ],
 )
 def test_a_window_that_is_not_one_whole_cycle_says_so(monthly, start, end, minimum, caution):
-    span = choose(monthly[start:end], None, start, end)
+    span = choose_span(monthly[start:end], None, start, end)
     assert span.minimum == pytest.approx(minimum, abs=0.01)
-    assert span.attrs["caution"].startswith(caution)
+    assert [note.startswith(caution) for note in span.cautions] == [True]
 
 
 @pytest.mark.parametrize("analysis", [cycle.fit, cycle.compare, cycle.study, cycle.forecast])
@@ -115,6 +117,7 @@ def test_own_shapes_and_models_are_compared_by_their_exact_evidence(monthly):
         ({"cycle": 3, "priors": {"height": dist.Normal()}}, "'height' has no prior"),
         ({"cycle": 3, "priors": {"c": 13}}, "must be a NumPyro distribution"),
         ({"cycle": 3, "priors": {"phi": dist.Uniform(-1, 1)}}, "between 0 and 1"),
+        ({"cycle": 3, "priors": "phi=uniform(-1,1)"}, "between 0 and 1"),
     ],
 )
 def test_a_fit_that_cannot_be_made_names_the_cause(monthly, options, cause):

@@ -8,17 +8,19 @@ import pandas as pd
 import xarray as xr
 
 from maunder import data, scores
+from maunder.cycle._forecasting import baselines, history, paths
+from maunder.cycle._forecasting.baselines import Prediction
+from maunder.cycle._forecasting.learning import Learned, finished_cycles, learn
+from maunder.cycle._forecasting.outlook import mean_and_quantiles
 from maunder.cycle._record import completed, every_month, provenance
 from maunder.cycle.dates import Cycle, find_cycles
-from maunder.cycle.forecasting import baselines, history, paths
-from maunder.cycle.forecasting.baselines import Prediction
-from maunder.cycle.forecasting.learning import Learned, finished_cycles, learn
-from maunder.cycle.forecasting.outlook import describe
 from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
+from maunder.notes import Note
 from maunder.progress import bar
 
 LEADS = 60
+SHOWN_LEADS = (6, 12, 24, 36, 60)
 OURS, OPERATIONAL, _ = MODELS = ("maunder", "McNish-Lincoln", "mean cycle")
 # Maxima forecast by NOAA and NASA's panel, on the version 2 scale.
 PANEL = {25: 115.0}
@@ -83,8 +85,11 @@ def hindcast(
     result = xr.DataTree.from_dict(
         {"forecasts": forecasts, "scores": _scores(forecasts), "maxima": _by_cycle(maxima)}
     )
-    result.attrs = provenance(monthly, span.loc[origins], seed) | {
-        "caution": history.caution(origins[0]),
+    cautions = history.cautions(origins[0])
+    if not forecasts["observed"].sel(lead=list(SHOWN_LEADS)).count():
+        text = "The data end too soon after these origins to score six months ahead."
+        cautions.append(Note("too_recent", text))
+    result.attrs = provenance(monthly, span.loc[origins], seed, cautions) | {
         "max_rhat": max(learned.fit.attrs["max_rhat"] for learned in fits.values()),
         "divergences": sum(learned.fit.attrs["divergences"] for learned in fits.values()),
         "reruns": sum(learned.fit.attrs["attempts"] - 1 for learned in fits.values()),
@@ -99,7 +104,7 @@ def _verified(
     months = pd.date_range(origin, periods=LEADS + 1, freq="MS")[1:]
     observed = smoothed.reindex(months).to_numpy()
     rows = [
-        describe(draws) | {"mean": mean, "crps": scores.crps(draws, observed)}
+        mean_and_quantiles(draws) | {"mean": mean, "crps": scores.crps(draws, observed)}
         for mean, draws in predictions
     ]
     return xr.Dataset(
@@ -141,7 +146,7 @@ def _maximum(cycle: Cycle, futures: paths.Paths, sunspots: pd.Series) -> dict[st
     finished = finished_cycles(sunspots[: cycle.minimum])
     turn = paths.TURNS.index(("maximum", cycle.number - finished[-1].number))
     lead = int(np.median(futures.turn_lead[:, turn]))
-    return describe(futures.turn_height[:, turn]) | {
+    return mean_and_quantiles(futures.turn_height[:, turn]) | {
         "cycle": cycle.number,
         "minimum": f"{cycle.minimum:%Y-%m}",
         "date": f"{cycle.minimum + pd.DateOffset(months=lead):%Y-%m}",

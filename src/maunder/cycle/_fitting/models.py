@@ -1,0 +1,90 @@
+"""The NumPyro model of one cycle: a shape, its priors and a likelihood.
+
+Every model describes y, the square root of the monthly sunspot number, so evidences compare.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import pandas as pd
+from scipy.special import gammaln
+
+from maunder.cycle._fitting.shapes import Parameters, Priors, Shape
+
+# Each with its parameters.
+LIKELIHOODS = {"ar": ("sigma", "phi"), "gaussian": ("sigma",), "poisson": ()}
+# Months are padded to a multiple of this, which no cycle has reached, so all share a compilation.
+PADDED_MONTHS = 168
+
+
+class Months(NamedTuple):
+    """The known months of a window, then padding."""
+
+    t: np.ndarray
+    y: np.ndarray
+    known: np.ndarray  # 1 for data, 0 for padding
+    gap: np.ndarray  # months from each to the next
+    log_factorial: np.ndarray  # of y; a constant that would cost more than the rest of the model
+
+
+def roots(window: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each month's t and y."""
+    return window["decimal_year"].to_numpy(), np.sqrt(window["sunspots"].to_numpy())
+
+
+def pack(t: np.ndarray, y: np.ndarray, size: int | None = None) -> Months:
+    """Drop the months whose y is NaN, and pad what is left to `size`."""
+    kept = np.flatnonzero(~np.isnan(y))
+    size = size or -(-len(kept) // PADDED_MONTHS) * PADDED_MONTHS
+    padding = 0, size - len(kept)
+    t, y = np.pad(t[kept], padding, "edge"), np.pad(y[kept], padding)
+    gap = np.pad(np.diff(kept).astype(float), padding, constant_values=1)
+    return Months(t, y, np.pad(np.ones(len(kept)), padding), gap, gammaln(np.abs(y) + 1))
+
+
+def cycle_model(shape: Shape, likelihood: str, priors: Priors, months: Months) -> None:
+    """The NumPyro model. `priors` are those of the shape and of the likelihood together."""
+    p = sample_each(priors)
+    p |= {name: numpyro.deterministic(name, value) for name, value in shape.derived(p).items()}
+    observe(likelihood, shape.curve(months.t, p), p, months)
+
+
+def sample_each(priors: Priors) -> dict[str, jax.Array]:
+    return {name: numpyro.sample(name, prior) for name, prior in priors.items()}
+
+
+def observe(likelihood: str, curve: jax.Array, p: Parameters, months: Months) -> None:
+    """Score y about `curve`. With "ar", `sigma` is the residuals' stationary sd."""
+    residual = months.y - curve
+    # Products with `known`, and slices in place of a roll, keep the compiled loops vectorised.
+    if likelihood == "poisson":
+        total = jnp.sum((months.y * jnp.log(curve) - curve - months.log_factorial) * months.known)
+    elif likelihood == "gaussian":
+        total = jnp.sum(_gaussian(residual, p["sigma"] ** 2) * months.known)
+    else:
+        memory = jnp.exp(months.gap * jnp.log(p["phi"]))
+        later = _gaussian(residual[1:] - memory * residual[:-1], p["sigma"] ** 2 * (1 - memory**2))
+        total = _gaussian(residual[0], p["sigma"] ** 2) + jnp.sum(later * months.known[1:])
+    numpyro.factor("y", total)
+
+
+def _gaussian(residual: jax.Array, variance: jax.Array) -> jax.Array:
+    return -(residual**2 / variance + jnp.log(2 * np.pi * variance)) / 2
+
+
+def simulate_months(
+    generator: np.random.Generator, likelihood: str, curves: np.ndarray, p: Parameters
+) -> np.ndarray:
+    """New y for consecutive months about each row of `curves`. Each of `p` is a column."""
+    if likelihood == "poisson":
+        # Spreading each count over its unit interval follows the extension to real y closely.
+        return np.maximum(generator.poisson(curves) + generator.uniform(-0.5, 0.5, curves.shape), 0)
+    noise = generator.standard_normal(curves.shape)
+    if likelihood == "ar":
+        phi = np.ravel(p["phi"])
+        for month in range(1, curves.shape[1]):
+            noise[:, month] = phi * noise[:, month - 1] + np.sqrt(1 - phi**2) * noise[:, month]
+    return curves + p["sigma"] * noise
