@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+from maunder import data, kp, notes
 from maunder.cli import main
 
 
@@ -20,8 +21,8 @@ def known_forecast(monkeypatch):
             pd.Timestamp(as_of) + pd.Timedelta(days=1), periods=8 * days, freq="3h"
         )
         paths = np.repeat([[[1.0], [5], [5], [7]]], len(times), axis=2)
-        kp = xr.Dataset(dict(kp=(("chain", "draw", "time"), paths)), coords=dict(time=times))
-        tree = xr.DataTree.from_dict({"posterior_predictive": kp})
+        drawn = xr.Dataset(dict(kp=(("chain", "draw", "time"), paths)), coords=dict(time=times))
+        tree = xr.DataTree.from_dict({"posterior_predictive": drawn})
         tree.attrs = dict(as_of=as_of, last_datum=as_of, data_age_days=0, notes="")
         return tree
 
@@ -79,3 +80,15 @@ def test_the_southern_winter_and_the_midnight_sun(maunder_json):
 
 def test_swapped_coordinates_are_refused(maunder_error):
     assert "latitude" in maunder_error("aurora", "--lat", 147.33, "--lon", -42.88)
+
+
+def test_too_many_nights_are_refused(maunder_error):
+    assert "from 1 to 58" in maunder_error("aurora", "--lat", 60, "--lon", 0, "--nights", 59)
+
+
+def test_python_gives_the_commands_table_and_notes(maunder_json):
+    table = kp.aurora.outlook(data.daily(), 77.47, 290.77, as_of="2024-02-27")
+    printed = maunder_json("aurora", "--lat", 77.47, "--lon", 290.77, "--as-of", "2024-02-27")
+    assert table["dark_hours"].tolist() == [night["dark_hours"] for night in printed["nights"]]
+    assert [note.kind for note in notes.from_attrs(table.attrs)] == ["polar_cap"]
+    assert (printed["notes"], printed["lon"]) == (table.attrs["notes"], pytest.approx(-69.23))

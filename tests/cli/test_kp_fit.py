@@ -9,10 +9,11 @@ import subprocess
 
 import arviz_base
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 
-from maunder import data, kp, results
+from maunder import data, kp, notes, results
 from maunder.cli import main
 from maunder.kp.compartment._model import GUESS, RATES, TYPICAL
 
@@ -97,6 +98,14 @@ def test_baselines_and_checks_stand_beside_the_fit(fitted, days):
     assert arviz_base.convert_to_datatree(str(folder / "kp_fit.nc")).attrs["seed"] == 0
 
 
+def test_a_saved_fit_gives_the_commands_json_also_without_the_records_of_its_notes(fitted):
+    saved = results.load(fitted[1] / "kp_fit.nc")
+    del saved.attrs["note_records"]  # as the first release saved it
+    summary = kp.summary(saved)
+    for key in ("params", "check", "models", "baselines", "posterior", "note_records"):
+        assert summary[key] == fitted[0][key]
+
+
 def test_the_posterior_agrees_with_importance_sampling(fitted, days, x64):
     fit, folder = fitted
     draws = results.load(folder / "kp_fit.nc")["posterior"].to_dataset().to_dataframe()[list(RATES)]
@@ -162,12 +171,19 @@ def test_mistakes_name_their_cause(maunder_error, arguments, cause):
     assert cause in maunder_error("kp", *arguments.split())
 
 
-def test_each_year_is_fitted_on_its_own_days(maunder_json):
-    rows = maunder_json("kp", "years", "--start", "2018-11-01", "--end", "2020-12-31")["years"]
+def test_each_year_is_fitted_on_its_own_days_and_one_with_a_gap_is_left_out(maunder_json, tmp_path):
+    record = data.daily().loc["2017-11":"2020", ["kp_max", "sunspots"]]
+    record.loc["2018-03-01":"2018-03-08", "sunspots"] = np.nan
+    record.to_csv(tmp_path / "gap.csv")
+    result = maunder_json("kp", "years", "--data", tmp_path / "gap.csv")
+    rows, (short, gapped) = result["years"], result["note_records"]
     assert [row["year"] for row in rows] == [2019, 2020]
-    record = data.daily(need=("kp_max", "sunspots"))
+    assert (short["facts"], gapped["facts"]) == (dict(year=2017), dict(year=2018))
+    assert "8 days, 2018-03-01 to 2018-03-08" in gapped["text"]
     for row in rows:
+        # An empty 366th day adds nothing, and spares compiling for another length.
         days = record.loc[str(row["year"])]
+        days = days.reindex(pd.date_range(days.index[0], periods=366))
         exact = kp.exact_loglik({name: row[name] for name in GUESS}, days)
         assert row["loglik"] == pytest.approx(exact, abs=0.01)
         assert exact > kp.exact_loglik(TYPICAL, days)
@@ -177,6 +193,7 @@ def test_a_fit_short_of_its_maximum_has_no_aic(fitted, days, monkeypatch, maunde
     monkeypatch.setattr("maunder.kp.compartment._maximum._WIDEST", 0)
     short, whole = kp.fit(days, effort="quick"), results.load(fitted[1] / "kp_fit.nc")
     assert "There is no exact maximum" in short.attrs["notes"]
+    assert [note.kind for note in notes.from_attrs(short.attrs)] == ["no_maximum"]
     gains = {"basic": 0, "inert": -1, "returning": 50, "beta-binomial": 2}
 
     def fit(frame, *, model, **settings):

@@ -1,3 +1,4 @@
+import json
 from functools import partial
 
 import numpy as np
@@ -27,6 +28,21 @@ def test_json_csv_and_table_agree(maunder_json, tmp_path, capsys):
     row = next(line for line in capsys.readouterr().out.splitlines() if "1960-01-01" in line)
     assert row.split()[1] == f"{days['mean'][0]:.1f}"
     assert row.split()[3] == f"{days['p_storm'][0]:.0%}"
+
+
+def test_python_gives_the_commands_result_and_each_note_is_printed_once(tmp_path, capsys):
+    data.daily().loc["1959-06":"1959", SLOTS].to_csv(file := tmp_path / "kp.csv")
+    assert main([*FORECAST, "--data", str(file), "--json"]) == 0
+    printed = capsys.readouterr()
+    frame = data.daily(file, **kp.FORECAST_DATA, as_of="1959-12-31")
+    ours, theirs = (
+        kp.summary(kp.forecast(frame, as_of="1959-12-31", days=27)),
+        json.loads(printed.out),
+    )
+    assert [day["pmf"] for day in ours["days"]] == [day["pmf"] for day in theirs["days"]]
+    assert (records := ours["note_records"]) == theirs["note_records"]
+    assert [note["kind"] for note in records] == ["borrowed", "borrowed", "lengthened", "data_age"]
+    assert all(printed.err.count(note["text"]) == 1 for note in records)
 
 
 def test_a_files_rows_after_as_of_change_nothing(maunder_json, tmp_path):

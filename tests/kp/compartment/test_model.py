@@ -27,10 +27,21 @@ def frame():
     return days
 
 
+def filters(model, p, frame, key=KEY):
+    """Thirty filters' log-likelihoods, always in one shape so that a model compiles once."""
+    return pomp.evaluate(key, model, [p] * 30, compartment.data(frame), 500, 1).loglik
+
+
+def estimate(model, p, frame, filter_count):
+    keys = jax.random.split(KEY, filter_count // 30)
+    return pomp.logmeanexp(np.concatenate([filters(model, p, frame, key) for key in keys]), se=True)
+
+
 def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
     exact = kp.exact_loglik(POINT, frame)
-    few, many = (kp.loglik(frame, POINT, particles=n, replicates=20) for n in (100, 10_000))
-    assert many["se"] < few["se"] / 4
+    few = estimate(compartment.model, POINT, frame, 30)
+    many = kp.loglik(frame, POINT, particles=50_000, replicates=30)
+    assert many["se"] < few.se / 4
     assert abs(many["loglik"] - exact) < 4 * many["se"] < 0.1
 
 
@@ -38,10 +49,10 @@ def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
     ("model", "extra"), [("inert", dict(capable=0.4)), ("beta-binomial", dict(dispersion=0.05))]
 )
 def test_a_variant_s_filter_agrees_with_its_exact_likelihood(frame, model, extra):
-    filtered = kp.loglik(frame, POINT | extra, model=model, replicates=80)
-    exact = kp.exact_loglik(POINT | extra, frame)
-    assert abs(filtered["loglik"] - exact) < 4 * filtered["se"]
-    assert abs(exact - kp.exact_loglik(POINT, frame)) > 10 * filtered["se"]
+    filtered = estimate(VARIANTS[model].model, POINT | extra, frame, 330)
+    exact = kp.loglik(frame, POINT | extra, model=model, exact=True)["loglik"]
+    assert abs(filtered.loglik - exact) < 4 * filtered.se
+    assert abs(exact - kp.exact_loglik(POINT, frame)) > 10 * filtered.se
 
 
 def _score(series, key):
@@ -84,9 +95,6 @@ def test_initial_counts_round_halves_up(share, spots, count):
 def test_single_precision_gives_what_double_does(frame, name):
     """With the same key, they part only where rounding moves a draw, so this is sharp."""
     single, p = VARIANTS[name].model, VARIANTS[name].guess | POINT
-    found = [
-        pomp.evaluate(KEY, model, [p] * 30, compartment.data(frame), 500, 1).loglik
-        for model in (single, with_precision(single, "double"))
-    ]
+    found = [filters(model, p, frame) for model in (single, with_precision(single, "double"))]
     assert np.median(np.abs(found[0] - found[1])) < 1e-3 < found[1].std() / 10
     within_error(found[0] - found[1], 0, slack=1e-3)

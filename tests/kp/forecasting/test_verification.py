@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from maunder import data, kp, scores
+from maunder import data, kp, notes, scores
 from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp._forecasting import baselines, daily_maximum
@@ -36,6 +36,15 @@ def test_scores_follow_from_the_forecasts_and_beat_climatology_tomorrow(past):
     assert (past["reliability"]["count"].sum("bin") == len(observed)).all()
     assert len(skill_by_lead(past).axes[0].lines) == len(QUICK) + 1
     assert len(reliability_diagram(past).axes) == 4
+
+
+def test_the_compartment_baseline_is_left_out_across_a_long_gap_in_the_sunspots(record):
+    gapped = record.copy()
+    gapped.loc["1959-03", "sunspots"] = np.nan
+    result = kp.hindcast(gapped, **PERIOD, leads=[1], baselines=["compartment"])
+    (note,) = notes.from_attrs(result.attrs)
+    assert (note.facts, "31 days, 1959-03-01" in note) == (dict(baseline="compartment"), True)
+    assert list(result["scores"].dataset.indexes["model"]) == ["maunder", "climatology"]
 
 
 def test_no_hindcast_sees_past_its_origin_even_one_before_train_end(record):

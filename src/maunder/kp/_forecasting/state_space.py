@@ -72,23 +72,23 @@ class System(NamedTuple):
 def fit(history: pd.DataFrame) -> StateSpace:
     """Maximise the Kalman likelihood times a weak prior."""
     season = _fit_season(history)
-    y, spots = (part[-FITTED_DAYS:] for part in _inputs(season, history))
+    y, spots = _padded(*(part[-FITTED_DAYS:] for part in _inputs(season, history)))
     with jax.enable_x64(True):
         found = minimize(_loss, 0 * _CENTRE, (y, spots), "BFGS", jac=True, options=dict(gtol=0.3))
         if not np.isfinite(found.fun):
             raise FitError("the Kp state-space model has no finite likelihood on these data")
         params = _CENTRE + _ERROR * found.x
-        shocks = np.asarray(_shocks(params, y, spots))
+        run, shock_effect = jax.device_get((_filter(params, y, spots), system(params).shock_effect))
+    # The filter's estimates of each day's eight shocks.
+    shocks = np.linalg.solve(shock_effect, (run.mean - run.predicted_mean)[:, DISTURBANCE].T).T
     return StateSpace(params, season, _jump_size(shocks[~np.isnan(y[:, :8])]))
 
 
 def filtered(model: StateSpace, history: pd.DataFrame) -> tuple[Floats, Floats]:
     """The mean and covariance of the state at the end of each day, given the days so far."""
-    y, spots = _inputs(model.season, history)
-    spare = (0, -len(y) % 1024)  # so that one more day of data needs no compiling
     with jax.enable_x64(True):
-        run = _filter(model.params, np.pad(y, [spare, (0, 0)]), np.pad(spots, spare))
-    return np.asarray(run.mean)[: len(y)], np.asarray(run.cov)[: len(y)]
+        run = _filter(model.params, *_padded(*_inputs(model.season, history)))
+    return np.asarray(run.mean)[: len(history)], np.asarray(run.cov)[: len(history)]
 
 
 def loadings(model: StateSpace, leads: int) -> Floats:
@@ -169,12 +169,10 @@ def _loss(steps: jax.Array, y: Floats, spots: Floats) -> jax.Array:
     return jnp.sum((steps / 15) ** 2) / 2 - _filter(_CENTRE + _ERROR * steps, y, spots).loglik
 
 
-@jax.jit
-def _shocks(params: Floats, y: Floats, spots: Floats) -> jax.Array:
-    """The filter's estimates of each day's eight shocks."""
-    run = _filter(params, y, spots)
-    surprise = (run.mean - run.predicted_mean)[:, DISTURBANCE]
-    return jnp.linalg.solve(system(params).shock_effect, surprise.T).T
+def _padded(y: Floats, spots: Floats) -> tuple[Floats, Floats]:
+    """With days unseen after the last, so that one more day of data needs no compiling."""
+    spare = (0, -len(y) % 1024)
+    return np.pad(y, [spare, (0, 0)], constant_values=np.nan), np.pad(spots, spare)
 
 
 def _jump_size(shocks: Floats) -> Floats:

@@ -57,11 +57,6 @@ def _forecast(likelihood: ExactLikelihood, params: Params, birth_pmf: Array, lea
     def still_active(days: Array) -> Array:
         return jnp.where(days >= 0, jnp.exp(-params["gamma"] * days), 0)
 
-    def generating(active: Array) -> Array:
-        """By [spots, lead, point]: the function of so many spots, each active with that chance."""
-        spots = jnp.arange(birth_pmf.shape[1])[:, None, None]
-        return jnp.exp(spots * jnp.log1p(active[:, None] * (circle - 1)))
-
     def from_s8(days: Array) -> Array:
         return p8 * still_active(days - 1)
 
@@ -71,9 +66,12 @@ def _forecast(likelihood: ExactLikelihood, params: Params, birth_pmf: Array, lea
     def from_s6(days: Array) -> Array:
         return p6 * still_active(days - 1) + (1 - p6) * from_s7(days - 1)
 
-    in_i, in_s8, in_s7 = (generating(chance(lead)) for chance in (still_active, from_s8, from_s7))
-    waiting = [generating(from_s6(lead - wait)) for wait in range(7)]  # S6 to S1, today's births
-    unborn = generating(from_s6(lead - 7))  # tomorrow's births
+    # The chance of being active at each lead, for a spot that is in I, S8, S7, S6, ... S1, or is
+    # born today or tomorrow. Then by [spots, lead, point], the function of so many such spots.
+    now = jnp.stack([still_active(lead), from_s8(lead), from_s7(lead)])
+    active = jnp.concatenate([now, from_s6(lead - jnp.arange(8)[:, None])])[:, None, :, None]
+    spots = jnp.arange(birth_pmf.shape[1])[:, None, None]
+    in_i, in_s8, in_s7, *waiting, unborn = jnp.exp(spots * jnp.log1p(active * (circle - 1)))
     cohorts, count = likelihood.cohorts(params), jnp.arange(likelihood.size // 2)
 
     def read(day: Array, chance: Array, weight: Array, held: Array) -> Array:
