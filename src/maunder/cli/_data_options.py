@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -48,25 +47,10 @@ class DataOptions(ColumnOptions):
     ] = ()
     """Files to use in place of the downloaded and bundled records. May be repeated."""
 
-    def daily(
-        self,
-        need: Sequence[str],
-        sunspot_scale: Literal[2] | None = None,
-        as_of: str | None = None,
-        judged_by: date | None = None,
-    ) -> "pd.DataFrame":
+    def daily(self, need: Sequence[str], **options: Any) -> "pd.DataFrame":
         from maunder import data
 
-        return announced(
-            data.daily(
-                self.files,
-                need=need,
-                sunspot_scale=sunspot_scale,
-                as_of=as_of,
-                judged_by=judged_by,
-                columns=self.columns(),
-            )
-        )
+        return announced(data.daily(self.files, need=need, columns=self.columns(), **options))
 
     def monthly(self, as_of: str | None = None) -> "pd.DataFrame":
         from maunder import data

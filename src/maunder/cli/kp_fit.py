@@ -64,7 +64,6 @@ def loglik(
     params = _parse_params(param)
     start_jax()
     from maunder import kp
-    from maunder.kp.compartment._fitting import HEADING
 
     frame = window(data.daily(kp.compartment.NEEDS), start, end)
     settings: dict[str, Any] = dict(
@@ -77,7 +76,7 @@ def loglik(
     filters = f"± {result['se']:.3f} by {replicates} filters" if replicates > 1 else "by one filter"
     how = f"± {result['se']:.3f}" if tolerance else f"{filters} of {particles:,} particles"
     how = "(exact)" if exact else how
-    print(HEADING.format_map(result))
+    print(kp.describe_model(result))
     print(f"Log-likelihood {result['loglik']:.3f} {how}")
 
 
@@ -156,7 +155,6 @@ def _run(
     analysis: Callable, data: DataOptions, start: str | None, end: str | None, out: Out, json: bool
 ) -> None:
     from maunder import kp, report
-    from maunder.report._kp_fit import digest
 
     frame = window(data.daily(kp.compartment.NEEDS), start, end)
     if out:
@@ -164,7 +162,7 @@ def _run(
     result = analysis(frame, progress=True)
     announce(kp.summary(result), frame.attrs["notes"], json)
     if not json:
-        print_captioned(digest(result))
+        print_captioned(report.digest_kp_fit(result))
     if out:
         page = report.save_kp_fit(result, out)
         note(f"Saved {page.stem}.nc and {page.name} in {out}")

@@ -8,7 +8,7 @@ from maunder.kp._forecasting.verification import first_origin, hindcast, verifie
 from maunder.kp._summary import summary
 from maunder.kp._tables import forecast_table, hindcast_table
 from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik
-from maunder.kp.compartment._fitting import compare, fit, loglik
+from maunder.kp.compartment._fitting import compare, describe_model, fit, loglik
 from maunder.kp.compartment._yearly import fit_years
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "compare",
     "compartment",
     "describe_age",
+    "describe_model",
     "exact_loglik",
     "first_origin",
     "fit",

@@ -2,8 +2,8 @@
 
 from maunder.report._blocks import Figure, Section, Table
 from maunder.report._build import build
-from maunder.report._kp_fit import save_kp_fit
+from maunder.report._kp_output import digest_kp_fit, save_kp_fit
 from maunder.report._page import render
 from maunder.report._parts import read
 
-__all__ = ["Figure", "Section", "Table", "build", "read", "render", "save_kp_fit"]
+__all__ = ["Figure", "Section", "Table", "build", "digest_kp_fit", "read", "render", "save_kp_fit"]

@@ -7,7 +7,7 @@ from maunder import kp, notes
 from maunder.errors import InputError
 from maunder.kp.compartment._drivers import drivers
 from maunder.kp.compartment._exact import exact_loglik
-from maunder.kp.compartment._fitting import describe_window
+from maunder.kp.compartment._fitting import window_facts
 from tests.kp.compartment.cases import BUSY, record
 
 
@@ -37,5 +37,5 @@ def test_a_gap_of_over_a_week_in_the_sunspots_is_refused_by_its_dates(analysis, 
 def test_a_week_without_sunspots_is_bridged_with_a_note_and_so_is_more_after_the_last_kp():
     frame = record([8] * 24 + [np.nan] * 6, [5] * 11 + [np.nan] * 7 + [9] * 4 + [np.nan] * 8)
     assert drivers(frame).births.tolist() == [0] * 18 + [4] + [0] * 11
-    facts = [note.facts for note in notes.from_attrs(describe_window(frame))]
+    facts = [note.facts for note in notes.from_attrs(window_facts(frame))]
     assert facts == [dict(column="kp_max", days=6), dict(column="sunspots", days=15)]

@@ -24,10 +24,6 @@ type Facts = dict[str, Any]  # by name: numbers, text, and what else JSON holds
 
 FEWEST_DAYS = 10  # a spot born in the window cannot be active before its ninth day
 CHECKED_FITS = 5
-HEADING = (  # of a likelihood or a fit, to be filled with its facts
-    "The {model} model on {days:,} days, {start} to {end}, with sunspot numbers of version "
-    "{sunspot_scale}"
-)
 
 
 def loglik(
@@ -49,16 +45,15 @@ def loglik(
     """
     variant = variant_named(model, exact=exact)
     p = variant.parameters(params or {})
-    facts = dict(params=p, model=model, exact=exact) | with_note_records(describe_window(frame))
+    facts = dict(params=p, model=model, exact=exact) | with_note_records(window_facts(frame))
     if exact:
         return dict(loglik=exact_loglik(p, frame), se=0.0) | facts
-    data = compartment.data(frame)
-    settings: dict[str, Any] = dict(
-        particles=particles, replicates=replicates, guide=guide, tolerance=tolerance
-    )
-    estimate = pomp.loglik(jax.random.key(seed), variant.model, p, data, **settings)
-    settings |= dict(seed=seed) | (dict(particles=None, replicates=None) if tolerance else {})
-    return dict(loglik=float(estimate.loglik), se=float(estimate.se)) | facts | settings
+    key, data = jax.random.key(seed), compartment.data(frame)
+    sizes: Facts = dict(particles=particles, replicates=replicates)
+    estimate = pomp.loglik(key, variant.model, p, data, **sizes, guide=guide, tolerance=tolerance)
+    facts |= dict.fromkeys(sizes) if tolerance else sizes
+    facts |= dict(guide=guide, tolerance=tolerance, seed=seed)
+    return dict(loglik=float(estimate.loglik), se=float(estimate.se)) | facts
 
 
 def fit(
@@ -77,7 +72,7 @@ def fit(
     sampled by NUTS.
     """
     variant, settings = variant_named(model, exact=bayes), effort_named(effort)
-    facts: Facts = describe_window(frame) | dict(model=model, effort=effort, seed=seed)
+    facts: Facts = window_facts(frame) | dict(model=model, effort=effort, seed=seed)
     if facts["days"] < FEWEST_DAYS:
         raise InputError(f"a fit needs Kp on {FEWEST_DAYS} days; the window has {facts['days']}")
     keys = jax.random.split(jax.random.key(seed), 5)
@@ -110,7 +105,7 @@ def fit(
             top, profiles = maximum_and_profiles(leaders, frame, progress=progress)
         except FitError as error:
             lost = Note("no_maximum", f"There is no exact maximum, as {error}.", model=model)
-            facts |= describe_window(frame, [lost])
+            facts |= window_facts(frame, [lost])
         else:
             best, facts["maximum_loglik"] = top.params, exact_loglik(top.params, frame)
             estimates["maximum"] = pd.Series(top.params)
@@ -141,7 +136,7 @@ def compare(
     groups = {f"fits/{name}": one for name, one in fits.items()}
     result = xr.DataTree.from_dict(groups | {"comparison": comparison.to_xarray()})
     best = next(name for name in comparison.index if name in VARIANTS)
-    shared = {name: fits[best].attrs[name] for name in describe_window(frame)}
+    shared = {name: fits[best].attrs[name] for name in window_facts(frame)}
     result.attrs = shared | dict(best=best, effort=effort, seed=seed)
     return result
 
@@ -156,7 +151,13 @@ def with_note_records(attrs: Mapping) -> Facts:
     return {**attrs, "note_records": notes.to_json(notes.from_attrs(attrs))}
 
 
-def describe_window(frame: pd.DataFrame, further: Iterable[Note] = ()) -> Facts:
+def describe_model(facts: Mapping) -> str:
+    """A heading for the result of `loglik`, or for the `attrs` of a fit."""
+    heading = "The {model} model on {days:,} days, {start} to {end}".format_map(facts)
+    return f"{heading}, with sunspot numbers of version {facts['sunspot_scale']}"
+
+
+def window_facts(frame: pd.DataFrame, further: Iterable[Note] = ()) -> Facts:
     """What a result records of its data, with notes on how gaps were treated and any `further`."""
     treatments = dict(
         kp_max="Days without Kp add nothing to the likelihood",

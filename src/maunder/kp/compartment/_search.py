@@ -75,29 +75,16 @@ def search(
     )
     tree = results.to_datatree(fits, data)
     with bar("Evaluating the searches" if progress else None, 2) as shown:
-        filtered = pomp.evaluate(
-            filter_key,
-            variant.model,
-            fits.params,
-            data,
-            effort.particles,
-            effort.filters,
-            guide=True,
-        )
+        sizes = effort.particles, effort.filters
+        filtered = pomp.evaluate(filter_key, variant.model, fits.params, data, *sizes, guide=True)
         shown.update(1)
         exact = np.array([exact_or_nan(variant, end, frame) for end in ends(tree)])
         shown.update(1)
     score = pd.Series(np.where(np.isnan(exact), filtered.loglik, exact))
     kinds = np.repeat(["local", "global"], [effort.local_searches, effort.global_searches])
-    tree["likelihood"] = (
-        results.to_datatree(filtered)["likelihood"]
-        .to_dataset()
-        .assign(
-            exact=("search", exact),
-            kind=("search", kinds),
-            rank=("search", score.rank(method="first", ascending=False, na_option="bottom")),
-        )
-    )
+    rank = score.rank(method="first", ascending=False, na_option="bottom")
+    judged = dict(exact=("search", exact), kind=("search", kinds), rank=("search", rank))
+    tree["likelihood"] = results.to_datatree(filtered)["likelihood"].to_dataset().assign(judged)
     return tree
 
 

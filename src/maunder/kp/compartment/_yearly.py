@@ -10,7 +10,7 @@ from maunder import pomp
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
 from maunder.kp.compartment._drivers import NEEDS, Point, drivers
-from maunder.kp.compartment._fitting import describe_window
+from maunder.kp.compartment._fitting import window_facts
 from maunder.kp.compartment._maximum import highest_maximum
 from maunder.kp.compartment._model import activated_share
 from maunder.kp.compartment._search import exact_or_nan, global_starts, if2_method
@@ -56,7 +56,7 @@ def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> 
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("year")
     table["activated"], table["life"] = activated_share(table), 1 / table["gamma"]
     result = xr.DataTree.from_dict({"years": table.to_xarray()})
-    result.attrs = describe_window(frame[frame.index.year.isin(years)], left_out) | {"seed": seed}
+    result.attrs = window_facts(frame[frame.index.year.isin(years)], left_out) | {"seed": seed}
     return result
 
 
