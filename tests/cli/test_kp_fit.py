@@ -111,8 +111,9 @@ def test_the_posterior_agrees_with_importance_sampling(fitted, days, x64):
     draws = results.load(folder / "kp_fit.nc")["posterior"].to_dataset().to_dataframe()[list(RATES)]
     assert [fit["posterior"][name]["mean"] for name in RATES] == pytest.approx(list(draws.mean()))
     logs = np.log(draws.to_numpy())
-    proposal = stats.multivariate_t(logs.mean(axis=0), np.cov(logs.T), df=5, seed=0)
-    trials, top = proposal.rvs(2000), fit["maximum"]["params"]
+    # Wide, or one trial in the long tail towards a rate of zero can outweigh a hundred others.
+    proposal = stats.multivariate_t(logs.mean(axis=0), 2 * np.cov(logs.T), df=5, seed=0)
+    trials, top = proposal.rvs(2500), fit["maximum"]["params"]
     likelihood = kp.ExactLikelihood.of(days).covering(top)
     logliks = [likelihood(top | dict(zip(RATES, row, strict=True))) for row in np.exp(trials)]
     prior = stats.norm.logpdf(trials, np.log(0.1), 2).sum(axis=1)
