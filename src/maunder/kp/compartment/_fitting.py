@@ -80,9 +80,8 @@ def fit(
 
     searches = search(keys[0], variant, frame, settings, progress=progress)
     best, *_ = leaders = ends(searches)[:CHECKED_FITS]
-    again = pomp.loglik(
-        keys[1], variant.model, best, data, settings.particles, settings.filters, guide=True
-    )
+    filters = data, settings.particles, settings.filters
+    again = pomp.loglik(keys[1], variant.model, best, *filters, guide=settings.guide)
     facts |= dict(loglik=float(again.loglik), se=float(again.se), **settings._asdict())
     facts["exact_loglik"] = exact_or_nan(variant, best, frame)
     one_filter = pomp.pfilter(keys[2], variant.model, best, data, settings.particles)

@@ -25,6 +25,11 @@ class Effort(NamedTuple):
     global_searches: int
     simulations: int
 
+    @property
+    def guide(self) -> bool:
+        """Learning one takes nine filters of 1,000 particles, which would dwarf a quick fit's."""
+        return self.particles >= 1000
+
 
 EFFORTS = {
     "quick": Effort(100, 20, 2, 10, 10, 50),
@@ -75,16 +80,16 @@ def search(
     )
     tree = results.to_datatree(fits, data)
     with bar("Evaluating the searches" if progress else None, 2) as shown:
-        sizes = effort.particles, effort.filters
-        filtered = pomp.evaluate(filter_key, variant.model, fits.params, data, *sizes, guide=True)
+        filters = data, effort.particles, effort.filters
+        fresh = pomp.evaluate(filter_key, variant.model, fits.params, *filters, guide=effort.guide)
         shown.update(1)
         exact = np.array([exact_or_nan(variant, end, frame) for end in ends(tree)])
         shown.update(1)
-    score = pd.Series(np.where(np.isnan(exact), filtered.loglik, exact))
+    score = pd.Series(np.where(np.isnan(exact), fresh.loglik, exact))
     kinds = np.repeat(["local", "global"], [effort.local_searches, effort.global_searches])
     rank = score.rank(method="first", ascending=False, na_option="bottom")
     judged = dict(exact=("search", exact), kind=("search", kinds), rank=("search", rank))
-    tree["likelihood"] = results.to_datatree(filtered)["likelihood"].to_dataset().assign(judged)
+    tree["likelihood"] = results.to_datatree(fresh)["likelihood"].to_dataset().assign(judged)
     return tree
 
 
