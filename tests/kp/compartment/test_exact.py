@@ -2,13 +2,14 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 
+import jax
 import numpy as np
 import pytest
 from scipy import stats
 
 from maunder import data
 from maunder.errors import FitError
-from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik
+from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik, kp_pmf
 from maunder.kp.compartment._simple_models import fit_simple_models
 from tests.kp.compartment.cases import BEST, BUSY, GUESS, RATES, SUNSPOTS, record
 
@@ -43,6 +44,14 @@ def test_equals_the_sum_over_every_path(seed):
     rng = np.random.default_rng(seed)
     params = {name: value * rng.uniform(0.1, 2) for name, value in BUSY.items()}
     assert exact_loglik(params, record()) == pytest.approx(enumerated(params, record()), abs=1e-5)
+
+
+@pytest.mark.parametrize("dispersion", [1e-6, 0.05, 10.0])
+def test_dispersion_makes_kp_beta_binomial(dispersion, x64):
+    found = jax.jit(kp_pmf, static_argnums=1)(BUSY | dict(dispersion=dispersion), 64)
+    spared = np.exp(-BUSY["base"] - BUSY["rho"] * np.arange(64))
+    law = stats.betabinom(27, (1 - spared) / dispersion, spared / dispersion)
+    np.testing.assert_allclose(found, law.pmf(np.arange(28)[:, None]), rtol=1e-7)
 
 
 def test_reference_values(window):

@@ -3,7 +3,6 @@
 import equinox as eqx
 import jax
 import numpy as np
-import pandas as pd
 import pytest
 
 from maunder import data, kp, pomp
@@ -11,7 +10,7 @@ from maunder.kp import compartment
 from maunder.kp._scale import ROTATION
 from maunder.kp.compartment._model import INITIAL, RATES, init
 from maunder.kp.compartment._variants import VARIANTS
-from tests.pomp.models import with_precision, within_error
+from tests.pomp.models import within_error
 
 POINT = dict(Beta_6=0.1, Beta_7=0.13, Beta_8=0.08, gamma=0.5, rho=0.15, base=0.33)
 POINT |= dict.fromkeys(INITIAL, 0.05)
@@ -40,7 +39,7 @@ def estimate(model, p, frame, filter_count):
 def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
     exact = kp.exact_loglik(POINT, frame)
     few = estimate(compartment.model, POINT, frame, 30)
-    many = kp.loglik(frame, POINT, particles=50_000, replicates=30)
+    many = kp.loglik(frame, POINT, particles=20_000, replicates=30)
     assert many["se"] < few.se / 4
     assert abs(many["loglik"] - exact) < 4 * many["se"] < 0.1
 
@@ -64,24 +63,26 @@ def _score(series, key):
 
 def test_the_filter_s_mean_gradient_is_the_exact_one(frame):
     scores = pomp.replicate(eqx.Partial(_score, compartment.data(frame)), KEY, 100)
-    with jax.enable_x64(True):
-        likelihood = kp.ExactLikelihood.of(frame).covering(POINT)
-        exact = jax.jit(jax.grad(lambda p: likelihood(p)))(POINT)
     for name in RATES:
+        up, down = (kp.exact_loglik(POINT | {name: POINT[name] + h}, frame) for h in (1e-5, -1e-5))
+        exact = (up - down) / 2e-5
         draws = np.asarray(scores[name])
         error = draws.std() / np.sqrt(len(draws))
-        assert abs(draws.mean() - float(exact[name])) < 4 * error, name
-        assert abs(float(exact[name])) > 8 * error, f"{name}: a zero gradient would pass"
+        assert abs(draws.mean() - exact) < 4 * error, name
+        assert abs(exact) > 8 * error, f"{name}: a zero gradient would pass"
 
 
 def test_returning_spots_are_active_again_each_rotation():
-    days = pd.date_range("2001-01-01", periods=70, tz="UTC")
-    frame = pd.DataFrame({"kp_max": 2.0, "sunspots": [0.0] + [100.0] * 69}, days)
-    at_once = POINT | dict(Beta_6=50.0, gamma=50.0, recur=0.5)
-    run = pomp.simulate(KEY, VARIANTS["returning"].model, at_once, compartment.data(frame), 400)
-    active = np.asarray(run.states["I"]).mean(0)
+    model, at_once = VARIANTS["returning"].model, POINT | dict(Beta_6=50.0, gamma=50.0, recur=0.5)
+
+    def day(x, births):
+        """With each draw at its mean, which gives the states' means, as the step is linear."""
+        return model.step(lambda law: law.mean, x, at_once, dict(births=births), 1.0), x["I"]
+
+    start = model.init(None, at_once, dict(sunspots=np.float32(0)))
+    active = np.asarray(jax.lax.scan(day, start, 100.0 * (np.arange(70) == 1))[1])
     assert np.flatnonzero(active).tolist() == [8, 8 + ROTATION, 8 + 2 * ROTATION]
-    assert active[active > 0] == pytest.approx([100, 50, 25], abs=4 * 5 / np.sqrt(400))
+    assert active[active > 0] == pytest.approx([100, 50, 25])
 
 
 @pytest.mark.parametrize(("share", "spots", "count"), [(0.1, 25, 3), (0.29, 50, 15), (0.1, 24, 2)])
@@ -91,10 +92,26 @@ def test_initial_counts_round_halves_up(share, spots, count):
     assert state["R"] == max(spots - 9 * count, 0)
 
 
-@pytest.mark.parametrize("name", VARIANTS)
-def test_single_precision_gives_what_double_does(frame, name):
-    """With the same key, they part only where rounding moves a draw, so this is sharp."""
-    single, p = VARIANTS[name].model, VARIANTS[name].guess | POINT
-    found = [filters(model, p, frame) for model in (single, with_precision(single, "double"))]
-    assert np.median(np.abs(found[0] - found[1])) < 1e-3 < found[1].std() / 10
-    within_error(found[0] - found[1], 0, slack=1e-3)
+def _every_step(draw, x, p, u, dt):
+    returning, inert = (VARIANTS[v].model.step(draw, x, p, u, dt) for v in ("returning", "inert"))
+    return returning | {"S1": inert["S1"]}
+
+
+def _every_density(x, p, u):
+    plain, dispersed = (VARIANTS[v].model.observe(x, p, u) for v in ("basic", "beta-binomial"))
+    return pomp.Observation(lambda k: plain.log_density(k) + dispersed.log_prob(k))
+
+
+def test_single_precision_gives_what_double_does(frame):
+    """With the same key, they part only where rounding moves a draw, so this is sharp.
+
+    One model has every variant's changes, since each would take seconds to compile twice.
+    """
+    parts = VARIANTS["returning"].model.init, _every_step, _every_density
+    p = {name: value for v in VARIANTS.values() for name, value in v.guess.items()} | POINT
+    single, double = (
+        filters(pomp.Model(*parts, precision=precision), p, frame)
+        for precision in ("single", "double")
+    )
+    assert np.median(np.abs(single - double)) < 1e-3 < double.std() / 10
+    within_error(single - double, 0, slack=1e-3)

@@ -25,7 +25,6 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
-from jax.scipy.special import betaln
 from scipy.special import gammaln
 
 from maunder.errors import FitError
@@ -153,7 +152,10 @@ def kp_pmf(params: Params, size: int) -> Array:
     if "dispersion" in params:
         high = -jnp.expm1(-rate) / params["dispersion"]
         low = jnp.exp(-jnp.minimum(rate, 100)) / params["dispersion"]
-        return jnp.exp(log + betaln(k + high, TOP - k + low) - betaln(high, low))
+        # Rising factorials, by k: they compile in a fraction of the beta function's time.
+        factors = jnp.log(jnp.stack([high, low, high + low])[:, None] + k[:-1])
+        highs, lows, both = jnp.pad(factors, ((0, 0), (1, 0), (0, 0))).cumsum(axis=1)
+        return jnp.exp(log + highs + lows[::-1] - both[-1])
     return jnp.exp(log + k * jnp.log(-jnp.expm1(-rate)) - (TOP - k) * rate)
 
 
