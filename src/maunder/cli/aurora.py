@@ -48,7 +48,7 @@ def aurora(
 
 
 def _print_nights(table: "pd.DataFrame") -> None:
-    from maunder.kp._tables import cell
+    from maunder._text import cell
 
     def needs(view: str) -> str:
         kp = table.attrs[f"kp_{view}"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
@@ -66,10 +66,8 @@ def loglik(
     from maunder import kp
 
     frame = window(data.daily(kp.compartment.NEEDS), start, end)
-    settings: dict[str, Any] = dict(
-        particles=particles, replicates=replicates, guide=guide, tolerance=tolerance
-    )
-    result = kp.loglik(frame, params, model=model, exact=exact, seed=seed, **settings)
+    loglik_by = partial(kp.loglik, frame, params, model=model, exact=exact, seed=seed)
+    result = loglik_by(particles=particles, replicates=replicates, guide=guide, tolerance=tolerance)
     announce(result, frame.attrs["notes"], json)
     if json:
         return

@@ -54,8 +54,8 @@ def forecast(
     check_outputs([*data.files, official], out=out, plot=plot)
     start_jax()
     from maunder import kp
+    from maunder._text import DAY_COLUMNS, as_text
     from maunder.data import read_official
-    from maunder.kp._tables import DAY_COLUMNS, as_text
 
     frame, noaa = data.daily(**kp.FORECAST_DATA, as_of=as_of), official and read_official(official)
     result = kp.forecast(frame, as_of=as_of, days=days, official=noaa, seed=seed, progress=True)
@@ -115,11 +115,11 @@ def hindcast(
     announce(kp.summary(result), frame.attrs["notes"], json)
     if not json:
         _print_scores(result)
+        print(kp.describe_reliability(result))
 
 
 def _print_scores(result: "xr.DataTree") -> None:
-    from maunder.kp._forecasting.verification import describe_reliability
-    from maunder.kp._tables import grid_text
+    from maunder._text import grid_text
 
     scores = result["scores"].dataset.sel(lead=list(_SHOWN_LEADS))
     period = "{scored_days:,} days from {start} to {end}".format_map(result.attrs)
@@ -137,4 +137,3 @@ def _print_scores(result: "xr.DataTree") -> None:
         rows = {name: "maunder", f"{name}_low": "95% from", f"{name}_high": "to"}
         table = scores[list(rows)].sel(model=model, drop=True).to_dataframe().T.rename(rows)
         print_table(title, *grid_text("Lead, days", table, "{:.3f}"))
-    print(describe_reliability(result))

@@ -4,7 +4,12 @@ import maunder._jax  # noqa: F401
 from maunder.kp import aurora, compartment
 from maunder.kp._forecasting.history import FORECAST_DATA
 from maunder.kp._forecasting.outlook import describe_age, forecast, storm_chance
-from maunder.kp._forecasting.verification import first_origin, hindcast, verified_skill
+from maunder.kp._forecasting.verification import (
+    describe_reliability,
+    first_origin,
+    hindcast,
+    verified_skill,
+)
 from maunder.kp._summary import summary
 from maunder.kp._tables import forecast_table, hindcast_table
 from maunder.kp.compartment._exact import ExactLikelihood, exact_loglik
@@ -19,6 +24,7 @@ __all__ = [
     "compartment",
     "describe_age",
     "describe_model",
+    "describe_reliability",
     "exact_loglik",
     "first_origin",
     "fit",

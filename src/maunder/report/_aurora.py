@@ -2,8 +2,8 @@
 
 import xarray as xr
 
+from maunder._text import percent
 from maunder.kp import aurora
-from maunder.kp._tables import percent
 from maunder.plots.aurora import DAYS, view_line
 from maunder.report._blocks import Figure, Section, Table
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.kp._tables import as_text, cell, frame_of, grid_text
+from maunder._text import as_text, cell, grid_text
+from maunder.kp._tables import frame_of
 from maunder.kp.compartment._checks import CALM, DISTURBED
 from maunder.kp.compartment._fitting import CHECKED_FITS
 from maunder.kp.compartment._model import INITIAL, activated_share

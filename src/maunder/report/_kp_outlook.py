@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from maunder import kp
-from maunder.kp._tables import DAY_COLUMNS, as_text, forecast_table, percent
+from maunder._text import DAY_COLUMNS, as_text, percent
 from maunder.plots.kp_forecast import fan_chart
 from maunder.report import _aurora
 from maunder.report._blocks import Figure, Section, Table
@@ -16,7 +16,7 @@ _UNSCORED = "No skill is quoted: it was verified with 3-hourly Kp, and these dat
 
 
 def section(result: xr.DataTree) -> Section:
-    days = forecast_table(result)
+    days = kp.forecast_table(result)
     week, skill = days[:_WEEK], _verified(result, len(days))
     first, stormiest = days.iloc[0], days.loc[days["p_storm"].idxmax()]
     age = kp.describe_age(result)

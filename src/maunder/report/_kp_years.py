@@ -2,7 +2,8 @@
 
 import xarray as xr
 
-from maunder.kp._tables import as_text, frame_of
+from maunder._text import as_text
+from maunder.kp._tables import frame_of
 from maunder.notes import from_attrs
 from maunder.plots import kp_fit as plots
 from maunder.report._blocks import Figure, Section, Table

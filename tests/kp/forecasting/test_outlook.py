@@ -53,6 +53,9 @@ def test_one_fit_serves_the_same_days_whatever_is_noted_of_later_ones(record, ou
 def test_a_cache_that_cannot_be_written_does_not_stop_a_forecast(
     record, outlook, tmp_path, monkeypatch
 ):
+    kept = forecaster.fitted(history.known_by(record, last_day(AS_OF)))
+    monkeypatch.setattr(forecaster.state_space, "fit", lambda days: kept.state_space)
+    monkeypatch.setattr(forecaster, "fit_maximum", lambda predictors: kept.daily_maximum)
     (file := tmp_path / "file").touch()  # nothing can be written below it, not even by root
     monkeypatch.setenv("MAUNDER_CACHE_DIR", str(file / "cache"))
     xr.testing.assert_identical(forecast(record), outlook)
@@ -147,18 +150,18 @@ def test_bursts_are_known_on_their_own_day_and_a_lasting_rise_is_believed():
 
 
 def test_a_short_file_follows_the_records_earlier_days(record):
-    own = record.loc["1959-12"].assign(kp_max=9.0)
-    longer = lengthened(own, last_day(AS_OF))
-    pd.testing.assert_series_equal(longer["kp_max"]["1959-12":], own["kp_max"], check_freq=False)
+    short = record.loc["1959-12"].assign(kp_max=9.0)
+    longer = lengthened(short, last_day(AS_OF))
+    pd.testing.assert_series_equal(longer["kp_max"]["1959-12":], short["kp_max"], check_freq=False)
     np.testing.assert_array_equal(longer["kp_max"][:"1959-11"], record["kp_max"][:"1959-11"])
     assert "days before 1959-12-01 are taken from" in longer.attrs["notes"][-1]
 
 
 def test_an_official_storm_warning_raises_its_days_and_their_paths(record, outlook):
     warned = forecast(record, official=noaa("1960-01-01", 8.0, "1959-12-31 22:05"))
-    own = outlook["days"]["mean"].to_numpy()
+    alone = outlook["days"]["mean"].to_numpy()
     # No fitted weights were known in 1959, so the two count equally.
-    np.testing.assert_allclose(warned["days"]["mean"], [*(own[:3] + 8) / 2, *own[3:]])
+    np.testing.assert_allclose(warned["days"]["mean"], [*(alone[:3] + 8) / 2, *alone[3:]])
     np.testing.assert_allclose(
         daily_paths(warned).max(-1).mean(0), warned["days"]["mean"], atol=0.01
     )

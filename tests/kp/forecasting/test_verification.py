@@ -28,11 +28,11 @@ def test_the_hindcast_is_the_forecast(past, outlook):
 
 def test_scores_follow_from_the_forecasts_and_beat_climatology_tomorrow(past):
     pmf, observed = past["forecasts"]["pmf"][0].to_numpy(), past["forecasts"]["observed"].to_numpy()
-    own = past["scores"].dataset.sel(model="maunder", lead=1)
+    ours = past["scores"].dataset.sel(model="maunder", lead=1)
     steps = observed[:, None] - 0.01 <= KP_VALUES
-    assert own["rps"] == pytest.approx(np.mean(np.sum((pmf.cumsum(1) - steps) ** 2, 1)) / 3)
-    assert own["rmse"] == pytest.approx(np.sqrt(np.mean((pmf @ KP_VALUES - observed) ** 2)))
-    assert 0.1 < own["rps_skill_low"] < own["rps_skill"] < own["rps_skill_high"]
+    assert ours["rps"] == pytest.approx(np.mean(np.sum((pmf.cumsum(1) - steps) ** 2, 1)) / 3)
+    assert ours["rmse"] == pytest.approx(np.sqrt(np.mean((pmf @ KP_VALUES - observed) ** 2)))
+    assert 0.1 < ours["rps_skill_low"] < ours["rps_skill"] < ours["rps_skill_high"]
     assert (past["reliability"]["count"].sum("bin") == len(observed)).all()
     assert len(skill_by_lead(past).axes[0].lines) == len(QUICK) + 1
     assert len(reliability_diagram(past).axes) == 4

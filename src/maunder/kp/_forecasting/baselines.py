@@ -33,9 +33,7 @@ def climatology(task: Task) -> Forecasts:
 
 def long_run(task: Task) -> Forecasts:
     """The distribution of all the training days."""
-    pmf = np.broadcast_to(
-        _one_hot(task.history)[: task.trained].mean(), (*task.origins.shape, len(KP_VALUES))
-    )
+    pmf = np.tile(_one_hot(task.history)[: task.trained].mean(), (*task.origins.shape, 1))
     return pmf @ KP_VALUES, pmf
 
 

@@ -57,9 +57,8 @@ def forecast(
 
     training = _training_days(history)
     model = fitted(training, progress=progress)
-    predictors = Predictors(
-        model.state_space, history.reindex(pd.date_range(history.index[0], origin))
-    )
+    to_origin = history.reindex(pd.date_range(history.index[0], origin))
+    predictors = Predictors(model.state_space, to_origin)
     leads = age + np.arange(1, days + 1)
     daily = Distributions(model.daily_maximum, predictors)
     pmf = daily.pmf(np.full(days, len(history) - 1), leads)
@@ -77,13 +76,9 @@ def forecast(
     times = pd.date_range(dates[0].tz_localize(None), periods=8 * days, freq="3h")
     coords = dict(chain=[0], draw=np.arange(draws), time=times)
     lately = history[["kp_max"]].tail(ROTATION).tz_localize(None).rename_axis("date")
-    result = xr.DataTree.from_dict(
-        dict(
-            days=_describe_days(pmf, kp, noaa_kp),
-            posterior_predictive=xr.Dataset({"kp": ([*coords], kp.reshape(1, draws, -1))}, coords),
-            observed_data=lately.to_xarray(),
-        )
-    )
+    drawn = xr.Dataset({"kp": ([*coords], kp.reshape(1, draws, -1))}, coords)
+    groups = dict(days=_describe_days(pmf, kp, noaa_kp), posterior_predictive=drawn)
+    result = xr.DataTree.from_dict(groups | dict(observed_data=lately.to_xarray()))
     result.attrs = dict(
         as_of=str(origin.date()),
         last_datum=str(last.date()),

@@ -42,10 +42,6 @@ def disturbed_and_calm_days(frame: pd.DataFrame, simulated: np.ndarray) -> xr.Da
     def counts(k: np.ndarray) -> np.ndarray:
         return np.stack([k[..., known] > 3 * DISTURBED, k[..., known] < 3 * CALM]).sum(-1)
 
-    return xr.Dataset(
-        {
-            "observed": ("days", counts(thirds(frame))),
-            "simulated": (("days", "rank", "path"), counts(simulated)),
-        },
-        {"days": list(DAY_KINDS), "rank": np.arange(1, len(simulated) + 1)},
-    )
+    coords = dict(days=list(DAY_KINDS), rank=np.arange(1, len(simulated) + 1))
+    table = xr.Dataset(dict(observed=("days", counts(thirds(frame)))), coords)
+    return table.assign(simulated=(("days", "rank", "path"), counts(simulated)))

@@ -127,16 +127,14 @@ def compare(
     frame: pd.DataFrame, *, effort: str = "standard", seed: int = 0, progress: bool = False
 ) -> xr.DataTree:
     """`fit` every variant, under `fits/NAME`, with one `comparison` of them and the baselines."""
-    fits = {
-        name: fit(frame, model=name, effort=effort, seed=seed, progress=progress)
-        for name in VARIANTS
-    }
+    settings: Facts = dict(effort=effort, seed=seed)
+    fits = {name: fit(frame, model=name, **settings, progress=progress) for name in VARIANTS}
     comparison = _comparison([one.attrs for one in fits.values()], frame)
     groups = {f"fits/{name}": one for name, one in fits.items()}
     result = xr.DataTree.from_dict(groups | {"comparison": comparison.to_xarray()})
     best = next(name for name in comparison.index if name in VARIANTS)
     shared = {name: fits[best].attrs[name] for name in window_facts(frame)}
-    result.attrs = shared | dict(best=best, effort=effort, seed=seed)
+    result.attrs = shared | dict(best=best) | settings
     return result
 
 

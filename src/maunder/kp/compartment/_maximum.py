@@ -19,7 +19,7 @@ from maunder.kp.compartment._exact import (
     OutOfReach,
     exact_loglik,
 )
-from maunder.kp.compartment._model import INITIAL, TYPICAL
+from maunder.kp.compartment._model import INITIAL, TYPICAL, rates_of
 from maunder.progress import bar
 
 LEVEL = 0.95
@@ -46,8 +46,8 @@ def maximise(start: Point, frame: pd.DataFrame, *, initial_values: bool = True) 
     with jax.enable_x64(True):
         likelihood = ExactLikelihood.of(frame)
         params = {name: float(value) for name, value in start.items()}
-        best = _climb(likelihood, params, _rates(params))
-        return _with_initial_values(likelihood, best, _rates(params)) if initial_values else best
+        best = _climb(likelihood, params, rates_of(params))
+        return _with_initial_values(likelihood, best, rates_of(params)) if initial_values else best
 
 
 def highest_maximum(starts: Sequence[Point], frame: pd.DataFrame) -> Maximum:
@@ -78,7 +78,7 @@ def maximum_and_profiles(
     starts: Sequence[Point], frame: pd.DataFrame, *, progress: bool = False
 ) -> tuple[Maximum, dict[str, xr.DataTree]]:
     """Profile every rate at the highest maximum. A profile that finds a higher starts it over."""
-    names, profiles = _rates(starts[0]), dict[str, xr.DataTree]()
+    names, profiles = rates_of(starts[0]), dict[str, xr.DataTree]()
     label = "Exact maximum and profiles" if progress else None
     with jax.enable_x64(True), bar(label, len(names)) as shown:
         top, likelihood = highest_maximum(starts, frame), ExactLikelihood.of(frame)
@@ -102,10 +102,6 @@ def _profile_tree(name: str, points: list[Maximum], lower: float, upper: float) 
     profile = xr.Dataset(exact, {"value": values}, {"parameter": name})
     interval = xr.Dataset({"smooth": ("grid", logliks)}, {"grid": values}, ends)
     return xr.DataTree.from_dict({"profile": profile, "interval": interval})
-
-
-def _rates(params: Point) -> list[str]:
-    return [name for name in params if name not in INITIAL]
 
 
 def _ceiling(name: str) -> float:
@@ -163,9 +159,8 @@ def _move_initial_counts(likelihood: ExactLikelihood, best: Maximum) -> Maximum:
     for name in INITIAL if spots > 0 else ():
         count = float(initial_count(best.params[name], spots))
         best = Maximum(best.params | {name: min(count / spots, 1.0)}, best.loglik)
-        for other in np.unique(
-            np.clip(count + np.array([-spots, -16, -4, -1, 1, 4, 16]), 0, spots)
-        ):
+        moves = np.array([-spots, -16, -4, -1, 1, 4, 16])
+        for other in np.unique(np.clip(count + moves, 0, spots)):
             params = best.params | {name: float(other / spots)}
             if (loglik := float(likelihood(params))) > best.loglik + 1e-6:
                 best = Maximum(params, loglik)
@@ -181,7 +176,7 @@ def _walk(
     initial values are slow to search, so that is done only where it can move the end. An end that
     the data leave open is the limit of the rate's range, and one out of reach is NaN.
     """
-    others = [other for other in _rates(top.params) if other != name]
+    others = [other for other in rates_of(top.params) if other != name]
     edge = _ceiling(name) if way > 0 else LOWEST
 
     def depth(point: Maximum) -> float:

@@ -15,7 +15,7 @@ from numpyro.distributions import constraints
 
 from maunder import pomp
 from maunder.kp._scale import TOP
-from maunder.kp.compartment._drivers import drivers, initial_count
+from maunder.kp.compartment._drivers import Point, drivers, initial_count
 
 type Values = dict[str, Array]  # a state, the parameters or the covariates
 
@@ -81,6 +81,11 @@ def data(frame: pd.DataFrame) -> pomp.Data:
     thirds, sunspots, births = drivers(frame)
     covariates = dict(sunspots=sunspots, births=births)
     return pomp.Data(thirds, frame.index, t0=frame.index[0], covariates=covariates)
+
+
+def rates_of(params: Point) -> list[str]:
+    """The names of the parameters that are not initial values."""
+    return [name for name in params if name not in INITIAL]
 
 
 def activated_share(p: pd.Series | pd.DataFrame) -> float | pd.Series:

@@ -10,7 +10,7 @@ import xarray as xr
 from maunder import bayes
 from maunder.kp.compartment._drivers import Point
 from maunder.kp.compartment._exact import SEARCH_TOLERANCE, ExactLikelihood
-from maunder.kp.compartment._model import INITIAL
+from maunder.kp.compartment._model import INITIAL, rates_of
 
 # For the outermost of thousands of draws, whose density may be off by a few per cent.
 _EXTREME_TOLERANCE = 0.3
@@ -28,8 +28,7 @@ def sample_posterior(
     initial = {name: np.float64(near[name]) for name in INITIAL}
     priors = {
         name: dist.Uniform(0.0, 1.0) if name == "capable" else dist.LogNormal(np.log(0.1), 2.0)
-        for name in near
-        if name not in INITIAL
+        for name in rates_of(near)
     }
     label = "NUTS on the exact likelihood" if progress else None
     with jax.enable_x64(True):

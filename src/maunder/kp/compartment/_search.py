@@ -53,9 +53,7 @@ def global_starts(key: jax.Array, variant: Variant, count: int) -> list[Point]:
     low, high = np.transpose(list(variant.box.values()))
     # Never exactly zero, where a search could not move.
     shares = np.asarray(jax.random.uniform(key, (count, len(low)), minval=1e-6))
-    return [
-        dict(zip(variant.box, row, strict=True)) for row in (low + shares * (high - low)).tolist()
-    ]
+    return pd.DataFrame(low + shares * (high - low), columns=list(variant.box)).to_dict("records")
 
 
 def search(
@@ -71,13 +69,9 @@ def search(
     data = compartment.data(frame)
     starts = [variant.guess] * effort.local_searches
     starts += global_starts(start_key, variant, effort.global_searches)
-    fits = pomp.run(
-        search_key,
-        if2_method(variant, data, effort.particles),
-        starts,
-        effort.passes,
-        progress=f"{len(starts)} IF2 searches of the Kp model" if progress else None,
-    )
+    method = if2_method(variant, data, effort.particles)
+    label = f"{len(starts)} IF2 searches of the Kp model" if progress else None
+    fits = pomp.run(search_key, method, starts, effort.passes, progress=label)
     tree = results.to_datatree(fits, data)
     with bar("Evaluating the searches" if progress else None, 2) as shown:
         filters = data, effort.particles, effort.filters

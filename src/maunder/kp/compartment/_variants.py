@@ -32,8 +32,7 @@ class Variant:
 
     @property
     def rates(self) -> list[str]:
-        """The parameters that are not initial values."""
-        return [name for name in self.guess if name not in basic.INITIAL]
+        return basic.rates_of(self.guess)
 
     def parameters(self, changes: Mapping[str, float]) -> Point:
         """The starting guess with `changes`, whose names and ranges are checked."""
