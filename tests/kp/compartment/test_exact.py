@@ -46,6 +46,11 @@ def test_equals_the_sum_over_every_path(seed):
     assert exact_loglik(params, record()) == pytest.approx(enumerated(params, record()), abs=1e-5)
 
 
+def test_spots_that_are_sure_to_become_active_have_a_likelihood():
+    at_once = BUSY | dict(Beta_6=1e3, Beta_7=1e3)
+    assert exact_loglik(at_once, record()) == pytest.approx(enumerated(at_once, record()), abs=1e-5)
+
+
 @pytest.mark.parametrize("dispersion", [1e-6, 0.05, 10.0])
 def test_dispersion_makes_kp_beta_binomial(dispersion, x64):
     found = jax.jit(kp_pmf, static_argnums=1)(BUSY | dict(dispersion=dispersion), 64)

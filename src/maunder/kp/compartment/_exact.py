@@ -180,7 +180,7 @@ def _hazards(params: Params, cohorts: int) -> list[Array]:
     for day in (6, 7, 8):
         rate = params[f"Beta_{day}"]
         hazards.append(-jnp.expm1(-rate) * capable / (capable + inert))
-        capable *= jnp.exp(-rate)
+        capable *= jnp.exp(-jnp.minimum(rate, 100))  # or the next day's share is 0 / 0
     return hazards
 
 
