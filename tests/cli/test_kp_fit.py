@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, special, stats
 
-from maunder import data, kp, notes, results
+from maunder import data, kp, notes, report, results
 from maunder.cli import main
 from maunder.kp.compartment._model import GUESS, RATES, TYPICAL
 
@@ -64,6 +64,7 @@ def test_if2_and_the_exact_maximum_are_reported_apart(fitted, days, maunder_json
     fit, _ = fitted
     params = [f"{name}={value}" for name, value in fit["params"].items()]
     again = maunder_json("kp", "loglik", *WINDOW, "--exact", "--param", *params)
+    assert kp.describe_model(again).startswith(f"The basic model on 46 days, {START} to {END}")
     assert fit["exact_loglik"] == pytest.approx(again["loglik"])
     assert fit["exact_loglik"] == max(search["exact"] for search in fit["searches"])
     assert fit["loglik"] not in [search["loglik"] for search in fit["searches"]]
@@ -176,7 +177,10 @@ def test_each_year_is_fitted_on_its_own_days_and_one_with_a_gap_is_left_out(maun
     record = data.daily().loc["2017-11":"2020", ["kp_max", "sunspots"]]
     record.loc["2018-03-01":"2018-03-08", "sunspots"] = np.nan
     record.to_csv(tmp_path / "gap.csv")
-    result = maunder_json("kp", "years", "--data", tmp_path / "gap.csv")
+    result = maunder_json("kp", "years", "--data", tmp_path / "gap.csv", "--out", tmp_path)
+    assert "Over 2 years" in (tmp_path / "kp_years.html").read_text(encoding="utf-8")
+    table, finding = report.digest_kp_fit(results.load(tmp_path / "kp_years.nc"))
+    assert (len(table.rows), finding[:12]) == (2, "Over 2 years")
     rows, (short, gapped) = result["years"], result["note_records"]
     assert [row["year"] for row in rows] == [2019, 2020]
     assert (short["facts"], gapped["facts"]) == (dict(year=2017), dict(year=2018))

@@ -1,7 +1,9 @@
-"""Points and a short record that the tests of the exact likelihood share."""
+"""Points and records that the tests of the exact likelihood share."""
 
 import numpy as np
 import pandas as pd
+
+from maunder import data
 
 RATES = ["Beta_6", "Beta_7", "Beta_8", "gamma", "rho", "base"]
 
@@ -20,3 +22,9 @@ SUNSPOTS = [5, 8, 6, 8, 8, 9, 3, 5, 5, 4, 7, 7]
 def record(thirds=THIRDS, sunspots=SUNSPOTS):
     days = pd.date_range("2001-01-01", periods=len(thirds), tz="UTC")
     return pd.DataFrame({"kp_max": np.divide(thirds, 3), "sunspots": sunspots}, days, dtype=float)
+
+
+def late_2004(frame):
+    """With empty days up to 366, which add nothing and let it use the programs of `fit_years`."""
+    days = data.window(frame, "2004-07-01", "2004-12-30")
+    return days.reindex(pd.date_range(days.index[0], periods=366))

@@ -2,6 +2,7 @@
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -26,19 +27,46 @@ def frame():
     return days
 
 
-def filters(model, p, frame, key=KEY):
-    """Thirty filters' log-likelihoods, always in one shape so that a model compiles once."""
+def _step(draw, x, p, u, dt):
+    returning, inert = (VARIANTS[v].model.step(draw, x, p, u, dt) for v in ("returning", "inert"))
+    return returning | {"S1": inert["S1"]}
+
+
+def _observe(x, p, u):
+    plain, dispersed = (VARIANTS[v].model.observe(x, p, u) for v in ("basic", "beta-binomial"))
+    return pomp.Observation(
+        lambda k: jnp.where(p["dispersion"] > 0, dispersed.log_prob(k), plain.log_density(k))
+    )
+
+
+def filters(p, frame, key=KEY, precision="single"):
+    """Thirty filters' log-likelihoods, of the variant whose parameter is in `p`.
+
+    Each variant would take seconds to compile, so one model has all their changes, switched off.
+    """
+    model = pomp.Model(VARIANTS["returning"].model.init, _step, _observe, precision=precision)
+    p = dict(capable=1.0, recur=0.0, dispersion=0.0) | p
     return pomp.evaluate(key, model, [p] * 30, compartment.data(frame), 500, 1).loglik
 
 
-def estimate(model, p, frame, filter_count):
+def estimate(p, frame, filter_count):
     keys = jax.random.split(KEY, filter_count // 30)
-    return pomp.logmeanexp(np.concatenate([filters(model, p, frame, key) for key in keys]), se=True)
+    return pomp.logmeanexp(np.concatenate([filters(p, frame, key) for key in keys]), se=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "changed"),
+    [("inert", {"step"}), ("returning", {"init", "step"}), ("beta-binomial", {"observe"})],
+)
+def test_a_variant_is_otherwise_the_basic_model(name, changed):
+    variant = VARIANTS[name]
+    for part in {"init", "step", "observe", "precision"} - changed:
+        assert getattr(variant.model, part) == getattr(compartment.model, part)
+    assert set(variant.model.support) == set(variant.guess) == set(variant.box)
 
 
 def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
-    exact = kp.exact_loglik(POINT, frame)
-    few = estimate(compartment.model, POINT, frame, 30)
+    exact, few = kp.exact_loglik(POINT, frame), estimate(POINT, frame, 30)
     many = kp.loglik(frame, POINT, particles=20_000, replicates=30)
     assert many["se"] < few.se / 4
     assert abs(many["loglik"] - exact) < 4 * many["se"] < 0.1
@@ -48,7 +76,7 @@ def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
     ("model", "extra"), [("inert", dict(capable=0.4)), ("beta-binomial", dict(dispersion=0.05))]
 )
 def test_a_variant_s_filter_agrees_with_its_exact_likelihood(frame, model, extra):
-    filtered = estimate(VARIANTS[model].model, POINT | extra, frame, 330)
+    filtered = estimate(POINT | extra, frame, 330)
     exact = kp.loglik(frame, POINT | extra, model=model, exact=True)["loglik"]
     assert abs(filtered.loglik - exact) < 4 * filtered.se
     assert abs(exact - kp.exact_loglik(POINT, frame)) > 10 * filtered.se
@@ -92,26 +120,10 @@ def test_initial_counts_round_halves_up(share, spots, count):
     assert state["R"] == max(spots - 9 * count, 0)
 
 
-def _every_step(draw, x, p, u, dt):
-    returning, inert = (VARIANTS[v].model.step(draw, x, p, u, dt) for v in ("returning", "inert"))
-    return returning | {"S1": inert["S1"]}
-
-
-def _every_density(x, p, u):
-    plain, dispersed = (VARIANTS[v].model.observe(x, p, u) for v in ("basic", "beta-binomial"))
-    return pomp.Observation(lambda k: plain.log_density(k) + dispersed.log_prob(k))
-
-
-def test_single_precision_gives_what_double_does(frame):
-    """With the same key, they part only where rounding moves a draw, so this is sharp.
-
-    One model has every variant's changes, since each would take seconds to compile twice.
-    """
-    parts = VARIANTS["returning"].model.init, _every_step, _every_density
-    p = {name: value for v in VARIANTS.values() for name, value in v.guess.items()} | POINT
-    single, double = (
-        filters(pomp.Model(*parts, precision=precision), p, frame)
-        for precision in ("single", "double")
-    )
+@pytest.mark.parametrize("name", VARIANTS)
+def test_single_precision_gives_what_double_does(frame, name):
+    """With the same key, they part only where rounding moves a draw, so this is sharp."""
+    p = VARIANTS[name].guess | POINT
+    single, double = filters(p, frame), filters(p, frame, precision="double")
     assert np.median(np.abs(single - double)) < 1e-3 < double.std() / 10
     within_error(single - double, 0, slack=1e-3)

@@ -8,11 +8,11 @@ from scipy import stats
 from maunder import data
 from maunder.kp.compartment._exact import exact_loglik
 from maunder.kp.compartment._posterior import sample_posterior
-from tests.kp.compartment.cases import BEST, GUESS, RATES
+from tests.kp.compartment.cases import BEST, GUESS, RATES, late_2004
 
 
 def test_the_posterior_is_prior_times_likelihood_at_a_cut_that_holds_its_draws(monkeypatch):
-    window = data.window(data.daily(need=("kp_max", "sunspots")), "2004-07-01", "2004-12-30")
+    window = late_2004(data.daily(need=("kp_max", "sunspots")))
     seen = []
 
     def nuts(key, model, *arguments, **settings):
