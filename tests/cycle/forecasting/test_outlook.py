@@ -1,11 +1,12 @@
-"""The forecast and the hindcast from end to end, from one fit each."""
+"""The forecast and the hindcast from end to end, from one fit."""
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks import cycle_skill
-from maunder import cycle, data, notes, results
+from maunder import bayes, cycle, data, notes, results
 from maunder.cli import main
 from maunder.cycle._forecasting import outlook, paths, tables, verification
 from maunder.cycle._forecasting.learning import Learned, finished_cycles
@@ -23,7 +24,24 @@ def monthly():
 
 
 @pytest.fixture(scope="module")
-def forecast(monthly):
+def remembered_fits():
+    """NUTS runs again only if its key or any of its data differ, as a leak would make them."""
+    nuts, fits = bayes.nuts, {}
+
+    def remembered(key, model, *arguments, **settings):
+        arrays = jax.tree.leaves((jax.random.key_data(key), arguments))
+        inputs = (model, repr(settings), *(np.asarray(array).tobytes() for array in arrays))
+        if inputs not in fits:
+            fits[inputs] = nuts(key, model, *arguments, **settings)
+        return fits[inputs]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bayes, "nuts", remembered)
+        yield
+
+
+@pytest.fixture(scope="module")
+def forecast(monthly, remembered_fits):
     """From a table of the user's own, with too few cycles to learn from and a false future."""
     table = monthly["1900":"1950"].copy()
     later = table.index > ORIGIN + "-01"
@@ -32,7 +50,7 @@ def forecast(monthly):
 
 
 @pytest.fixture(scope="module")
-def hindcast(monthly):
+def hindcast(monthly, remembered_fits):
     return cycle.hindcast(monthly, start=cycle_skill.FIRST, end=cycle_skill.LAST, seed=3)
 
 
@@ -69,9 +87,10 @@ def test_the_stored_skill_is_that_of_this_method(forecast, hindcast):
 
 def test_a_limit_in_a_thin_tail_barely_moves_with_the_seed(monthly, forecast):
     learned, sunspots = _learned(forecast), monthly["sunspots"][:ORIGIN]
-    draws = (paths.simulate(seed, learned, sunspots, 60).smoothed[:, 11] for seed in range(4))
+    draws = (paths.simulate(seed, learned, sunspots, 60).smoothed[:, 11] for seed in range(3))
+    limits = [*(np.quantile(each, 0.95) for each in draws), forecast["months"]["q95"][11].item()]
     # Its sd is about 1, and four such draws range over 5 under once in a hundred times.
-    assert np.ptp([np.quantile(each, 0.95) for each in draws]) < 5
+    assert np.ptp(limits) < 5
 
 
 def test_a_hindcast_scores_its_own_forecasts(monthly, hindcast):
@@ -183,6 +202,13 @@ def test_the_hindcast_command_scores_the_file_it_writes(maunder_json, monthly, t
     (maximum,) = printed["maxima"]
     assert (maximum["cycle"], maximum["minimum"]) == (17, "1933-09")
     assert maximum["observed"] == pytest.approx(198.6, abs=0.05)
+
+
+@pytest.mark.usefixtures("one_fit")
+def test_a_hindcast_with_no_outcome_yet_says_so(monthly):
+    result = cycle.hindcast(monthly[:"1933-12"], start="1933-07", end="1933-07")
+    kinds = [record["kind"] for record in cycle.summary(result)["note_records"]]
+    assert kinds == ["in_sample", "too_recent"]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ POOL = 2000
 
 
 def simulate(learned, sunspots, seed=0):
-    return paths.simulate(seed, learned, sunspots, 24, draws=4000)
+    """As far ahead as a hindcast, whose compiled code then serves."""
+    return paths.simulate(seed, learned, sunspots, 60, draws=4000)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,7 @@ def test_forecasts_of_the_models_own_records_are_calibrated(learned):
         futures = simulate(learned, sunspots[:"2006-12"], seed)
         fitted = np.mean(futures.cycles[:, 1:3] < cycles[1:3], axis=0).ravel()
         monthly = np.mean(futures.monthly[:, 0] < sunspots["2007-01-01"])
-        smoothed = np.mean(futures.smoothed[:, -1] < thirteen_month_mean(sunspots)["2008-12-01"])
+        smoothed = np.mean(futures.smoothed[:, 23] < thirteen_month_mean(sunspots)["2008-12-01"])
         ranks.append([*fitted, monthly, smoothed])
     # Squared normal scores are chi-squared, and grow quickly if the bands are narrow or off centre.
     squares = np.sum(stats.norm.ppf(np.clip(ranks, 1e-3, 1 - 1e-3)) ** 2, axis=0)
