@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from maunder._text import as_text, grid_text
 from maunder.bayes import describe_bayes_factor
 from maunder.cycle._record import frame_of
 from maunder.cycle._study.predictor import WINDOWS
@@ -141,13 +142,10 @@ def _fit_named(study: xr.DataTree, fit: str) -> xr.DataTree:
 def _posterior_table(study: xr.DataTree, fit: str) -> Table:
     summary = frame_of(_fit_named(study, fit)["summary"])
     c, tmax = summary.loc["c"], summary.loc["tmax"]
+    shown = summary[["mean", "sd", "q05", "q95"]].set_axis(["Mean", "SD", "5%", "95%"], axis=1)
     return Table(
         f"Posterior of {FITS[fit][1]}",
-        ["Parameter", "Mean", "SD", "5%", "95%"],
-        [
-            [plots.label(str(parameter)), *(f"{value:.3f}" for value in row)]
-            for parameter, row in summary[["mean", "sd", "q05", "q95"]].iterrows()
-        ],
+        *grid_text("Parameter", shown.rename(index=plots.label), "{:.3f}"),
         f"The curve peaks in {tmax['mean']:.1f} ± {tmax['sd']:.1f} at a height of "
         f"{c['mean']:.1f} ± {c['sd']:.1f}, a sunspot number of about {c['mean'] ** 2:.0f}.",
     )
@@ -203,21 +201,18 @@ def _forecast_table(study: xr.DataTree) -> Table:
         " and ".join(f"{value:.1f}" for value in errors[name].iloc[1:])
         for name in ("rmse", "repeated_rmse")
     )
-    rows = [
-        [
-            f"{window}: {' to '.join(month[:4] for month in WINDOWS[window - 1])}",
-            f"{row['rmse']:.2f}",
-            f"{row['repeated_rmse']:.2f}",
-            f"{row['coverage']:.0%}",
-            f"{row['tmax_mean']:.1f} ± {row['tmax_sd']:.1f}",
-            f"{row['least_rise']:.0%}",
-        ]
-        for window, row in errors.to_dict("index").items()
-    ]
+    errors["years"] = [f"{start[:4]} to {end[:4]}" for start, end in WINDOWS[1:]]
+    columns = {
+        "Window": "{window}: {years}",
+        "RMSE (√SN)": "{rmse:.2f}",
+        "Repeated": "{repeated_rmse:.2f}",
+        "In 90% band": "{coverage:.0%}",
+        "tmax": "{tmax_mean:.1f} ± {tmax_sd:.1f}",
+        "One-year rise": "{least_rise:.0%}",
+    }
     return Table(
         "Errors of the chained forecast",
-        ["Window", "RMSE (√SN)", "Repeated", "In 90% band", "tmax", "One-year rise"],
-        rows,
+        *as_text(errors, columns),
         f"The predictor was fitted on window 2. In the later windows its errors are {ours}, "
         f"against {repeated} for the first cycle repeated every 11 years. Every draw is used. "
         "The predictor's drift shortens each rise, and the last column is the share of draws held "

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from maunder._text import Text, as_text
 from maunder.cycle._forecasting.outlook import QUANTILES, mean_and_quantiles
 from maunder.cycle._forecasting.verification import LEADS, MODELS, OPERATIONAL, OURS, SHOWN_LEADS
 from maunder.cycle._record import Facts, Group, frame_of
-
-type Text = tuple[list[str], list[list[str]]]  # a header, and rows of cells
 
 
 def forecast_table(forecast: xr.DataTree) -> pd.DataFrame:
@@ -48,26 +47,19 @@ def months_text(forecast: xr.DataTree, most: int) -> Text:
     """At most `most` evenly spaced months."""
     frame = forecast_table(forecast)
     step = next(step for step in (1, 3, 6, 12, 24, 60) if len(frame) // step <= most)
-    return _as_text(
-        frame.iloc[step - 1 :: step].to_dict("records"),
-        ("Month", "{month}"),
-        ("Smoothed", "{mean:.0f}"),
-        ("90% band", "{q05:.0f} to {q95:.0f}"),
-        ("Monthly 90% band", "{monthly_q05:.0f} to {monthly_q95:.0f}"),
-    )
+    columns = {"Month": "{month}", "Smoothed": "{mean:.0f}", "90% band": "{q05:.0f} to {q95:.0f}"}
+    columns["Monthly 90% band"] = "{monthly_q05:.0f} to {monthly_q95:.0f}"
+    return as_text(frame.iloc[step - 1 :: step], columns)
 
 
 def turning_points_text(forecast: xr.DataTree) -> Text:
-    turns = turning_points(forecast)
-    return _as_text(
-        [turn | {"name": turn_name(turn["kind"], turn["cycle"])} for turn in turns],
-        ("Turning point", "{name}"),
-        ("Date", "{date[q50]}"),
-        ("90% range", "{date[q05]} to {date[q95]}"),
-        ("Height", "{height[q50]:.0f}"),
-        ("90% range", "{height[q05]:.0f} to {height[q95]:.0f}"),
-        ("Passed", "{p_passed:.0%}"),
-    )
+    dates = "{date[q50]}", "{date[q05]} to {date[q95]}"
+    heights = "{height[q50]:.0f}", "{height[q05]:.0f} to {height[q95]:.0f}"
+    forms = *dates, *heights, "{p_passed:.0%}"
+    return ["Turning point", "Date", "90% range", "Height", "90% range", "Passed"], [
+        [turn_name(turn["kind"], turn["cycle"]), *(form.format_map(turn) for form in forms)]
+        for turn in turning_points(forecast)
+    ]
 
 
 def turn_name(kind: str, cycle: int) -> str:
@@ -113,25 +105,18 @@ def scores_text(group: Group) -> Text:
 
 def maxima_text(hindcast: xr.DataTree) -> Text:
     """Medians beside the outcome, the average of the maxima known by then, and the panel's."""
-    rows = frame_of(hindcast["maxima"]).reset_index().to_dict("records")
-    for row in rows:
-        row["mark"] = "" if row["finished"] else "*"
-        row["panel"] = "" if np.isnan(row["panel"]) else f"{row['panel']:.0f}"
-    return _as_text(
-        rows,
-        ("Cycle", "{cycle}"),
-        ("From", "{minimum}"),
-        ("Height", "{q50:.0f}"),
-        ("90% range", "{q05:.0f} to {q95:.0f}"),
-        ("Date", "{date}"),
-        ("Observed", "{observed:.1f}{mark}"),
-        ("In", "{observed_date}"),
-        ("Average", "{past_mean:.0f}"),
-        ("Panel", "{panel}"),
-    )
-
-
-def _as_text(rows: list[Facts], *columns: tuple[str, str]) -> Text:
-    """Each column is a heading, and a format that may name any of a row's values."""
-    headings, forms = zip(*columns, strict=True)
-    return list(headings), [[form.format_map(row) for form in forms] for row in rows]
+    maxima = frame_of(hindcast["maxima"])
+    maxima["mark"] = np.where(maxima["finished"], "", "*")
+    maxima["panel"] = ["" if np.isnan(height) else f"{height:.0f}" for height in maxima["panel"]]
+    columns = {
+        "Cycle": "{cycle}",
+        "From": "{minimum}",
+        "Height": "{q50:.0f}",
+        "90% range": "{q05:.0f} to {q95:.0f}",
+        "Date": "{date}",
+        "Observed": "{observed:.1f}{mark}",
+        "In": "{observed_date}",
+        "Average": "{past_mean:.0f}",
+        "Panel": "{panel}",
+    }
+    return as_text(maxima, columns)
