@@ -122,8 +122,9 @@ def test_the_forecast_holds_what_followed(monthly, forecast):
     observed = thirteen_month_mean(monthly["sunspots"])["1933-02":"1934-01"].to_numpy()
     assert (months["q05"][:12] < observed).all()
     assert (observed < months["q95"][:12]).all()
-    # Later, the smoothed number takes in the coming rise, and its upper limit catches up.
-    assert (months["monthly_q95"] > months["q95"])[:6].all()
+    # Later, the smoothed number takes in the coming rise, and its upper limit catches up: the
+    # gap is 2.7 (sd 0.4 over seeds) in the fifth month, and 0.4 (sd 0.5) in the sixth.
+    assert (months["monthly_q95"] > months["q95"])[:5].all()
     assert (months["monthly_q05"] < months["q05"])[:12].all()
     low, high = (turn for turn in tables.turning_points(forecast) if turn["next"])
     assert [(turn["kind"], turn["cycle"]) for turn in (low, high)] == [
