@@ -8,8 +8,8 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array
+from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 
 from maunder.errors import check_count
@@ -26,6 +26,8 @@ from maunder.pomp._model.model import Model
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._trees import named_leaves, pick, stack
 from maunder.pomp._types import MethodState, Params, Position
+
+_FLATTEST = 0.01  # so that a step along a ridge is at most ten times one parameter's
 
 
 class Maximum(eqx.Module):
@@ -94,7 +96,7 @@ def maximise(
     def climb(starts: Params, rate: float) -> Params:
         if not smooth:
             return starts
-        optimizer = _CautiousAdam(rate, length)
+        optimizer = _RidgeAdam(rate, length)
         ascent = GradientAscent(guided, optimizer=optimizer, fixed=sorted(names - smooth))
         fits = run("gradient", ascent, starts, length)
         return stack(
@@ -123,25 +125,32 @@ def maximise(
     )
 
 
-class _CautiousAdam(CosineAdam):
-    """No one parameter's step may change the log-likelihood by more than about 2.
+class _RidgeAdam(CosineAdam):
+    """Adam for a likelihood, whose parameters have any scales and lie along ridges.
 
-    So parameters of any scale climb together: a sharp one is slowed, and not the others with it.
+    No one parameter's step may change the log-likelihood by more than about 2, so a sharp one is
+    slowed, and not the others with it. Their slopes are then decorrelated, which lengthens the
+    steps along a ridge and shortens those across it.
     """
 
     def init(self, params: Position) -> MethodState:
-        return optax.scale_by_adam(b2=0.9).init(params)
+        zeros = jnp.zeros_like(ravel_pytree(params)[0])
+        return jnp.int32(0), zeros, jnp.outer(zeros, zeros)
 
     def update(
         self, gradient: Position, state: MethodState, params: Params = None
     ) -> tuple[Position, MethodState]:
-        direction, state = optax.scale_by_adam(b2=0.9).update(gradient, state)
-        decay = self.rate(state.count) / self.learning_rate
-
-        def step(direction: Array, square: Array) -> Array:
-            slope = jnp.sqrt(square / (1 - 0.9**state.count))
-            return (-decay * direction * jnp.minimum(self.learning_rate, 2 / slope)).astype(
-                direction.dtype
+        (slope, unflatten), steps = ravel_pytree(gradient), state[0] + 1
+        mean, products = (
+            old + (new - old) * ((1 - memory) / (1 - memory**steps)).astype(slope.dtype)
+            for old, new, memory in zip(
+                state[1:], (slope, jnp.outer(slope, slope)), (0.9, 0.95), strict=True
             )
-
-        return jax.tree.map(step, direction, state.nu), state
+        )
+        size = jnp.sqrt(jnp.diag(products)) + 1e-8
+        spreads, axes = jnp.linalg.eigh(products / size / size[:, None])
+        direction = axes @ ((mean / size) @ axes / jnp.sqrt(spreads + _FLATTEST))
+        # The first steps are short, since their slopes say little yet about the scales.
+        share = self.rate(steps - 1) / self.learning_rate * jnp.minimum(steps / 10, 1)
+        step = -share * direction * jnp.minimum(self.learning_rate, 2 / size)
+        return unflatten(step.astype(slope.dtype)), (steps, mean, products)
