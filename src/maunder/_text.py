@@ -1,5 +1,6 @@
 """Tables as text, for the command line and the report."""
 
+import math
 from collections.abc import Mapping
 from string import Formatter
 
@@ -13,6 +14,12 @@ DAY_COLUMNS = {"Day (UTC)": "{date}", "Mean": "{mean:.1f}", "90% range": "{q05:.
 def percent(chance: float) -> str:
     """A chance to the nearest percent, which never calls a thing impossible or certain."""
     return "<1%" if chance < 0.005 else ">99%" if chance >= 0.995 else f"{chance:.0%}"
+
+
+def with_error(value: float, se: float, digits: int = 2) -> str:
+    """An estimate by filters, which give no error where they are too few for their scatter."""
+    error = f"± {se:.{digits}f}" if math.isfinite(se) else "(error unknown)"
+    return f"{value:.{digits}f} {error if se else ''}".rstrip()
 
 
 class _Cell(Formatter):

@@ -64,6 +64,7 @@ def loglik(
     params = _parse_params(param)
     start_jax()
     from maunder import kp
+    from maunder._text import with_error
 
     frame = window(data.daily(kp.compartment.NEEDS), start, end)
     loglik_by = partial(kp.loglik, frame, params, model=model, exact=exact, seed=seed)
@@ -71,11 +72,11 @@ def loglik(
     announce(result, frame.attrs["notes"], json)
     if json:
         return
-    filters = f"± {result['se']:.3f} by {replicates} filters" if replicates > 1 else "by one filter"
-    how = f"± {result['se']:.3f}" if tolerance else f"{filters} of {particles:,} particles"
-    how = "(exact)" if exact else how
+    filters = f"{replicates} filters" if replicates > 1 else "one filter"
+    how = "" if tolerance else f" by {filters} of {particles:,} particles"
     print(kp.describe_model(result))
-    print(f"Log-likelihood {result['loglik']:.3f} {how}")
+    estimate = with_error(result["loglik"], result["se"], 3)
+    print(f"Log-likelihood {estimate}{' (exact)' if exact else how}")
 
 
 def fit(

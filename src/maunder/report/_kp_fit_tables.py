@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder._text import as_text, cell, grid_text
+from maunder._text import as_text, cell, grid_text, with_error
 from maunder.kp._tables import frame_of
 from maunder.kp.compartment._checks import CALM, DISTURBED
 from maunder.kp.compartment._fitting import CHECKED_FITS
@@ -26,7 +26,7 @@ def searches(fit: xr.DataTree) -> Table:
         f"{facts['local_searches']} local searches started at the guess and "
         f"{facts['global_searches']} global ones at random, each with {facts['passes']} passes of "
         f"{facts['particles']:,} particles. The best is a {winner} one. Fresh filters give it "
-        f"{facts['loglik']:.2f} ± {facts['se']:.2f}"
+        f"{with_error(facts['loglik'], facts['se'])}"
     )
     if np.isfinite(facts["exact_loglik"]):
         caption += f", and its exact log-likelihood is {facts['exact_loglik']:.2f}"
@@ -79,11 +79,10 @@ def posterior(fit: xr.DataTree) -> Table:
 def comparison(result: xr.DataTree) -> Table:
     """Of a `kp.fit` or `kp.compare` result."""
     table = frame_of(result, "comparison")
-    table["error"] = [f" ± {se:.2f}" if se else "" for se in table["se"]]
+    table["estimate"] = list(map(with_error, table["loglik"], table["se"]))
     table["gap"] = table["aic"] - table["aic"].min()
     columns = {"Model": "{description}", "Parameters": "{parameters}"}
-    columns["Log-likelihood"] = "{loglik:.2f}{error}"
-    columns |= {"AIC": "{aic:.1f}", "Above best": "{gap:.1f}"}
+    columns |= {"Log-likelihood": "{estimate}", "AIC": "{aic:.1f}", "Above best": "{gap:.1f}"}
     caption = f"{verdict(result)} The nine initial values count as parameters."
     if table["aic"].hasnans:
         caption += " Where the AIC is ?, the log-likelihood is IF2's best, short of the maximum."

@@ -48,30 +48,30 @@ def advance(draw, n, gamma, p, dt):
     return n - well - dead + draw(pomp.Poisson(3 * dt), n.shape), well
 
 
-@pytest.mark.parametrize("groups", [2, 3])
-def test_array_states_give_what_the_same_scalar_states_give(groups):
-    rng = np.random.default_rng(groups)
-    p = dict(gamma=rng.uniform(0.1, 0.8, groups), mu=rng.uniform(0.01, 0.3))
-    start = rng.integers(5, 60, groups).astype(float)
+def test_array_states_give_what_the_same_scalar_states_give():
+    """With as many groups as routes, so that swapping the two would raise no error."""
 
     def scalar_step(draw, x, p, u, dt):
         return [advance(draw, n, p["gamma"][i], p, dt) for i, (n, _) in enumerate(x)]
 
     arrays = pomp.Model(
-        lambda *_: (start, 0 * start),
+        lambda draw, p, u: (p["start"], 0 * p["start"]),
         lambda draw, x, p, u, dt: advance(draw, x[0], p["gamma"], p, dt),
         lambda x, p, u: pomp.Poisson(x[1] + 0.5),
     )
     scalars = pomp.Model(
-        lambda *_: [(n, 0.0) for n in start],
+        lambda draw, p, u: [(n, 0.0) for n in p["start"]],
         scalar_step,
         lambda x, p, u: pomp.Poisson(jnp.stack([well for _, well in x]) + 0.5),
     )
-    times = np.arange(1, 7)
-    y = pomp.simulate(KEY, arrays, p, pomp.Data(None, times, t0=0, dt=0.5)).y
-    data = pomp.Data(y, times, t0=0, dt=0.5)
-    first, second = (pomp.loglik(KEY, model, p, data, 2000, 20) for model in (arrays, scalars))
-    assert abs(first.loglik - second.loglik) < 4.5 * np.hypot(first.se, second.se) < 0.3
+    times, rng = np.arange(1, 7), np.random.default_rng(2)
+    for _ in range(3):
+        p = dict(gamma=rng.uniform(0.1, 0.8, 2), mu=rng.uniform(0.01, 0.3))
+        p["start"] = rng.integers(5, 60, 2).astype(float)
+        y = pomp.simulate(KEY, arrays, p, pomp.Data(None, times, t0=0, dt=0.5)).y
+        data = pomp.Data(y, times, t0=0, dt=0.5)
+        first, second = (pomp.loglik(KEY, model, p, data, 2000, 20) for model in (arrays, scalars))
+        assert abs(first.loglik - second.loglik) < 4.5 * np.hypot(first.se, second.se) < 0.3
 
 
 @pytest.mark.parametrize(

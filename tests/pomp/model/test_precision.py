@@ -10,21 +10,25 @@ from scipy import special, stats
 
 from maunder import pomp
 from maunder.errors import FitError, InputError
-from tests.pomp.models import KEY, Counts, Linear, with_precision, within_error
+from tests.pomp.models import KEY, Linear, with_precision, within_error
 
 
 def stateless(observe, **settings):
     return pomp.Model(lambda *_: 0.0, lambda draw, x, *_: x, observe, **settings)
 
 
-def sir(people):
-    def step(draw, x, p, u, dt):
-        ill = draw(pomp.Binomial(x["S"], 1 - jnp.exp(-p["beta"] * x["I"] / people * dt)))
-        well = draw(pomp.Binomial(x["I"], 1 - jnp.exp(-0.5 * dt)))
-        return dict(S=x["S"] - ill, I=x["I"] + ill - well, R=x["R"] + well, new=x["new"] + ill)
+def sir_step(draw, x, p, u, dt):
+    ill = draw(pomp.Binomial(x["S"], 1 - jnp.exp(-p["beta"] * x["I"] / p["people"] * dt)))
+    well = draw(pomp.Binomial(x["I"], 1 - jnp.exp(-0.5 * dt)))
+    return dict(S=x["S"] - ill, I=x["I"] + ill - well, R=x["R"] + well, new=x["new"] + ill)
 
-    start = dict(S=people - 1.0, I=1.0, R=0.0, new=0.0)
-    return pomp.Model(lambda *_: start, step, lambda x, *_: pomp.Poisson(x["new"]), reset="new")
+
+SIR = pomp.Model(
+    lambda draw, p, u: dict(S=p["people"] - 1, I=1.0, R=0.0, new=0.0),
+    sir_step,
+    lambda x, *_: pomp.Poisson(x["new"]),
+    reset="new",
+)
 
 
 @pytest.mark.parametrize("people", [10**7, 1_400_000_001])
@@ -43,14 +47,14 @@ def test_one_case_starts_an_epidemic_in_a_nation(people):
             expected + np.log(weights.mean()),
         )
     data = pomp.Data(reports, [1, 2, 3, 4], t0=0, dt=1 / 7)
-    estimate = pomp.loglik(KEY, sir(people), dict(beta=1.5), data, 4000, 20)
+    estimate = pomp.loglik(KEY, SIR, dict(beta=1.5, people=people), data, 4000, 20)
     assert abs(estimate.loglik - expected) < 4.5 * 1.2 * estimate.se < 0.15
 
 
 def test_a_nation_keeps_every_person():
     people, times = 1_400_000_001, np.arange(1, 41)
     x = pomp.simulate(
-        KEY, sir(people), dict(beta=2.0), pomp.Data(None, times, t0=0, dt=0.2), 8
+        KEY, SIR, dict(beta=2.0, people=people), pomp.Data(None, times, t0=0, dt=0.2), 8
     ).states
     assert (x["S"] + x["I"] + x["R"] == people).all()
     assert x["R"].max() > 0.9 * people
@@ -150,15 +154,15 @@ def test_arrays_and_tracers_that_a_model_closes_over_serve_in_any_precision():
 
 def test_results_are_numpys_doubles_unless_traced():
     def run(key):
-        return pomp.pfilter(key, Counts.model, Counts.p, Counts.data, 10)
+        return pomp.pfilter(key, Linear.model, Linear.p, Linear.data, 10)
 
-    assert run(KEY).loglik.dtype == run(KEY).states["n"].dtype == np.float64
+    assert run(KEY).loglik.dtype == run(KEY).states["x"].dtype == np.float64
     assert jax.eval_shape(run, KEY).loglik.dtype == np.float32
     with jax.enable_x64(True):
         assert isinstance(run(KEY).loglik, jax.Array)
         assert jax.eval_shape(run, KEY).loglik.dtype == np.float64
-        single = with_precision(Counts.model, "single")
-        assert pomp.pfilter(KEY, single, Counts.p, Counts.data, 10).loglik.dtype == np.float32
+        single = with_precision(Linear.model, "single")
+        assert pomp.pfilter(KEY, single, Linear.p, Linear.data, 10).loglik.dtype == np.float32
 
 
 def test_a_users_own_scan_carries_a_methods_state():
