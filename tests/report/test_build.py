@@ -123,15 +123,15 @@ def test_a_part_is_made_anew_when_the_record_that_completes_its_data_changes(mon
 
 
 def test_a_second_report_into_one_folder_waits_for_the_first(parts, tmp_path, monkeypatch):
-    drawing, go_on, render = Event(), Event(), _build.render
+    drawing, go_on, page_of = Event(), Event(), _build.page_of
 
     def slow_at_first(*arguments):
         if not drawing.is_set():
             drawing.set()
             go_on.wait(60)
-        return render(*arguments)
+        return page_of(*arguments)
 
-    monkeypatch.setattr(_build, "render", slow_at_first)
+    monkeypatch.setattr(_build, "page_of", slow_at_first)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(build, tmp_path, seed=1)
         drawing.wait(60)

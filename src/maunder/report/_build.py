@@ -4,7 +4,7 @@ import ctypes
 import gc
 import platform
 import shutil
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from maunder.kp.compartment._search import effort_named
 from maunder.progress import bar
 from maunder.report import _about
 from maunder.report._blocks import Section
-from maunder.report._page import render
+from maunder.report._page import Drawn, drawn, page_of
 from maunder.report._parts import Part, parts_of
 
 _UNFINISHED = ".unfinished"  # where parts wait for the page, so that an earlier report stays whole
@@ -47,19 +47,23 @@ def build(
     frames = {"Kp fit": window, "Kp outlook": daily, "Sunspot cycles": monthly}
     parts = parts_of(list(frames.values()), effort, seed, today)
 
-    def sections() -> Iterator[Section]:
-        with bar("Drawing the figures" if progress else None, len(parts)) as shown:
-            for name, part in parts.items():
-                yield result if isinstance(result := made[name], Section) else part.section(result)
-                shown.update(1)
-        yield _about.section(frames, saved, effort, seed)
+    def draw(part: Part, result: xr.DataTree | Section) -> Drawn:
+        return drawn(result if isinstance(result, Section) else part.section(result))
 
-    with _lock(folder, progress):
+    # A part is drawn while the next is computed, much of which leaves a core idle.
+    with _lock(folder, progress), ThreadPoolExecutor(1) as artist:
+        made, drawings = {}, {}
         # The analyses first: their refusal of the data should not wait for the forecasts.
-        made = {name: _make(parts[name], folder, name, progress) for name in reversed(parts)}
+        for name, part in reversed(parts.items()):
+            made[name] = _make(part, folder, name, progress)
+            drawings[name] = artist.submit(draw, part, made[name])
         saved = {name: parts[name].title for name in parts if isinstance(made[name], xr.DataTree)}
+        with bar("Drawing the figures" if progress else None, 1) as shown:
+            sections = [drawings[name].result() for name in parts]
+            shown.update(1)
+        sections.append(drawn(_about.section(frames, saved, effort, seed)))
         lead = f"The outlook and two analyses, made on {today} (UTC)."
-        page = render("Sunspots and geomagnetic activity", lead, sections())
+        page = page_of("Sunspots and geomagnetic activity", lead, sections)
         with replacing(folder / "index.html") as scratch:
             scratch.write_text(page, encoding="utf-8")
             for name in saved:

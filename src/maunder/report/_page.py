@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import jinja2
 import matplotlib.figure
@@ -17,15 +18,31 @@ MAX_PHONE_PANELS = 9  # a larger grid has no room to give, and is left to be zoo
 type _Image = dict[str, object]  # its source, width and height
 
 
+class Drawn(NamedTuple):
+    title: str
+    html: str
+
+
 def render(title: str, lead: str, sections: Iterable[Section]) -> str:
     """The page. Every string in it is escaped, so file names and the like stay text.
 
     Each section is drawn and let go before the next is asked for.
     """
+    return page_of(title, lead, list(map(drawn, sections)))
+
+
+def drawn(section: Section) -> Drawn:
+    return Drawn(section.title, _template("section").render(section=section))
+
+
+def page_of(title: str, lead: str, sections: list[Drawn]) -> str:
+    return _template("page").render(title=title, lead=lead, sections=sections, version=__version__)
+
+
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
-        extensions=["jinja2.ext.do"],
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -33,8 +50,7 @@ def render(title: str, lead: str, sections: Iterable[Section]) -> str:
     environment.filters["images"] = _images
     for kind in (Figure, Table, Section):
         environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
-    template = environment.get_template("page.html.jinja")
-    return template.render(title=title, lead=lead, sections=sections, version=__version__)
+    return environment.get_template(f"{name}.html.jinja")
 
 
 def _images(plot: matplotlib.figure.Figure) -> list[_Image]:

@@ -33,7 +33,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     "quick": Effort(100, 20, 2, 10, 10, 50),
-    "standard": Effort(2000, 60, 10, 20, 20, 100),
+    "standard": Effort(2000, 60, 6, 20, 20, 100),
     "thorough": Effort(5000, 200, 20, 40, 100, 500),
 }
 
