@@ -39,11 +39,13 @@ def main():
     network = eqx.nn.MLP("scalar", "scalar", 8, depth=1, activation=jnp.tanh, key=next(keys))
     weights, structure = eqx.partition(network, eqx.is_array)
 
+    # It corrects a rough pull towards equilibrium. Dynamics that start with none never forget a
+    # change, and then the gradient along a path is mostly noise.
     def learnt_growth(p, x):
-        return eqx.combine(p["network"], structure)(x)
+        return eqx.combine(p["network"], structure)(x) - x / 2
 
     model = population(learnt_growth)
-    # Clipped, because the gradient is huge until the filter first keeps up with the data.
+    # Clipped, because the gradient is huge until the model first keeps up with the data.
     rate = optax.cosine_decay_schedule(0.03, 200)
     optimizer = optax.chain(optax.clip_by_global_norm(100), optax.adam(rate))
     fit = pomp.gradient_ascent(

@@ -48,7 +48,7 @@ def main(folder="sir-example"):
 
     # Reports alone cannot tell fast recovery from a lack of susceptibles, so gamma is known.
     search = pomp.If2(model, data, particles=1000, rw_sd=0.02, fixed="gamma")
-    starts = [dict(beta=beta, gamma=0.5, rho=rho) for beta in (1.0, 2.5) for rho in (0.3, 0.9)]
+    starts = [dict(beta=beta, gamma=0.5, rho=rho) for beta in (1.2, 2.5) for rho in (0.3, 0.9)]
     fits = pomp.run(next(keys), search, starts, iterations=100, progress="Searching")
     scores = pomp.evaluate(next(keys), model, fits.params, data, particles=1000)
     best = pomp.pick(fits.params, scores.ranking[0])
