@@ -1,4 +1,4 @@
-"""How the filter's cost grows with particles, length and cores, and how far it is from its floor.
+"""How the filter's cost grows with particles, length and cores.
 
 python -m benchmarks.scaling
 """
@@ -9,12 +9,10 @@ import sys
 import time
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from maunder import data, pomp
 from maunder.kp import compartment
-from maunder.pomp._random.stream import Stream
 
 KEY = jax.random.key(0)
 GUESS = jax.tree.map(np.float32, compartment.GUESS)
@@ -44,18 +42,6 @@ def filter_row(days, particles):
     print(f"| {particles:,} | {len(days):,} | {each:.1f} | {memory / 1e6:.2f} |", flush=True)
 
 
-@pomp.jit
-def random_bits(key, particles):
-    """The model's four uniforms for each particle and day, and nothing else."""
-    (stream,) = Stream.several(key, 1)
-    stream = stream.for_particle(jnp.arange(particles))
-
-    def day(n, totals):
-        return [t + stream.at_step(n).uniform(jnp.float32, i) for i, t in enumerate(totals)]
-
-    return jax.lax.fori_loop(0, len(WINDOW), day, [jnp.zeros(particles)] * 4)
-
-
 def many_filters():
     model = compartment.model
     print(fastest(lambda: pomp.loglik(KEY, model, GUESS, WINDOW, 2000, 100), time.perf_counter))
@@ -79,8 +65,6 @@ def one_filter():
         filter_row(WINDOW, particles)
     for length in (2500, len(RECORD)):
         filter_row(compartment.data(RECORD.iloc[-length:]), 2000)
-    floor = fastest(lambda: random_bits(KEY, 2000)) / len(WINDOW) / 2000 * 1e9
-    print(f"\nRandom bits alone, at 2,000 particles: {floor:.1f} ns a particle and day.")
 
 
 def main():

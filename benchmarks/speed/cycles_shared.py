@@ -13,7 +13,7 @@ def score_posterior(runs, cpu):
     Each run is shaped (parameter, chain, draw).
     """
     ess = np.median([array_stats.ess(run).min() for run in runs])
-    draws = np.concatenate(runs, axis=1).reshape(len(PARAMETERS), -1)
+    draws = np.hstack([run.reshape(len(PARAMETERS), -1) for run in runs])  # a rerun is longer
     answer = {
         name: {"mean": row.mean(), "sd": row.std()}
         for name, row in zip(PARAMETERS, draws, strict=True)
