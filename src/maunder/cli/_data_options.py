@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from maunder.data import Columns
+    from maunder.notes import Note
 
 
 @Parameter(name="*", group="Data")
@@ -60,6 +61,38 @@ class DataOptions(ColumnOptions):
 
 RECORD = DataOptions()
 """The default of a command's `data` argument: no files, so the newest record."""
+
+
+@Parameter(name="*", group="Data")
+@dataclass(frozen=True, kw_only=True)
+class LiveOptions(DataOptions):
+    update: Annotated[bool, Parameter(negative="")] = False
+    """First download whatever is stale. What cannot be had is named, and the command goes on."""
+
+    def refresh(self, *, monthly: bool = False) -> list["Note"]:
+        """Print and return the notes on what `--update` could not get."""
+        from maunder import data
+
+        notes = data.refresh(monthly=monthly, progress=True) if self.update else []
+        for sentence in notes:
+            note(sentence)
+        return notes
+
+    def daily(self, need: Sequence[str], **options: Any) -> "pd.DataFrame":
+        return _with_notes(self.refresh(), super().daily(need, **options))
+
+    def monthly(self, as_of: str | None = None) -> "pd.DataFrame":
+        return _with_notes(self.refresh(monthly=True), super().monthly(as_of))
+
+
+LIVE = LiveOptions()
+"""The default of a forecast's `data` argument, which also has `--update`. Each reading by `daily`
+or `monthly` refreshes first: read a second table through `DataOptions`' own method."""
+
+
+def _with_notes(notes: list["Note"], frame: "pd.DataFrame") -> "pd.DataFrame":
+    frame.attrs["notes"] = [*notes, *frame.attrs["notes"]]
+    return frame
 
 
 def announced(frame: "pd.DataFrame") -> "pd.DataFrame":

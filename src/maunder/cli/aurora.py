@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._data_options import LIVE, LiveOptions
 from maunder.cli._shared import Json, Seed, announce, print_table, start_jax
 from maunder.cli.kp_forecast import AsOf, Official
 
@@ -19,7 +19,7 @@ def aurora(
     as_of: AsOf = None,
     nights: Annotated[int, Parameter(alias="--days")] = 7,
     official: Official = None,
-    data: DataOptions = RECORD,
+    data: LiveOptions = LIVE,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._data_options import LIVE, RECORD, DataOptions, LiveOptions
 from maunder.cli._outputs import (
     CsvFile,
     Folder,
@@ -36,7 +36,7 @@ def forecast(
     official: Official = None,
     out: Annotated[CsvFile, Parameter(alias="--csv")] = None,
     plot: PictureFile = None,
-    data: DataOptions = RECORD,
+    data: LiveOptions = LIVE,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:

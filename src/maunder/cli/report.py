@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from maunder.cli._data_options import RECORD, DataOptions, announced
+from maunder.cli._data_options import LIVE, LiveOptions, announced
 from maunder.cli._shared import Json, Seed, print_json, start_jax
 from maunder.cli.kp_fit import END, START, Effort, End, Start, window
 
@@ -18,7 +18,7 @@ def report(
     effort: Effort = "standard",
     start: Start = START,
     end: End = END,
-    data: DataOptions = RECORD,
+    data: LiveOptions = LIVE,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -34,6 +34,7 @@ def report(
     start_jax()
     from maunder.report import build, read
 
+    data.refresh()
     days, *others = map(announced, read(data.files, columns=data.columns()))
     page = build(out, window(days, start, end), *others, effort=effort, seed=seed, progress=True)
     if json:

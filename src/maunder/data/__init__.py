@@ -3,7 +3,7 @@
 from maunder.data._files import read_official
 from maunder.data._record import daily, monthly, read, summary
 from maunder.data._tables.table import Columns
-from maunder.data._updates import Download, update
+from maunder.data._updates import Download, refresh, update
 from maunder.data._window import first_day, last_day, window
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "monthly",
     "read",
     "read_official",
+    "refresh",
     "summary",
     "update",
     "window",

@@ -271,6 +271,18 @@ def test_the_command_takes_one_source_at_an_address(server, later, maunder_json)
     assert server.paths == ["/kp?a=b"]
 
 
+def test_refresh_asks_only_for_what_is_stale_and_names_what_it_lacks(server, later):
+    server.body = later("2025-07-21", 10)
+    notes = data.refresh(monthly=True, mirror=server.address)
+    assert [(note.kind, note.facts["source"]) for note in notes] == [("not_updated", "silso")]
+    for minutes, asked in [(5, []), (20, ["/Kp_ap_Ap_SN_F107_nowcast.txt"])]:
+        for path in server.cache.iterdir():
+            os.utime(path, (time.time() - 60 * minutes,) * 2)
+        server.paths.clear()
+        data.refresh(monthly=True, mirror=server.address)
+        assert server.paths == ["/SN_m_tot_V2.0.csv", *asked]
+
+
 def test_mistakes_are_refused_before_any_request(server):
     with pytest.raises(InputError, match="not a source"):
         data.update({"gfz": server.address, "nasa": server.address})

@@ -31,6 +31,7 @@ class _Feed:
     address: str
     kind: Kind = "daily"
     quantity: Quantity = KP
+    fresh_hours: float = 24  # for how long `refresh` leaves a copy alone
     rolling: bool = False  # it drops old days as it gains new ones
     rest_hours: int = 0  # a provider that limits requests also forbids following its redirects
     whole: "_Feed | None" = None  # for when this file's five years do not reach the record
@@ -46,10 +47,10 @@ _CELESTRAK = "https://celestrak.org/SpaceData/SW"
 _ALL = _Feed(f"{_CELESTRAK}-All.csv", rest_hours=3)
 FEEDS = {
     "silso": _Feed("https://www.sidc.be/SILSO/DATA/SN_m_tot_V2.0.csv", "monthly", SUNSPOTS),
-    "gfz": _Feed(f"{_GFZ}_since_1932.txt"),
-    "gfz-nowcast": _Feed(f"{_GFZ}_nowcast.txt", rolling=True),
+    "gfz": _Feed(f"{_GFZ}_since_1932.txt", fresh_hours=7 * 24),  # the nowcast has a month
+    "gfz-nowcast": _Feed(f"{_GFZ}_nowcast.txt", fresh_hours=0.25, rolling=True),
     "celestrak": replace(_ALL, address=f"{_CELESTRAK}-Last5Years.csv", rolling=True, whole=_ALL),
-    "swpc": _Feed(_SWPC, "forecast", rolling=True),
+    "swpc": _Feed(_SWPC, "forecast", fresh_hours=1, rolling=True),
 }
 
 
@@ -106,6 +107,33 @@ def update(
             results.append(Download(name, *_outcome(name, feed, address, timeout), feed.path))
             shown.update(1)
     return results
+
+
+def refresh(
+    *, monthly: bool = False, mirror: str | None = None, progress: bool = False
+) -> list[Note]:
+    """Download whatever is stale, and return a note on each source that could not be had.
+
+    With `monthly`, only the sources of monthly sunspot numbers are asked. `mirror` is as in
+    `update`, and by default is `MAUNDER_MIRROR`.
+    """
+    kinds = ("monthly", "daily") if monthly else {feed.kind for feed in FEEDS.values()}
+    stale = [name for name, feed in FEEDS.items() if feed.kind in kinds and _is_stale(_least(feed))]
+    if not stale:
+        return []
+    mirror = mirror or os.environ.get("MAUNDER_MIRROR") or None
+    results = update(dict.fromkeys(stale), mirror=mirror, timeout=10, progress=progress)
+    return [
+        Note("not_updated", f"{one.source} is not updated: {one.message}.", source=one.source)
+        for one in results
+        if one.status == "failed"
+    ]
+
+
+def _is_stale(feed: _Feed) -> bool:
+    with suppress(OSError):
+        return abs(time.time() - feed.path.stat().st_mtime) > 3600 * feed.fresh_hours
+    return True
 
 
 def downloaded(kind: Kind) -> tuple[list[Source], list[Note]]:
@@ -188,6 +216,8 @@ def _outcome(name: str, feed: _Feed, address: str, timeout: float) -> tuple[Stat
 
 def _refresh(name: str, feed: _Feed, contents: bytes) -> tuple[Status, str]:
     if (old := _usable(feed)) and feed.path.read_bytes() == contents:
+        with suppress(OSError):
+            feed.path.touch()  # it is as fresh as a new copy
         return "unchanged", f"runs to {old.frame.index[-1].date()}"
     others = [other for other in FEEDS.values() if other.kind == feed.kind and other != feed]
     remedy = ""
