@@ -101,3 +101,50 @@ def spoilt(guide):
         ahead=ahead._replace(slope=-ahead.slope / 2),
     )
     return eqx.tree_at(lambda guide: guide.steering, guide, steering)
+
+
+class Units:
+    """Autoregressions of unequal length about levels of their own, seen with unit noise."""
+
+    model = pomp.Model(
+        lambda draw, p, u: 0.0,
+        lambda draw, x, p, u, dt: draw(dist.Normal(p["a"] * x, p["q"])),
+        lambda x, p, u: dist.Normal(x + p["level"]),
+        support=dict(a=c.interval(-1, 1), q=c.positive),
+    )
+    SEARCH = dict(rw_sd=dict(a=0.02, q=0.02, level=0.15), cooling=0.1)
+
+    def __init__(self, count, seed=0):
+        rng = np.random.default_rng(seed)
+        self.p = dict(a=0.6, q=1.0, level=rng.normal(size=count))
+        lengths = rng.integers(10, 50, count)
+        self.y, x = np.full((lengths.max(), count), np.nan), 0
+        for n, row in enumerate(self.y):
+            x = 0.6 * x + rng.normal(size=count)
+            row[n < lengths] = (x + self.p["level"] + rng.normal(size=count))[n < lengths]
+        units = {
+            f"unit {k}": pomp.Data(self.y[:n, k], k + np.arange(1, n + 1), t0=k)
+            for k, n in enumerate(lengths)
+        }
+        self.panel = pomp.Panel(units, specific="level")
+
+    def logliks(self, p):
+        """By unit, from the scalar Kalman recursion."""
+        mean, variance, total = 0, 0, 0
+        for y in self.y:
+            mean, variance = p["a"] * mean, p["a"] ** 2 * variance + p["q"] ** 2
+            error = y - p["level"] - mean
+            total += np.nan_to_num(-np.log(2 * np.pi * (variance + 1)) - error**2 / (variance + 1))
+            mean, variance = mean + error * variance / (variance + 1), variance / (variance + 1)
+        return total / 2
+
+    def maximum(self, held=None):
+        """With the levels that are `held`, by unit's number."""
+        from scipy import optimize
+
+        def loss(z):
+            return -self.logliks(dict(a=z[0], q=z[1], level=z[2:])).sum()
+
+        start = [0.6, 1, *self.p["level"]]
+        bounds = [((held or {}).get(k - 2),) * 2 for k in range(len(start))]
+        return -optimize.minimize(loss, start, bounds=bounds).fun

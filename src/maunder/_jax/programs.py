@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from jax.extend.core import (
     JaxprTypeError,
     Literal,
     Primitive,
+    Var,
     check_jaxpr,
     jaxprs_in_params,
 )
@@ -58,6 +59,36 @@ class Closure:
 
     def abstract_results(self) -> tuple[list[Any], Any]:
         return [var.aval for var in self.jaxpr.outvars], self.jaxpr.effects
+
+
+@dataclass(frozen=True)
+class Template:
+    """A traced function less its numbers. Those that differ only in their numbers are equal."""
+
+    text: str
+    structure: Any
+    jaxpr: Jaxpr = field(compare=False)
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], *arguments: Any) -> tuple["Template", list[Any]]:
+        closed, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
+        numbers = dict(zip(closed.jaxpr.constvars, closed.consts, strict=True))
+
+        def lifted(var: Any) -> Any:
+            if isinstance(var, Literal):
+                var, value = Var(var.aval), var.val
+                numbers[var] = np.asarray(value, var.aval.dtype)
+            return var
+
+        eqns = [eqn.replace(invars=list(map(lifted, eqn.invars))) for eqn in closed.jaxpr.eqns]
+        jaxpr = closed.jaxpr.replace(constvars=list(numbers), eqns=eqns)
+        names = list(map(str, range(len(jaxpr.constvars) + len(jaxpr.invars))))
+        text = _hash([str(jaxpr), *_digests(jaxpr, names)])
+        return cls(text, jax.tree.structure(shapes), jaxpr), list(numbers.values())
+
+    def __call__(self, numbers: Sequence[Any], *arguments: Any) -> Any:
+        results = jax.core.eval_jaxpr(self.jaxpr, numbers, *jax.tree.leaves(arguments))
+        return jax.tree.unflatten(self.structure, results)
 
 
 class Lookup(NamedTuple):

@@ -27,20 +27,23 @@ from maunder.pomp._filter.particle_filter import FilterState, ParticleFilter
 from maunder.pomp._filter.simulate import Simulation, forecast, simulate
 from maunder.pomp._filter.states import StateSummaries, Summaries, Trajectories, smooth
 from maunder.pomp._filter.sweep import Snapshot
-from maunder.pomp._infer.estimate import Estimate, logmeanexp
+from maunder.pomp._infer.estimate import Estimate, PanelEstimate, logmeanexp
 from maunder.pomp._infer.evaluate import evaluate, loglik
-from maunder.pomp._infer.gradient import CosineAdam, GradientAscent, gradient_ascent, ifad
+from maunder.pomp._infer.gradient import GradientAscent, gradient_ascent, ifad
 from maunder.pomp._infer.if2 import If2, if2
 from maunder.pomp._infer.iterate import Fit, Method, Trace, iterate
 from maunder.pomp._infer.maximise import Maximum, maximise
 from maunder.pomp._infer.mcap import Interval, mcap
+from maunder.pomp._infer.optimizers import CosineAdam
 from maunder.pomp._infer.pmmh import Chain, Pmmh, pmmh
 from maunder.pomp._infer.profile import Profile, profile
+from maunder.pomp._infer.random_walk import ivp
 from maunder.pomp._infer.run import run
 from maunder.pomp._model.covariates import Covariates
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model, Observation
+from maunder.pomp._model.panel import Panel
 from maunder.pomp._random.distributions import (
     BetaBinomial,
     Binomial,
@@ -81,6 +84,8 @@ __all__ = [
     "Model",
     "NegativeBinomial",
     "Observation",
+    "Panel",
+    "PanelEstimate",
     "ParticleFilter",
     "Pmmh",
     "Poisson",
@@ -97,6 +102,7 @@ __all__ = [
     "if2",
     "ifad",
     "iterate",
+    "ivp",
     "jit",
     "kalman_filter",
     "kalman_smoother",

@@ -1,5 +1,6 @@
 """Pytrees by name. A leaf's name is its dotted path, and a name covers every leaf below it."""
 
+import copy
 import difflib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
@@ -31,6 +32,41 @@ def with_leaves(tree: Tree, replacements: dict[str, Any]) -> Tree:
 def copies[*Trees](*trees: *Trees) -> tuple[*Trees]:
     """The same leaves in new containers, so that a function's assignments stay its own."""
     return jax.tree.map(lambda leaf: leaf, trees)
+
+
+def replaced[Module: eqx.Module](module: Module, **fields: Any) -> Module:
+    """A copy with other fields, static ones too, and without a new call of its `__init__`."""
+    module = copy.copy(module)
+    for name, value in fields.items():
+        object.__setattr__(module, name, value)
+    return module
+
+
+def arrays_for(*trees: Tree) -> Any:
+    """NumPy where it will serve: outside `jit`, JAX compiles each operation for each new shape."""
+    return jnp if is_traced(trees) else np
+
+
+def first_rows[T](tree: T, count: int, axis: int = 0) -> T:
+    """The start of each leaf along `axis`, cut without compiling."""
+    index = (*[slice(None)] * axis, slice(count))
+
+    def cut(leaf: Any) -> Any:
+        if leaf.shape[axis] == count:
+            return leaf
+        on_device = isinstance(leaf, jax.Array) and not is_traced(leaf)
+        if on_device and not jnp.issubdtype(leaf.dtype, jax.dtypes.extended):
+            return jax.device_put(np.asarray(leaf)[index])
+        return leaf[index]
+
+    return jax.tree.map(cut, tree)
+
+
+def resized(array: Any, shape: Sequence[int]) -> Any:
+    """Cut, or filled up with zeros, along each axis."""
+    array = np.asarray(array)[tuple(map(slice, shape))]
+    missing = [(0, new - old) for old, new in zip(array.shape, shape, strict=True)]
+    return np.pad(array, missing) if missing else array
 
 
 def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
@@ -71,9 +107,7 @@ def stack(trees: Sequence[Any]) -> Tree:
     if not trees:
         raise InputError("there is nothing to stack")
     try:
-        return jax.tree.map(
-            lambda *leaves: (jnp if is_traced(leaves) else np).stack(leaves), *trees
-        )
+        return jax.tree.map(lambda *leaves: arrays_for(leaves).stack(leaves), *trees)
     except ValueError as error:
         raise InputError(f"only items with the same names and shapes stack: {error}") from None
 

@@ -18,10 +18,12 @@ from maunder.pomp._filter.sweep import Shared, Snapshot, Sweep
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model
+from maunder.pomp._model.panel import require_one_series
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._model.preflight import checked
 from maunder.pomp._model.process import Process
 from maunder.pomp._model.times import describe
+from maunder.pomp._trees import first_rows, replaced
 from maunder.pomp._types import Params, State, Tree
 
 
@@ -51,6 +53,12 @@ class FilterResult(eqx.Module):
     saved: Tree
     failure: Failure
 
+    def checked(self, data: Data) -> "FilterResult":
+        """Without the rows of padding, unless the filter failed."""
+        self.failure.check()
+        series = dict(cond_loglik=self.cond_loglik, ess=self.ess, saved=self.saved)
+        return replaced(self, **first_rows(series, len(data)))
+
 
 @in_model_precision
 def pfilter(
@@ -79,22 +87,13 @@ def pfilter(
     Raises:
         FitError: If a density is NaN. Under `jit`, `vmap` or `grad`, see the result's `failure`.
     """
-    p = checked(model, p, data)
+    require_one_series(data, "pfilter")
+    padded, guide = data.reusable(), worth_using(guide)
+    p, guide = checked(model, p, padded), guide and guide.following(data, padded)
     threshold = None if resample_below is None else as_share(resample_below, "resample_below")
     particles = check_count(particles, "particles")
-    result = filtered(
-        key,
-        model,
-        p,
-        data,
-        particles,
-        as_share(alpha, "alpha"),
-        threshold,
-        save,
-        worth_using(guide),
-    )
-    result.failure.check()
-    return result
+    alpha = as_share(alpha, "alpha")
+    return filtered(key, model, p, padded, particles, alpha, threshold, save, guide).checked(data)
 
 
 def require_start_at(time: ArrayLike, later: Data, what: str) -> None:
@@ -131,7 +130,11 @@ def filtered(
     sweep = Sweep(
         process, Shared(p), particles, Systematic(resample_below), look_ahead, alpha, saving
     )
-    swarm, run = sweep.run()
+    return result_of(sweep)
+
+
+def result_of(sweep: Sweep) -> FilterResult:
+    process, (swarm, run) = sweep.process, sweep.run()
     times, collapsed = process.grid.times, run.cond_loglik == -jnp.inf
     brought_forward = 0 if run.promised is None else jnp.diff(run.promised, prepend=0)
     return FilterResult(

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import equinox as eqx
 import jax
@@ -15,6 +15,7 @@ from maunder._jax.platforms import skip_unless_any
 from maunder._jax.programs import Program, opaque
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Parametric
+from maunder.pomp._model.panel import Panel
 from maunder.pomp._model.parameters import as_parameters, check_values, supports
 from maunder.pomp._trees import floats_as, named_leaves
 from maunder.pomp._types import Params, Tree
@@ -22,6 +23,10 @@ from maunder.pomp._types import Params, Tree
 
 class Estimator(eqx.Module):
     """Estimates a log-likelihood, as a sum of independent terms whose exponentials are unbiased."""
+
+    when_zero: ClassVar[str] = (
+        "every filter lost all its particles; pfilter's collapse_time says at which observation"
+    )
 
     @property
     @abstractmethod
@@ -37,6 +42,21 @@ class Estimator(eqx.Module):
     @abstractmethod
     def program(self, p: Params) -> str:
         """A digest of what it computes, by which a checkpoint knows it."""
+
+    @property
+    def panel(self) -> Panel | None:
+        """The units that its terms belong to, if there are several."""
+        return None
+
+    def unit_term(
+        self, key: Array, p: Params, index: Array, alpha: ArrayLike = 1.0, guide: Tree = None
+    ) -> tuple[Array, Failure]:
+        """The term of one unit of the `panel`."""
+        raise NotImplementedError
+
+    def reusable(self) -> Self:
+        """The same estimates, from compiled code that serves data of nearby lengths too."""
+        return self
 
     @property
     def learns(self) -> bool:

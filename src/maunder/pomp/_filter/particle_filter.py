@@ -1,17 +1,16 @@
 """A model with its data and particles: as a likelihood, and one observation at a time."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
 from maunder._jax.compiling import jit
-from maunder.errors import InputError, check_count
+from maunder.errors import InputError
 from maunder.pomp._filter.bootstrap import filtered, require_start_at
 from maunder.pomp._filter.guides.guide import AnyGuide
 from maunder.pomp._filter.guides.learning import (
@@ -22,15 +21,15 @@ from maunder.pomp._filter.guides.learning import (
     worth_using,
 )
 from maunder.pomp._filter.likelihood import Estimator, Likelihood
+from maunder.pomp._filter.model_likelihood import ModelLikelihood
 from maunder.pomp._filter.sweep import Shared, Swarm, Sweep, Terms
-from maunder.pomp._model import preflight
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
-from maunder.pomp._model.fingerprint import simulated_sums, traced_digest
 from maunder.pomp._model.model import Model
+from maunder.pomp._model.panel import Panel, require_one_series
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._model.process import Process
-from maunder.pomp._trees import floats_as, pick
+from maunder.pomp._trees import floats_as, pick, replaced
 from maunder.pomp._types import Params, State, Tree
 
 type AnyLikelihood = Model | Estimator | Callable[[Array, Params], ArrayLike]
@@ -50,31 +49,25 @@ class FilterState(NamedTuple):
     swarm: Swarm  # with each state less its float32 part, so that the caller's `jit` loses nothing
 
 
-class ParticleFilter(Estimator):
-    """The bootstrap filter. Stacked data are independent series that share the parameters.
+class ParticleFilter(ModelLikelihood):
+    """The bootstrap filter, of one series or of each unit of a panel.
 
     `state = init(key, p)` and then `state, terms = update(key, state)` filter step by step,
     with no guide.
     """
 
-    _model: Model
-    data: Data
-    particles: int
     guide: Guiding
 
-    def __init__(self, model: Model, data: Data, particles: int, guide: Guiding = None) -> None:
-        if not isinstance(model, Model) or not isinstance(data, Data):
-            raise InputError("a particle filter needs a Model, then its Data, then the particles")
-        self._model, self.data, self.particles = model, data, check_count(particles, "particles")
+    def __init__(
+        self, model: Model, data: Data | Panel, particles: int, guide: Guiding = None
+    ) -> None:
+        super().__init__(model, data, particles)
         self.guide = True if guide is True else worth_using(guide or None)
-
-    @property
-    def model(self) -> Model:
-        return self._model
 
     @in_model_precision
     def init(self, key: Array, p: Params) -> FilterState:
         """The swarm at the data's `t0`."""
+        require_one_series(self.data, "filtering step by step")
         return _init(self, key, self.checked(p))
 
     @in_model_precision
@@ -96,20 +89,33 @@ class ParticleFilter(Estimator):
     def terms(
         self, key: Array, p: Params, alpha: ArrayLike = 1.0, guide: Tree = None
     ) -> tuple[Array, Failure]:
-        def one(key: Array, data: Data, guide: Tree) -> tuple[Array, Failure]:
+        guide = guide if self.learns else self.guide
+        if (panel := self.panel) is None:
             run = filtered(
-                key, self.model, p, data, self.particles, jnp.asarray(alpha), guide=guide
+                key, self.model, p, self.data, self.particles, jnp.asarray(alpha), guide=guide
             )
             return run.loglik[None], run.failure
-
-        guide = guide if self.learns else self.guide
-        if not self.data.stacked:
-            return one(key, self.data, guide)
-        by_series = eqx.filter_vmap(
-            one, in_axes=(0, 0, 0 if isinstance(guide, LearnedGuide) else None)
+        logliks, failures = panel.each(
+            lambda index, key: self.unit_term(key, p, index, alpha, guide),
+            jax.random.split(key, len(panel)),
         )
-        logliks, failures = by_series(jax.random.split(key, len(self.data.times)), self.data, guide)
-        return logliks.ravel(), pick(failures, jnp.argmax(failures.happened))
+        return logliks, panel.first_failure(failures, p)
+
+    def unit_term(
+        self, key: Array, p: Params, index: Array, alpha: ArrayLike = 1.0, guide: Tree = None
+    ) -> tuple[Array, Failure]:
+        panel, guide = self.panel, guide if self.learns else self.guide
+        assert panel is not None
+        guide = pick(guide, index) if isinstance(guide, LearnedGuide) else guide
+        own = panel.seen_by(index, p), pick(panel.series, index)
+        run = filtered(key, self.model, *own, self.particles, jnp.asarray(alpha), guide=guide)
+        return run.loglik, panel.blamed(index, run.failure)
+
+    def reusable(self) -> Self:
+        padded = super().reusable()
+        if not isinstance(self.guide, AnyGuide):
+            return padded
+        return replaced(padded, guide=self.guide.following(self.series, padded.series))
 
     @property
     def learns(self) -> bool:
@@ -121,38 +127,16 @@ class ParticleFilter(Estimator):
     def unlearned(self, p: Params) -> LearnedGuide | None:
         return unlearned(self.model, p, self.data) if self.learns else None
 
-    @property
-    def work(self) -> int:
-        return self.particles * int(np.maximum(self.data.grid.step_count, 1).sum())
-
     def with_particles(self, particles: int) -> "ParticleFilter":
         return ParticleFilter(self.model, self.data, particles, self.guide)
 
-    def program(self, p: Params) -> str:
-        return traced_digest(self.model, p, self.data.first_series)
-
     def settings(self) -> dict[str, Any]:
         guide = {} if self.guide is None else dict(guide=eqx.filter(self.guide, eqx.is_array_like))
-        return dict(data=self.data.grid, particles=self.particles) | guide
-
-    def trial(self, starts: Params, free: tuple[str, ...]) -> Array:
-        return simulated_sums(self.model, starts, self.data.first_series, free)
-
-    def checked(self, p: Params, free: tuple[str, ...] = ()) -> Params:
-        return preflight.checked(self.model, p, self.data, free)
-
-    def without_gradient(self, p: Params) -> list[str]:
-        return preflight.without_gradient(self.model, p, self.data)
-
-    def no_failure(self, p: Params) -> Failure:
-        state = preflight.state_shapes(self.model, p, self.data)
-        return Failure.none(
-            p, self.model.dtype, jax.tree.map(jnp.zeros_like, state), self.data.dated
-        )
+        return super().settings() | guide
 
 
 def as_estimator(
-    given: AnyLikelihood, data: Data | None, particles: Any, guide: Guiding = None
+    given: AnyLikelihood, data: Data | Panel | None, particles: Any, guide: Guiding = None
 ) -> Estimator:
     """From a model with its data and particles, or from a likelihood alone."""
     if isinstance(given, Model):

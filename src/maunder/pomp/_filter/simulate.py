@@ -1,42 +1,49 @@
 """Simulation, from the start of a model or onward from a filtered swarm."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from maunder._jax.compiling import is_traced, jit
+from maunder._jax.devices import replicate
 from maunder.errors import FitError, InputError, check_count
 from maunder.pomp._filter.bootstrap import FilterResult, require_start_at
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.loop import over_observations
 from maunder.pomp._model.model import Model
+from maunder.pomp._model.panel import Panel, checked, require_one_series
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._model.preflight import checked
 from maunder.pomp._model.process import Process, has_nan
 from maunder.pomp._random.faults import Fault
 from maunder.pomp._random.noise import independent
-from maunder.pomp._trees import pick
+from maunder.pomp._trees import first_rows, pick, replaced
 from maunder.pomp._types import Datum, Params, State, Tree
 
 _NO_SWARM = "the filter lost all its particles, so there is nothing to forecast from"
 
 
 class Simulation(eqx.Module):
-    """States and observations at the data's times; with `paths`, the path is the first axis."""
+    """States and observations at the data's times; with `paths`, the path is the first axis.
+
+    For a panel, `states` and `y` are dicts by unit.
+    """
 
     states: State
     y: Datum
     failure: Failure
     paths: int | None = eqx.field(static=True)
+    units: tuple[Hashable, ...] = eqx.field(static=True, default=())
 
 
 @in_model_precision
 def simulate(
-    key: Array, model: Model, p: Params, data: Data, paths: int | None = None
+    key: Array, model: Model, p: Params, data: Data | Panel, paths: int | None = None
 ) -> Simulation:
     """Simulate one path, or `paths` of them, at the times and covariates of `data`.
 
@@ -54,6 +61,7 @@ def forecast(
     `future` is `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation,
     and its own `dt` and covariates.
     """
+    require_one_series(future, "forecast")
     if not is_traced((run, future)):
         dt, grid = np.asarray(run.dt), future.grid
         if np.isinf(grid.dt) and grid.step_size.max() > dt * 1.001:
@@ -66,19 +74,39 @@ def forecast(
 
 
 def _checked_simulation(
-    key: Array, model: Model, p: Params, data: Data, paths: int | None, swarm: Tree
+    key: Array, model: Model, p: Params, data: Data | Panel, paths: int | None, swarm: Tree
 ) -> Simulation:
-    p = checked(model, p, data)
+    p = checked(model, p, padded := data.reusable())
     paths = None if paths is None else check_count(paths, "paths")
-    result = _simulate(key, model, p, data, paths, swarm)
+    axis = int(paths is not None)
+    if not isinstance(data, Panel):
+        result = simulated(key, model, p, padded, paths, swarm)
+        result.failure.check()
+        states, y = first_rows((result.states, result.y), len(data), axis)
+        return replaced(result, states=states, y=y)
+
+    result = replicate(eqx.Partial(_of_unit, model, p, padded, paths), key, np.arange(len(data)))
     result.failure.check()
-    return result
+    result = result if is_traced(result) else jax.device_get(result)
+    states, y = {}, {}
+    for index, (name, length) in enumerate(zip(data.names, data.lengths, strict=True)):
+        states[name], y[name] = first_rows(pick((result.states, result.y), index), length, axis)
+    failure = pick(result.failure, result.failure.happened.argmax())
+    return Simulation(states, y, failure, paths, data.names)
+
+
+def _of_unit(
+    model: Model, p: Params, panel: Panel, paths: int | None, key: Array, index: Array
+) -> Simulation:
+    result = simulated(key, model, panel.seen_by(index, p), pick(panel.series, index), paths)
+    return replaced(result, failure=panel.blamed(index, result.failure))
 
 
 @jit
-def _simulate(
-    key: Array, model: Model, p: Params, data: Data, paths: int | None, swarm: Tree
+def simulated(
+    key: Array, model: Model, p: Params, data: Data, paths: int | None, swarm: Tree = None
 ) -> Simulation:
+    """`simulate` without its checks."""
     process_key, origin_key = jax.random.split(key)
     process = Process(process_key, model, p, data, spread=independent)
     lanes = jnp.arange(paths or 1)
@@ -91,16 +119,16 @@ def _simulate(
         first, lost = process.conform(pick(states, chosen)), ~jnp.isfinite(loglik)
         began = jax.vmap(lambda _: Fault.none(model.dtype))(lanes)
 
-    def path(lane: Array, x: State, began: Fault) -> Any:
-        def interval(x: State, n: Array) -> tuple[Any, Any]:
-            x, _, _, moved, _ = process.advance(n, lane, x, p)
-            y, observed = process.observe(n, lane, x, p)
-            fault = began.or_later(moved).or_later(observed)
-            return x, (x, y, fault, fault.fatal | has_nan((x, y)))
+    def interval(lane: Array, x: State, began: Fault, n: Array) -> tuple[Any, Any]:
+        x, _, _, moved, _ = process.advance(n, lane, x, p)
+        y, observed = process.observe(n, lane, x, p)
+        fault = began.or_later(moved).or_later(observed)
+        return x, (x, y, fault, fault.fatal | has_nan((x, y)))
 
-        return lax.scan(interval, x, jnp.arange(len(data)))[1]
-
-    states, y, faults, failed = jax.vmap(path)(lanes, first, began)
+    _, rows = over_observations(
+        lambda x, n: jax.vmap(interval, (0, 0, 0, None))(lanes, x, began, n), first, data
+    )
+    states, y, faults, failed = jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), rows)
     n = jnp.argmax(failed.any(axis=0))
     time = jnp.where(failed.any(), process.grid.times[n], jnp.nan)
     fault, x = pick((faults, states), (jnp.argmax(failed[:, n]), n))

@@ -17,9 +17,10 @@ from maunder.pomp._filter.sweep import Snapshot
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model
+from maunder.pomp._model.panel import require_one_series
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._model.preflight import checked
-from maunder.pomp._trees import pick
+from maunder.pomp._trees import first_rows, pick
 from maunder.pomp._types import Params, State
 
 MAX_STORED = 2 * 10**8
@@ -91,15 +92,16 @@ def smooth(
     The lines of one filter merge as they go back in time, so each gives only one path. Weighting
     paths by their filters' likelihoods removes the bias of a finite swarm.
     """
-    p = checked(model, p, data)
+    require_one_series(data, "smooth")
+    p = checked(model, p, padded := data.reusable())
     if check_count(particles, "particles") * len(data) > MAX_STORED:
         raise InputError(f"smoothing stores particles times observations: at most {MAX_STORED:,}")
-    one = eqx.Partial(_trajectory, model, p, data, int(particles))
+    one = eqx.Partial(_trajectory, model, p, padded, int(particles))
     states, loglik, failure = replicate(one, key, check_count(paths, "paths"))
     failure.check()
     if not is_traced(loglik) and not jnp.isfinite(loglik).any():
         raise FitError("every filter lost all its particles; see pfilter's collapse_time")
-    return Trajectories(states, jax.nn.softmax(loglik), failure)
+    return Trajectories(first_rows(states, len(data), axis=1), jax.nn.softmax(loglik), failure)
 
 
 @jit
@@ -107,12 +109,13 @@ def _trajectory(model: Model, p: Params, data: Data, particles: int, key: Array)
     filter_key, choice_key = jax.random.split(key)
     run = pfilter(filter_key, model, p, data, particles, save=_genealogy)
 
-    def step_back(particle: Array, generation: tuple[Any, Array]) -> tuple[Array, Any]:
-        states, parents = generation
-        return parents[particle], pick(states, particle)
+    def step_back(particle: Array, generation: tuple[Any, Array, Array]) -> tuple[Array, Any]:
+        states, parents, real = generation
+        return jnp.where(real, parents[particle], particle), pick(states, particle)
 
     last = jax.random.choice(choice_key, particles, p=run.weights).astype(jnp.int32)
-    return lax.scan(step_back, last, run.saved, reverse=True)[1], run.loglik, run.failure
+    generations = *run.saved, jnp.arange(len(data)) < data.observations
+    return lax.scan(step_back, last, generations, reverse=True)[1], run.loglik, run.failure
 
 
 def _genealogy(swarm: Snapshot) -> tuple[Any, Array]:

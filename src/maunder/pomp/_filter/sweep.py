@@ -21,6 +21,7 @@ from maunder._jax.platforms import update_if
 from maunder.errors import InputError
 from maunder.pomp._filter.resampling import Selection, Systematic, Update
 from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.loop import over_observations
 from maunder.pomp._model.process import Process
 from maunder.pomp._model.traced import Outcome
 from maunder.pomp._random.draw import tangent_only
@@ -119,7 +120,7 @@ class Sweep:
     save: Callable[["Sweep", Weighed], Tree] | None = None
 
     def run(self) -> tuple[Swarm, Terms]:
-        return lax.scan(self.step, self.start(), jnp.arange(len(self.process.data)))
+        return over_observations(self.step, self.start(), self.process.data)
 
     def start(self) -> Swarm:
         def start(lane: Array, inherited: Inherited) -> Outcome:
@@ -189,7 +190,7 @@ class Sweep:
         if self.look_ahead is not None:
             states = self.states(last._replace(states=moved.value))
             if (favour := self.look_ahead.favour(self.process, states, weights)) is not None:
-                favour = jnp.where(n < len(self.process.data) - 1, favour, 1)
+                favour = jnp.where(n < self.process.data.observations - 1, favour, 1)
                 total = weights @ favour
                 weights, promise = weights * favour / total, promise + jnp.log(favour)
                 cond_loglik += jnp.log(total)
@@ -225,7 +226,7 @@ class Sweep:
         if self.look_ahead is not None:
             # The last promises nothing, so that they all cancel and the estimate is unbiased.
             promise = lax.stop_gradient(self.look_ahead.guess(self.process, n, moved.value, p))
-            promise = jnp.where(n < len(self.process.data) - 1, promise, 0)
+            promise = jnp.where(n < self.process.data.observations - 1, promise, 0)
         log_density = jnp.where(fault.fatal, jnp.nan, log_density)
         return moved._replace(fault=fault), inherited, log_density, promise
 

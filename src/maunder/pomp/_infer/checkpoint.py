@@ -14,7 +14,7 @@ from maunder.files import replacing
 from maunder.pomp._infer.identity import difference, identify
 from maunder.pomp._infer.iterate import Method
 from maunder.pomp._model.failure import encode
-from maunder.pomp._trees import named_leaves, with_leaves
+from maunder.pomp._trees import named_leaves, resized, with_leaves
 from maunder.pomp._types import Params, Row, State
 
 FORMAT_VERSION = 2
@@ -51,7 +51,9 @@ class Checkpoint:
             raise InputError(f"the checkpoint {self._path} is already {done} iterations long")
         like = {"state": states, "trace": row}
         content = jax.tree.map(lambda a, b: a.astype(b.dtype), with_leaves(like, stored), like)
-        return content["state"], content["trace"], done
+        # What a state holds for each observation may have been stored with other padding.
+        states = jax.tree.map(lambda a, b: resized(a, b.shape), content["state"], states)
+        return states, content["trace"], done
 
     def _read(self) -> dict[str, np.ndarray]:
         try:

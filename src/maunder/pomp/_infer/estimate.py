@@ -1,7 +1,9 @@
 """From replicated estimates of a log-likelihood to one, with an error that can be trusted."""
 
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -27,6 +29,27 @@ class Estimate(NamedTuple):
         if np.isnan(loglik).all():
             raise FitError("every likelihood is NaN, so none is best")
         return np.argsort(-loglik, kind="stable")[: np.sum(~np.isnan(loglik))]
+
+
+class PanelEstimate(eqx.Module):
+    """An `Estimate` of a whole panel, and `by_unit` one whose last axis is of the `units`."""
+
+    loglik: Array
+    se: Array
+    by_unit: Estimate
+    units: tuple[Hashable, ...] = eqx.field(static=True)
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.loglik, self.se))
+
+    @property
+    def ranking(self) -> np.ndarray:
+        return Estimate(*self).ranking
+
+
+@jit
+def combined_by_unit(values: Array, units: tuple[Hashable, ...]) -> PanelEstimate:
+    return PanelEstimate(*combined(values), combined(values.mT[..., None]), units)
 
 
 @in_double

@@ -19,10 +19,17 @@ from maunder.pomp._filter.particle_filter import (
     ParticleFilter,
     as_estimator,
 )
-from maunder.pomp._infer.estimate import Estimate, combined, scatter
+from maunder.pomp._infer.estimate import (
+    Estimate,
+    PanelEstimate,
+    combined,
+    combined_by_unit,
+    scatter,
+)
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model
+from maunder.pomp._model.panel import Panel
 from maunder.pomp._model.parameters import as_points
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._trees import pick
@@ -39,7 +46,7 @@ def loglik(
     key: Array,
     model: AnyLikelihood,
     p: Params,
-    data: Data | None = None,
+    data: Data | Panel | None = None,
     particles: int | None = None,
     replicates: int = 10,
     *,
@@ -47,8 +54,10 @@ def loglik(
     tolerance: float | None = None,
     limit: float = 1e10,
     progress: str | None = "Likelihood",
-) -> Estimate:
+) -> Estimate | PanelEstimate:
     """The log-likelihood at `p`, from independent filters on all devices.
+
+    A panel's replicates are averaged within each unit, and its result has them `by_unit` too.
 
     Args:
         guide: A guide, or True to learn one.
@@ -58,7 +67,7 @@ def loglik(
     """
     if tolerance is not None and isinstance(model, Model):
         particles, guide = particles or PARTICLES, True if guide is None else guide
-    likelihood = as_estimator(model, data, particles, guide)
+    likelihood = as_estimator(model, data, particles, guide).reusable()
     points = jax.tree.map(lambda leaf: leaf[None], likelihood.checked(p))
     if tolerance is not None:
         return _to_tolerance(key, likelihood, points, tolerance, limit, progress)
@@ -72,18 +81,18 @@ def evaluate(
     key: Array,
     model: AnyLikelihood,
     points: Params,
-    data: Data | None = None,
+    data: Data | Panel | None = None,
     particles: int | None = None,
     replicates: int = 10,
     *,
     guide: Guiding = None,
-) -> Estimate:
+) -> Estimate | PanelEstimate:
     """`loglik` at each of many points: a list of parameter sets, or stacked ones like `run`'s.
 
     With `guide=True` each learns its own. A point that is NaN, as a failed search leaves it, gets
     NaN and spoils no other.
     """
-    likelihood = as_estimator(model, data, particles, guide)
+    likelihood = as_estimator(model, data, particles, guide).reusable()
     points, count = as_points(points, likelihood.model.dtype)
     if not is_traced(points):
         points = jax.device_get(points)
@@ -98,12 +107,17 @@ def evaluate(
 
 def _replicated(
     key: Array, likelihood: Estimator, points: Params, replicates: int
-) -> tuple[Estimate, Failure]:
+) -> tuple[Estimate | PanelEstimate, Failure]:
     guide_key, key = jax.random.split(key)
     values, failure = terms_at(
         key, likelihood, points, guides_at(guide_key, likelihood, points), replicates
     )
-    return combined(values), failure
+    return _combined(likelihood, values), failure
+
+
+def _combined(likelihood: Estimator, values: Array) -> Estimate | PanelEstimate:
+    data = getattr(likelihood, "data", None)
+    return combined_by_unit(values, data.names) if isinstance(data, Panel) else combined(values)
 
 
 def _to_tolerance(
@@ -113,7 +127,7 @@ def _to_tolerance(
     tolerance: float,
     limit: float,
     label: str | None,
-) -> Estimate:
+) -> Estimate | PanelEstimate:
     if is_tracing() or not tolerance > 0:
         raise InputError("tolerance must be positive, and cannot be used under jit, vmap or grad")
     keys = (jax.random.fold_in(key, i) for i in count())
@@ -127,7 +141,7 @@ def _to_tolerance(
             # Judged only at sizes a quarter apart, since each new size compiles.
             if len(rounds) % (1 << max(len(rounds).bit_length() - 3, 0)) and spent < limit:
                 continue
-            estimate = combined(np.concatenate(rounds))
+            estimate = _combined(likelihood, np.concatenate(rounds))
             shown.update(
                 int(100 * min(np.nan_to_num(tolerance / (estimate.se + 1e-30)) ** 2, 1)) - shown.n
             )
@@ -166,6 +180,10 @@ def terms_at(
     if likelihood.learns:  # which is slow to compile, so one compilation serves any count
         one = eqx.Partial(_terms, likelihood)
         values, failure = replicate_in_rounds(one, key, (points, guides), which, each=2)
+    elif (panel := likelihood.panel) is not None:  # so that even one replicate fills the devices
+        tasks = np.repeat(which, len(panel)), np.tile(np.arange(len(panel)), len(which))
+        values, failure = replicate(eqx.Partial(_term_of_unit, likelihood, points), key, tasks)
+        values = values.reshape(-1, len(panel))
     else:
         values, failure = replicate(eqx.Partial(_terms_of_row, likelihood, points), key, which)
     return values.reshape(-1, replicates, values.shape[-1]), failure
@@ -183,3 +201,9 @@ def _terms_of_row(
     likelihood: Estimator, points: Params, key: Array, row: Array
 ) -> tuple[Array, Failure]:
     return likelihood.terms(key, pick(points, row))
+
+
+def _term_of_unit(
+    likelihood: Estimator, points: Params, key: Array, task: tuple[Array, Array]
+) -> tuple[Array, Failure]:
+    return likelihood.unit_term(key, pick(points, task[0]), task[1])

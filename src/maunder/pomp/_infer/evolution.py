@@ -21,6 +21,7 @@ def evolve(
     key: Array, likelihood: Estimator, p: Params, free: list[str], generations: int
 ) -> Params:
     """Move the `free` parameters. It runs on the host, with `evaluate`'s compiled filters."""
+    likelihood = likelihood.reusable()
     support, dtype = supports(likelihood.model, p), likelihood.model.dtype
     position, unflatten = ravel_pytree(unconstrain(support, p, free))
     natural = jax.jit(jax.vmap(lambda z: constrain(support, p, unflatten(z.astype(dtype)))))

@@ -1,18 +1,14 @@
 """Maximum likelihood by gradient steps through the filter, alone or after IF2."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-import optax
 from jax import Array
 from jax.typing import ArrayLike
 
-from maunder._jax.compiling import is_traced
 from maunder.errors import InputError, check_count
 from maunder.pomp._filter.bootstrap import as_share
 from maunder.pomp._filter.particle_filter import AnyLikelihood, Guiding, as_estimator
@@ -27,43 +23,21 @@ from maunder.pomp._infer.iterate import (
     iterate_quietly,
     warn_if_start_kept,
 )
+from maunder.pomp._infer.optimizers import CosineAdam, descent_step, with_settings_as_data
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model
-from maunder.pomp._model.parameters import constrain, free_names, supports, unconstrain
+from maunder.pomp._model.panel import Panel
+from maunder.pomp._model.parameters import constrain, free_names, supports
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._trees import as_names, choose, floats_as, named_leaves
-from maunder.pomp._types import MethodState, Optimizer, Params, Position, Tree
+from maunder.pomp._trees import as_names, choose, floats_as, named_leaves, replaced
+from maunder.pomp._types import Optimizer, Params, Position, Tree
 
 _RATE = 0.05
 _NO_GRADIENT = (
     "the gradient is not finite; look for a root, power or log of zero in the model, also in an "
     "unused branch of jnp.where"
 )
-
-
-class CosineAdam(eqx.Module):
-    """Adam, at a rate that decays to zero over `steps`. A new rate does not recompile."""
-
-    learning_rate: Any
-    steps: Any
-
-    def __init__(self, learning_rate: Any, steps: int) -> None:
-        if not is_traced(learning_rate):
-            if not np.asarray(learning_rate) > 0:
-                raise InputError(f"learning_rate must be positive, not {learning_rate}")
-            learning_rate = np.asarray(learning_rate, float)
-        self.learning_rate = learning_rate
-        self.steps = np.asarray(check_count(steps, "steps"))
-
-    def init(self, params: Params) -> MethodState:
-        return optax.adam(self.rate).init(params)
-
-    def update(self, gradient: Any, state: MethodState, params: Params = None) -> Any:
-        return optax.adam(self.rate).update(gradient, state, params)
-
-    def rate(self, step: Any) -> Array:
-        return self.learning_rate * jnp.cos(jnp.pi / 2 * jnp.minimum(step / self.steps, 1)) ** 2
 
 
 class Foothold(NamedTuple):
@@ -118,7 +92,8 @@ class GradientAscent(Search):
     Args:
         optimizer: Any optax optimiser, or `CosineAdam`. It minimises the negative log-likelihood.
         alpha: The gradient's discount. Below 1 it has less variance and some bias.
-        fixed: Parameters that do not move. They may sit on a boundary.
+        fixed: Parameters that do not move. They may sit on a boundary. In a panel, `rho[Leeds]`
+            names one unit's value.
         guide: A guide, or True to learn one anew every ten steps.
     """
 
@@ -128,7 +103,7 @@ class GradientAscent(Search):
     def __init__(
         self,
         model: AnyLikelihood,
-        data: Data | None = None,
+        data: Data | Panel | None = None,
         particles: int | None = None,
         *,
         optimizer: Optimizer,
@@ -144,7 +119,12 @@ class GradientAscent(Search):
         )
 
     def free(self, p: Params) -> tuple[str, ...]:
-        return free_names(p, self.fixed)
+        return free_names(p, self.fixed_whole)
+
+    def reusable(self, p: Params) -> Self:
+        position = jax.eval_shape(self.position, p)
+        optimizer = with_settings_as_data(self.optimizer, position)
+        return replaced(super().reusable(p), optimizer=optimizer)
 
     def checked_start(self, p: Params) -> Params:
         p = super().checked_start(p)
@@ -159,15 +139,14 @@ class GradientAscent(Search):
     @in_model_precision
     def init(self, key: Array, p: Params) -> AscentState:
         p = self.checked_start(p)
-        position = unconstrain(supports(self.model, p), p, self.free(p))
+        position = self.position(p)
         foothold = Foothold.at(position, self.model.dtype)
         failure = self.likelihood.no_failure(p)
         optimizer, guide = self.optimizer.init(position), self.likelihood.unlearned(p)
         return AscentState(p, p, position, optimizer, foothold, guide, jnp.int32(0), failure)
 
     def standing_at(self, state: AscentState, p: Params) -> AscentState:
-        position = unconstrain(supports(self.model, p), p, self.free(p))
-        return state._replace(params=p, position=position, steps=jnp.int32(0))
+        return state._replace(params=p, position=self.position(p), steps=jnp.int32(0))
 
     @in_model_precision
     def update(self, key: Array, state: AscentState) -> tuple[AscentState, Trace]:
@@ -179,13 +158,14 @@ class GradientAscent(Search):
         )
 
         def loss(position: Position) -> tuple[Array, Any]:
-            p = constrain(support, state.start, position)
+            p = constrain(support, state.start, self._keeping(state.position, position))
             values, failure = self.likelihood.terms(key, p, self.alpha, guide)
             return -values.sum(), (values.sum(), failure)
 
         aim, optimizer, slope, (value, failure) = descent_step(
             self.optimizer, loss, state.position, state.optimizer
         )
+        aim = self._keeping(state.position, aim)
         foothold = state.foothold.seeing(state.position, value)
         fell = ~jnp.isnan(foothold.fallen_to)
         finite = jnp.stack([jnp.isfinite(z).all() for z in aim.values()]).all()
@@ -203,12 +183,17 @@ class GradientAscent(Search):
         )
         return state, Trace(params, value)
 
+    def _keeping(self, old: Position, new: Position) -> Position:
+        """`new`, but for the units whose own value is fixed."""
+        held = self.fixed_units(old)
+        return new | {name: jnp.where(held[name], old[name], new[name]) for name in held}
+
 
 def gradient_ascent(
     key: Array,
     model: AnyLikelihood,
     p: Params,
-    data: Data | None = None,
+    data: Data | Panel | None = None,
     particles: int | None = None,
     iterations: int = 0,
     *,
@@ -230,7 +215,7 @@ def ifad(
     key: Array,
     model: Model,
     p: Params,
-    data: Data,
+    data: Data | Panel,
     particles: int,
     iterations: int,
     steps: int,
@@ -255,7 +240,7 @@ def ifad(
     climbed = set(search.free(p)) - set(search.likelihood.without_gradient(p))
     if not climbed:
         raise InputError("no free parameter has a gradient; use if2")
-    held = [name for name in named_leaves(p) if name not in climbed]
+    held = [*(name for name in named_leaves(p) if name not in climbed), *search.fixed]
     optimizer = optimizer or CosineAdam(_RATE, steps)
     ascent = GradientAscent(
         model, data, particles, optimizer=optimizer, alpha=alpha, fixed=held, guide=guide
@@ -267,18 +252,3 @@ def ifad(
     return warn_if_start_kept(
         replace(near, params=top.params, kept_start=kept, trace=trace, failure=failure)
     )
-
-
-def descent_step(
-    optimizer: Optimizer,
-    loss: Callable[[Any], tuple[Array, Any]],
-    position: Any,
-    state: MethodState,
-) -> tuple[Position, MethodState, Position, Tree]:
-    """The next position and optimiser state, the gradient, and the second output of `loss`."""
-    (value, extra), gradient = jax.value_and_grad(loss, has_aux=True)(position)
-    # Line searches and plateau schedules want the loss as well as its gradient.
-    updates, state = optax.with_extra_args_support(optimizer).update(
-        gradient, state, position, value=value, grad=gradient, value_fn=lambda z: loss(z)[0]
-    )
-    return optax.apply_updates(position, updates), state, gradient, extra

@@ -23,8 +23,8 @@ from numpyro.distributions import Distribution
 from maunder._jax.compiling import jit
 from maunder._jax.numpyro_internals import data_fields
 from maunder.pomp._filter.particle_filter import ParticleFilter
-from maunder.pomp._infer.gradient import descent_step
 from maunder.pomp._infer.iterate import Method
+from maunder.pomp._infer.optimizers import descent_step
 from maunder.pomp._trees import floats_as, named_leaves, pick
 from maunder.pomp._types import MethodState, Params
 
@@ -74,6 +74,8 @@ def _settings(key: Array, method: Method, starts: Params, dtype: Any) -> dict[st
     given |= given.pop("likelihood").settings() | dict(key=jax.random.key_data(key), starts=starts)
     found: dict[str, Any] = {"method": type(method).__name__}
     for name, value in given.items():
+        if value is None:  # a setting that is not in use, and that older files may not know
+            continue
         if isinstance(value, optax.GradientTransformation):
             with jax.enable_x64(dtype == np.float64):
                 found[name] = _optimizer_trial(value)

@@ -1,4 +1,9 @@
-"""Maximum likelihood by iterated filtering (Ionides, Nguyen, Atchadé, Stoev and King 2015)."""
+"""Maximum likelihood by iterated filtering (Ionides, Nguyen, Atchadé, Stoev and King 2015).
+
+In a panel, one swarm of the shared parameters passes through the units in turn, and a unit's data
+resample no other unit's own parameters. That is the marginalised panel iterated filter (Bretó,
+Ionides and King 2020; Wheeler, Abkemeier and Ionides 2025).
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -8,25 +13,27 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from maunder._jax.compiling import is_traced
 from maunder.errors import InputError
 from maunder.pomp._filter.bootstrap import as_share
+from maunder.pomp._filter.model_likelihood import ModelLikelihood
 from maunder.pomp._filter.particle_filter import ParticleFilter
 from maunder.pomp._filter.resampling import descend
 from maunder.pomp._filter.sweep import Sweep
-from maunder.pomp._infer.iterate import Fit, Search, Trace, iterate
+from maunder.pomp._infer.iterate import Fit, Search, Trace, iterate, void_if
+from maunder.pomp._infer.random_walk import InitialValue, RandomWalk, as_sd, is_zero, read_size
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model
-from maunder.pomp._model.parameters import constrain, free_names, supports, unconstrain
+from maunder.pomp._model.panel import Panel
+from maunder.pomp._model.parameters import constrain, free_names, supports
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._model.process import Process
-from maunder.pomp._random.stream import Stream, StreamSource
-from maunder.pomp._trees import as_names, floats_as, named_leaves, pick, select
-from maunder.pomp._types import Inherited, Params, Position
+from maunder.pomp._trees import as_names, first_rows, floats_as, named_leaves, pick, select
+from maunder.pomp._types import Params, Position
 
 
 class If2State(NamedTuple):
@@ -39,26 +46,40 @@ class If2State(NamedTuple):
     failure: Failure
 
 
+class Pass(NamedTuple):
+    """What one pass through the data leaves."""
+
+    swarm: Position
+    mean: Position
+    cond_loglik: Array
+    ess: Array
+    failure: Failure
+
+
 class If2(Search):
     """IF2: each pass filters with parameters that take a random walk, which shrinks as it goes.
 
     Args:
+        data: One series, or a `Panel`.
         rw_sd: The walk's standard deviation for one observation, on the unconstrained scale. One
-            number serves every parameter. With a dict, those left out or given 0 are fixed.
+            number serves every parameter. With a dict, those left out or given 0 are fixed, and an
+            entry may be an `ivp`, or a function from the observations' times to their sizes.
         cooling: The fraction to which the walk shrinks in 50 passes.
         initial: Initial-value parameters, which move only at the start of a pass.
-        fixed: Parameters that do not move. They may sit on a boundary.
+        fixed: Parameters that do not move. They may sit on a boundary. In a panel, `rho[Leeds]`
+            names one unit's value.
     """
 
-    likelihood: ParticleFilter
+    likelihood: ModelLikelihood
     rw_sd: Any
     cooling: Any
     initial: tuple[str, ...] = eqx.field(static=True)
+    rw_sd_by_time: dict[str, Any] | None
 
     def __init__(
         self,
         model: Model,
-        data: Data,
+        data: Data | Panel,
         particles: int,
         *,
         rw_sd: ArrayLike | Mapping[str, Any],
@@ -68,31 +89,36 @@ class If2(Search):
     ) -> None:
         self.likelihood = ParticleFilter(model, data, particles)
         self.cooling = as_share(cooling, "cooling")
-        self.initial, self.fixed = as_names(initial), as_names(fixed)
+        self.initial, self.fixed, self.rw_sd_by_time = as_names(initial), as_names(fixed), None
+        if callable(rw_sd) or isinstance(rw_sd, InitialValue):
+            raise InputError("an rw_sd that varies with time goes in a dict, by parameter")
         if not isinstance(rw_sd, Mapping):
-            self.rw_sd = _as_sd(rw_sd)
-            if _is_zero(self.rw_sd):
+            self.rw_sd = as_sd(rw_sd)
+            if is_zero(self.rw_sd):
                 raise InputError("rw_sd is zero, so there is nothing to estimate")
             return
         named = named_leaves(dict(rw_sd), lambda leaf: isinstance(leaf, list))
-        self.rw_sd = {name: _as_sd(sd) for name, sd in named.items()}
-        self.fixed += tuple(name for name, sd in self.rw_sd.items() if _is_zero(sd))
+        sizes = {name: read_size(name, sd, self.likelihood.series) for name, sd in named.items()}
+        self.rw_sd = {name: size for name, (size, _) in sizes.items()}
+        self.rw_sd_by_time = {name: by for name, (_, by) in sizes.items() if by is not None} or None
+        self.fixed += tuple(name for name, parts in sizes.items() if any(map(is_zero, parts)))
 
     def free(self, p: Params) -> tuple[str, ...]:
-        given = self._sd(p)
-        return free_names(
-            p, [*self.fixed, *(name for name in named_leaves(p) if name not in given)]
-        )
+        given = self._by_leaf(self.rw_sd, p)
+        left_out = (name for name in named_leaves(p) if name not in given)
+        return free_names(p, [*self.fixed_whole, *left_out])
+
+    def checked_start(self, p: Params) -> Params:
+        p = super().checked_start(p)
+        select(self.initial, named_leaves(p), "initial")
+        return p
 
     @in_model_precision
     def init(self, key: Array, p: Params) -> If2State:
         p = self.checked_start(p)
-        passes, series = (
-            jnp.zeros((), jnp.int32),
-            jnp.zeros(len(self.likelihood.data), self.model.dtype),
-        )
+        series = jnp.zeros(self.likelihood.series.grid.step_count.shape, self.model.dtype)
         failure = self.likelihood.no_failure(p)
-        return If2State(p, p, self._swarm_at(p), passes, series, series, failure)
+        return If2State(p, p, self._swarm_at(p), jnp.int32(0), series, series, failure)
 
     def standing_at(self, state: If2State, p: Params) -> If2State:
         return state._replace(swarm=self._swarm_at(p), passes=jnp.int32(-1))
@@ -100,28 +126,25 @@ class If2(Search):
     @in_model_precision
     def update(self, key: Array, state: If2State) -> tuple[If2State, Trace]:
         state = floats_as(state, self.model.dtype)
-        (process_key, walk_key), given = jax.random.split(key), self.likelihood
-        walk = _RandomWalk(walk_key, self, state)
-        sweep = Sweep(
-            Process(process_key, given.model, state.start, given.data), walk, given.particles
-        )
-        end, run = sweep.run()
-        swarm, failure = walk.position(end.inherited), state.failure.or_later(sweep.failure(end))
-        # Centred, so that rounding in the sum of the weights cannot shift a large value.
-        mean = {
-            name: z[0] + jnp.tensordot(end.weights, z - z[0], 1, precision="highest")
-            for name, z in swarm.items()
-        }
-        mean = jax.tree.map(lambda z: jnp.where(failure.happened, jnp.nan, z), mean)
-        params = constrain(supports(self.model, state.start), state.start, mean)
-        swarm = descend(swarm, end.selection.ancestors)
+        p, panel = state.start, self.likelihood.panel
+        sd = self._sizes(p, pick(state.swarm, 0))
+        factors = self._by_leaf(self.rw_sd_by_time or {}, p)
+        factors = {name: jnp.asarray(by, self.model.dtype) for name, by in factors.items()}
+        if panel is None:
+            done = self._pass(key, state, self.likelihood.data, sd, factors)
+        else:
+            done = self._through_units(key, state, panel, sd, factors)
+        failure = state.failure.or_later(done.failure)
+        params = constrain(supports(self.model, p), p, void_if(failure, done.mean))
         state = If2State(
-            state.start, params, swarm, state.passes + 1, run.cond_loglik, run.ess, failure
+            p, params, done.swarm, state.passes + 1, done.cond_loglik, done.ess, failure
         )
-        return state, Trace(params, run.cond_loglik.sum())
+        return state, Trace(params, done.cond_loglik.sum())
 
     def result(self, state: If2State, trace: Trace) -> Fit:
-        return replace(super().result(state, trace), cond_loglik=state.cond_loglik, ess=state.ess)
+        data, last = self.likelihood.data, dict(cond_loglik=state.cond_loglik, ess=state.ess)
+        length = max(data.lengths) if isinstance(data, Panel) else len(data)
+        return replace(super().result(state, trace), **first_rows(last, length, state.ess.ndim - 1))
 
     def require_whole_parameters(self) -> None:
         """For a search that other methods are to finish."""
@@ -129,24 +152,82 @@ class If2(Search):
             if not is_traced(sd) and np.any(sd) and not np.all(sd):
                 raise InputError("gradient steps cannot fix part of an array; split that parameter")
 
-    def _swarm_at(self, p: Params) -> dict[str, Array]:
-        position = unconstrain(supports(self.model, p), p, self.free(p))
-        return jax.tree.map(
-            lambda z: jnp.broadcast_to(z, (self.likelihood.particles, *z.shape)), position
+    def _pass(self, key: Array, state: If2State, data: Data, sd: Any, factors: Any) -> Pass:
+        process_key, walk_key = jax.random.split(key)
+        p, initial = state.start, select(self.initial, named_leaves(state.start), "initial")
+        support, scale = supports(self.model, p), self._cooled(state.passes, data)
+        walk = RandomWalk(walk_key, support, p, state.swarm, sd, factors, scale, initial)
+        sweep = Sweep(Process(process_key, self.model, p, data), walk, self.likelihood.particles)
+        end, run = sweep.run()
+        swarm = walk.position(end.inherited)
+        mean = {name: weighted_mean(z, end.weights) for name, z in swarm.items()}
+        swarm = descend(swarm, end.selection.ancestors)
+        return Pass(swarm, mean, run.cond_loglik, run.ess, sweep.failure(end))
+
+    def _through_units(
+        self, key: Array, state: If2State, panel: Panel, sd: Any, factors: Any
+    ) -> Pass:
+        specific = panel.own(state.start)
+        own = {name: z.swapaxes(0, 1) for name, z in state.swarm.items() if name in specific}
+        shared = {name: z for name, z in state.swarm.items() if name not in specific}
+
+        def visit(shared: Position, unit: tuple) -> tuple[Position, Pass]:
+            index, key, own, data, factors = unit
+            seen = state._replace(start=panel.seen_by(index, state.start), swarm=shared | own)
+            sizes = sd | {name: sd[name][index] for name in own}
+            done = self._pass(key, seen, data, sizes, factors)
+            return {name: done.swarm[name] for name in shared}, done._replace(
+                swarm={name: done.swarm[name] for name in own},
+                ess=jnp.where(jnp.arange(len(data)) < data.observations, done.ess, jnp.nan),
+                failure=panel.blamed(index, done.failure),
+            )
+
+        units = jnp.arange(len(panel)), jax.random.split(key, len(panel))
+        shared, done = lax.scan(visit, shared, (*units, own, panel.series, factors))
+        # The swarm leans towards whichever units it saw last. Over a whole pass that cancels.
+        lengths = jnp.broadcast_to(panel.series.observations, len(panel)).astype(self.model.dtype)
+        mean = {name: weighted_mean(done.mean[name], lengths / lengths.sum()) for name in shared}
+        return done._replace(
+            swarm=shared | {name: z.swapaxes(0, 1) for name, z in done.swarm.items()},
+            mean=done.mean | mean,
+            failure=panel.first_failure(done.failure, state.start),
         )
 
-    def _sd(self, p: Params) -> dict[str, Any]:
-        if not isinstance(self.rw_sd, Mapping):
-            return dict.fromkeys(named_leaves(p), self.rw_sd)
-        named = select(self.rw_sd, named_leaves(p), "rw_sd")
-        return {leaf: self.rw_sd[name] for leaf, name in named.items()}
+    def _cooled(self, passes: Array, data: Data) -> Array:
+        """The share of `rw_sd` at each observation."""
+        progress = jnp.arange(1, len(data) + 1) / jnp.asarray(data.observations, float)
+        scale = self.cooling ** ((passes + progress) / 50)
+        return jnp.where(passes < 0, 0, scale).astype(self.model.dtype)
+
+    def _swarm_at(self, p: Params) -> Position:
+        return jax.tree.map(
+            lambda z: jnp.broadcast_to(z, (self.likelihood.particles, *z.shape)), self.position(p)
+        )
+
+    def _sizes(self, p: Params, position: Position) -> dict[str, Array]:
+        """Each element's `rw_sd`."""
+        given, held, sizes = self._by_leaf(self.rw_sd, p), self.fixed_units(position), {}
+        own = {} if (panel := self.likelihood.panel) is None else panel.own(p)
+        for name, z in position.items():
+            sd = jnp.asarray(given[name], self.model.dtype)
+            if sd.shape not in ((), z.shape, z.shape[1:] if name in own else ()):
+                raise InputError(f"rw_sd of {name} must be a number or have shape {z.shape}")
+            sizes[name] = jnp.where(held.get(name, False), 0, jnp.broadcast_to(sd, z.shape))
+        return sizes
+
+    @staticmethod
+    def _by_leaf(setting: Any, p: Params) -> dict[str, Any]:
+        if not isinstance(setting, Mapping):
+            return dict.fromkeys(named_leaves(p), setting)
+        named = select(setting, named_leaves(p), "rw_sd")
+        return {leaf: setting[name] for leaf, name in named.items()}
 
 
 def if2(
     key: Array,
     model: Model,
     p: Params,
-    data: Data,
+    data: Data | Panel,
     particles: int,
     iterations: int,
     *,
@@ -160,61 +241,6 @@ def if2(
     return iterate(key, method, p, iterations)
 
 
-class _RandomWalk:
-    """The parameters of a pass's particles.
-
-    Initial-value parameters stay in a table, and a particle inherits only its row's number.
-    """
-
-    def __init__(self, key: Array, method: If2, state: If2State) -> None:
-        self._p = state.start
-        self._dtype = method.model.dtype
-        self._support = supports(method.model, self._p)
-        self._sd = method._sd(self._p)
-        (self._stream,) = Stream.several(key, 1)
-        progress = jnp.arange(1, len(method.likelihood.data) + 1) / len(method.likelihood.data)
-        scale = method.cooling ** ((state.passes + progress) / 50)
-        scale = jnp.where(state.passes < 0, 0, scale).astype(self._dtype)
-        # The first perturbation comes before the initial state is drawn, so it is made here.
-        self._scale = scale.at[0].set(0)
-        self._lanes = jnp.arange(method.likelihood.particles, dtype=jnp.int32)
-        first = jax.vmap(self._jitter, (None, None, 0, 0))(0, scale[0], self._lanes, state.swarm)
-        initial = select(method.initial, named_leaves(self._p), "initial")
-        self._table = {name: z for name, z in first.items() if name in initial}
-        self._walking = {name: z for name, z in first.items() if name not in initial}
-
-    def initial(self) -> Inherited:
-        return self._walking, self._lanes
-
-    def perturb(self, n: Array, lane: Array, inherited: Inherited) -> Inherited:
-        walking, row = inherited
-        return self._jitter(n, self._scale[n], lane, walking), row
-
-    def position(self, inherited: Inherited) -> dict[str, Array]:
-        walking, row = inherited
-        return walking | pick(self._table, row)
-
-    def natural(self, inherited: Inherited) -> Params:
-        return constrain(self._support, self._p, self.position(inherited))
-
-    def _jitter(self, n: Any, scale: Array, lane: Array, position: Position) -> Any:
-        source = StreamSource(self._stream.at_step(n).for_particle(lane))
-        moved = {}
-        for name, z in position.items():
-            sd = jnp.asarray(self._sd[name], self._dtype)
-            if sd.shape not in ((), z.shape):
-                raise InputError(f"rw_sd of {name} must be a number or have shape {z.shape}")
-            moved[name] = z + scale * sd * source.take(z.shape).normal(self._dtype)
-        return moved
-
-
-def _as_sd(sd: Any) -> Any:
-    if is_traced(sd):
-        return sd
-    if not np.all((np.asarray(sd) >= 0) & np.isfinite(np.asarray(sd))):
-        raise InputError(f"rw_sd must be zero or positive, not {sd}")
-    return np.asarray(sd, float)
-
-
-def _is_zero(sd: Any) -> bool:
-    return not is_traced(sd) and not np.asarray(sd).any()
+def weighted_mean(z: Array, weights: Array) -> Array:
+    # Centred, so that rounding in the sum of the weights cannot shift a large value.
+    return z[0] + jnp.tensordot(weights, z - z[0], 1, precision="highest")

@@ -1,9 +1,11 @@
 """What iterative methods have in common: an `init`/`update` pair, and the loop over it."""
 
-import copy
+import re
 import warnings
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
@@ -12,18 +14,27 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from maunder._jax.compiling import is_traced, jit
+from maunder._jax.compiling import is_traced, is_tracing, jit
 from maunder._jax.platforms import skip_unless_any
-from maunder.errors import check_count
+from maunder.errors import InputError, check_count
 from maunder.pomp._filter.likelihood import Estimator
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Parametric
-from maunder.pomp._model.parameters import as_parameters
+from maunder.pomp._model.parameters import as_parameters, supports, unconstrain
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._trees import choose, named_leaves, pick, with_leaves
-from maunder.pomp._types import MethodState, Params, Row
+from maunder.pomp._trees import (
+    arrays_for,
+    choose,
+    covers,
+    named_leaves,
+    pick,
+    replaced,
+    select,
+    with_leaves,
+)
+from maunder.pomp._types import MethodState, Params, Position, Row, Tree
 
-COLLAPSED = "every filter lost all its particles; pfilter's collapse_time says at which observation"
+CHUNK = 128  # iterations in one call of the compiled loop
 GUIDE_LIFE = 10  # a search's iterations, after which it learns a new one
 CLEARLY_LOWER = 2.0  # in log-likelihood: about the edge of a 95% interval
 
@@ -50,6 +61,11 @@ class Method(eqx.Module):
     def result(self, state: MethodState, trace: Row) -> Any:
         """The result, from the last state and the stacked rows."""
 
+    def reusable(self, p: Params) -> Self:
+        """The same steps from starts like `p`, by compiled code that serves nearby lengths of data
+        and other settings too. The result still comes from the method as it was."""
+        return replaced(self, likelihood=self.likelihood.reusable())
+
     @property
     def model(self) -> Parametric:
         return self.likelihood.model
@@ -64,6 +80,11 @@ class Method(eqx.Module):
     def check_iterations(self, iterations: int) -> int:
         return check_count(iterations, "iterations")
 
+    def or_collapsed(self, failure: Failure, collapsed: Any, p: Params) -> Failure:
+        if not is_traced((failure, collapsed)) and not collapsed:
+            return failure
+        return failure.or_when(collapsed, self.likelihood.when_zero, p)
+
 
 class Search(Method):
     """A method that maximises the likelihood over all parameters but the `fixed` ones."""
@@ -75,20 +96,46 @@ class Search(Method):
     def standing_at(self, state: MethodState, p: Params) -> MethodState:
         """A state whose next row has a plain filter's likelihood of `p`, with no new compiling."""
 
+    def position(self, p: Params) -> Position:
+        """The free parameters, on the unconstrained scale."""
+        return unconstrain(supports(self.model, p), p, self.free(p))
+
     def holding(self, name: str) -> Self:
         """The same search with one more parameter fixed."""
-        held = copy.copy(self)
-        object.__setattr__(held, "fixed", (*self.fixed, name))
-        return held
+        return replaced(self, fixed=(*self.fixed, name))
+
+    @property
+    def fixed_whole(self) -> list[str]:
+        return [name for name in self.fixed if split_unit(name)[1] is None]
+
+    def fixed_units(self, leaves: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """For those of the `leaves` that are fixed in some units: a mask along their first axis."""
+        masks: dict[str, np.ndarray] = {}
+        for name, unit in map(split_unit, self.fixed):
+            if unit is not None:
+                index = self.unit_index(name, unit)
+                for leaf in (leaf for leaf in leaves if covers(name, leaf)):
+                    shape = np.shape(leaves[leaf])
+                    masks.setdefault(leaf, np.zeros(shape, bool))[index] = True
+        return masks
+
+    def unit_index(self, name: str, unit: str) -> int:
+        panel = self.likelihood.panel
+        if panel is None or not any(covers(own, name) for own in panel.specific):
+            raise InputError(f"{name}[{unit}] is one unit's value, but {name} is not specific")
+        return panel.index(unit)
+
+    def checked_start(self, p: Params) -> Params:
+        p = super().checked_start(p)
+        select([split_unit(name)[0] for name in self.fixed], named_leaves(p), "fixed")
+        self.fixed_units(named_leaves(p))
+        return p
 
     def result(self, state: MethodState, trace: "Trace") -> "Fit":
-        failure = state.failure.or_when(jnp.all(trace.loglik == -jnp.inf), COLLAPSED, state.start)
+        failure = self.or_collapsed(state.failure, (trace.loglik == -np.inf).all(), state.start)
         ends = named_leaves(state.params)
-        void = {
-            name: jnp.where(failure.happened, jnp.nan, ends[name])
-            for name in self.free(state.start)
-        }
-        kept_start = jnp.zeros((), bool)
+        void = void_if(failure, {name: ends[name] for name in self.free(state.start)})
+        kept_start = np.zeros((), bool)
         return Fit(with_leaves(state.params, void), state.start, kept_start, trace, failure)
 
 
@@ -120,6 +167,17 @@ class Progress(NamedTuple):
     logliks: Array  # of the end and of the start, for each comparison
 
 
+def split_unit(name: str) -> tuple[str, str | None]:
+    """`rho[Leeds]` as the parameter and the unit."""
+    found = re.fullmatch(r"([^\[]+)\[(.+)\]", name)
+    return (found[1], found[2]) if found else (name, None)
+
+
+def void_if(failure: Failure, values: Tree) -> Tree:
+    where = arrays_for(failure, values).where
+    return jax.tree.map(lambda leaf: where(failure.happened, np.nan, leaf), values)
+
+
 def iteration_key(key: Array, iteration: Any) -> Array:
     """Iterations count from 1, and `init` gets 0. So a resumed run equals a whole one."""
     return jax.random.fold_in(key, iteration)
@@ -132,7 +190,8 @@ def iterate(key: Array, method: Method, p: Params, iterations: int) -> Any:
 
 @in_model_precision
 def iterate_quietly(key: Array, method: Method, p: Params, iterations: int) -> Any:
-    result = _iterate(key, method, method.checked_start(p), method.check_iterations(iterations))
+    p, iterations = method.checked_start(p), method.check_iterations(iterations)
+    result = (_in_one_loop if is_tracing() else _in_chunks)(key, method, p, iterations)
     result.failure.check()
     return result
 
@@ -145,8 +204,20 @@ def warn_if_start_kept[Result](result: Result) -> Result:
     return result
 
 
+def _in_chunks(key: Array, method: Method, p: Params, iterations: int) -> Any:
+    """The counts are data here, and the result is made on the host, so no count recompiles."""
+    reusable, total, chunks = method.reusable(p), iterations + 2 * method.comparisons, []
+    progress = jax.device_get(_begin(reusable, key, p))
+    for done in range(0, total, CHUNK):
+        counts = np.int32(iterations), np.int32(done), np.int32(min(CHUNK, total - done))
+        progress, rows = jax.device_get(_advance(reusable, *counts, CHUNK, key, progress))
+        chunks.append(rows)
+    trace = jax.tree.map(lambda *parts: np.concatenate(parts)[:iterations], *chunks)
+    return jax.device_put(finish(method, progress, trace))
+
+
 @jit
-def _iterate(key: Array, method: Method, p: Params, iterations: int) -> Any:
+def _in_one_loop(key: Array, method: Method, p: Params, iterations: int) -> Any:
     steps = iterations + 2 * method.comparisons
     progress, rows = advance(method, iterations, 0, steps, steps, key, begin(method, key, p))
     return finish(method, progress, pick(rows, slice(iterations)))
@@ -185,16 +256,21 @@ def advance(
     return lax.fori_loop(0, steps, step, (progress, empty))
 
 
+_begin, _advance = jit(begin), jit(advance)
+
+
 def finish(method: Method, progress: Progress, trace: Row) -> Any:
     result = method.result(progress.state, trace)
     if not isinstance(method, Search):
         return result
     fell = _fell(progress.logliks, method.comparisons) & ~result.failure.happened
-    return replace(result, params=choose(fell, result.start, result.params), kept_start=fell)
+    params = jax.tree.map(partial(arrays_for(fell).where, fell), result.start, result.params)
+    return replace(result, params=params, kept_start=fell)
 
 
 def _fell(logliks: Array, pairs: Any) -> Array:
     """Whether the end's mean was clearly below the start's after each of so many comparisons."""
-    counts = jnp.arange(1, len(logliks) + 1)
-    lower = jnp.cumsum(logliks[:, 0] - logliks[:, 1]) < -CLEARLY_LOWER * counts
-    return jnp.all(lower | (counts > pairs))
+    counts = np.arange(1, len(logliks) + 1)
+    with np.errstate(invalid="ignore"):  # both may be -inf
+        lower = (logliks[:, 0] - logliks[:, 1]).cumsum() < -CLEARLY_LOWER * counts
+    return (lower | (counts > pairs)).all()

@@ -17,12 +17,14 @@ from maunder.pomp._filter.particle_filter import ParticleFilter
 from maunder.pomp._infer.estimate import Estimate
 from maunder.pomp._infer.evaluate import evaluate, loglik
 from maunder.pomp._infer.evolution import evolve
-from maunder.pomp._infer.gradient import CosineAdam, GradientAscent
+from maunder.pomp._infer.gradient import GradientAscent
 from maunder.pomp._infer.if2 import If2
 from maunder.pomp._infer.iterate import Fit, Search
+from maunder.pomp._infer.optimizers import CosineAdam
 from maunder.pomp._infer.run import run_quietly
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.model import Model
+from maunder.pomp._model.panel import Panel
 from maunder.pomp._model.precision import in_model_precision
 from maunder.pomp._trees import named_leaves, pick, stack
 from maunder.pomp._types import MethodState, Params, Position
@@ -50,7 +52,7 @@ def maximise(
     key: Array,
     model: Model,
     starts: Params,
-    data: Data,
+    data: Data | Panel,
     particles: int = 1000,
     *,
     rw_sd: ArrayLike | Mapping[str, Any] = 0.02,
@@ -90,14 +92,20 @@ def maximise(
         set(search.free(one)),
         set(guided.without_gradient(one)),
     )
-    rounded, smooth = sorted(free & missed), free - missed
+    # An array of which some units are fixed would be moved whole, so it is left to IF2.
+    rounded, smooth = (
+        sorted(free & missed - set(search.fixed_units(named_leaves(one)))),
+        free - missed,
+    )
     length = -(-check_count(steps, "steps") // (2 if rounded else 1))
 
     def climb(starts: Params, rate: float) -> Params:
         if not smooth:
             return starts
         optimizer = _RidgeAdam(rate, length)
-        ascent = GradientAscent(guided, optimizer=optimizer, fixed=sorted(names - smooth))
+        ascent = GradientAscent(
+            guided, optimizer=optimizer, fixed=[*sorted(names - smooth), *search.fixed]
+        )
         fits = run("gradient", ascent, starts, length)
         return stack(
             [
@@ -120,8 +128,8 @@ def maximise(
         top,
         *loglik(next(keys), guided, top, tolerance=tolerance, progress=progress),
         searches,
-        scores,
-        pick(heights, slice(-1)),
+        Estimate(*scores),
+        pick(Estimate(*heights), slice(-1)),
     )
 
 

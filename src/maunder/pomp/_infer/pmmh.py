@@ -1,7 +1,7 @@
 """Particle marginal Metropolis-Hastings (Andrieu, Doucet and Holenstein 2010)."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -14,12 +14,13 @@ from numpyro.distributions import Distribution, biject_to, constraints
 from maunder._jax.compiling import is_traced
 from maunder.errors import InputError, check_count
 from maunder.pomp._filter.particle_filter import AnyLikelihood, Guiding, as_estimator
-from maunder.pomp._infer.iterate import COLLAPSED, Method, iterate
+from maunder.pomp._infer.iterate import Method, iterate, void_if
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
+from maunder.pomp._model.panel import Panel
 from maunder.pomp._model.parameters import check_values, constrain, supports, unconstrain
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._trees import choose, floats_as, named_leaves, pick, select
+from maunder.pomp._trees import choose, floats_as, named_leaves, pick, replaced, select
 from maunder.pomp._types import Params, Position, Tree
 
 
@@ -59,6 +60,7 @@ class Pmmh(Method):
 
     Args:
         prior: A NumPyro distribution for each parameter to estimate. The others are fixed.
+            That of a panel's specific parameter may be one unit's, which then serves each.
         warmup: The first iterations, in which the proposal learns the posterior's covariance.
         rw_sd: The proposal's first standard deviation, on the unconstrained scale.
         guide: A guide, or True to learn one in the warm-up. Once fixed, the chain is exact.
@@ -71,7 +73,7 @@ class Pmmh(Method):
     def __init__(
         self,
         model: AnyLikelihood,
-        data: Data | None = None,
+        data: Data | Panel | None = None,
         particles: int | None = None,
         *,
         prior: Mapping[str, Any],
@@ -93,14 +95,19 @@ class Pmmh(Method):
     def free(self, p: Params) -> tuple[str, ...]:
         return tuple(self._laws(p))
 
+    def reusable(self, p: Params) -> Self:
+        return replaced(super().reusable(p), warmup=np.asarray(self.warmup, np.int32))
+
     def checked_start(self, p: Params) -> Params:
         p = super().checked_start(p)
         leaves, support = named_leaves(p), supports(self.model, p)
+        own = {} if (panel := self.likelihood.panel) is None else panel.own(p)
         for name, law in self._laws(p).items():
             # No proposal off the simplex could ever be accepted.
             if support[name] is constraints.simplex and not law.event_shape:
                 raise InputError(f"{name} is a simplex, so it needs a prior such as a Dirichlet")
-            if law.shape() not in ((), shape := leaves[name].shape):
+            shape = leaves[name].shape
+            if law.shape() not in ((), shape, shape[1:] if name in own else ()):
                 raise InputError(f"the prior of {name} has shape {law.shape()}, not {shape}")
         check_values(self._supports(p), p, self.free(p))
         return p
@@ -136,7 +143,7 @@ class Pmmh(Method):
     def update(self, key: Array, state: PmmhState) -> tuple[PmmhState, Draws]:
         state = floats_as(state, self.model.dtype)
         move_key, filter_key, accept_key, guide_key = jax.random.split(key, 4)
-        due = jnp.isin(state.iteration, np.linspace(0, self.warmup - 1, 4).astype(int))
+        due = jnp.isin(state.iteration, jnp.arange(4) * (self.warmup - 1) // 3)
         centre = self._natural(state.params, state.mean)[0]
         guide = self.likelihood.relearned(guide_key, centre, state.guide, due)
         size, dtype = len(state.position), state.position.dtype
@@ -171,11 +178,10 @@ class Pmmh(Method):
         return state, Draws({name: leaves[name] for name in self.free(p)}, loglik, accepted)
 
     def result(self, state: PmmhState, trace: Draws) -> Chain:
-        failure = state.failure.or_when(
-            trace.loglik[self.warmup] == -jnp.inf, COLLAPSED, state.params
-        )
+        collapsed = trace.loglik[self.warmup] == -np.inf
+        failure = self.or_collapsed(state.failure, collapsed, state.params)
         # Refusing a NaN would quietly cut the prior short, so the whole chain is void instead.
-        void = jax.tree.map(lambda x: jnp.where(failure.happened, jnp.nan, x), trace.params)
+        void = void_if(failure, trace.params)
         draws = pick(trace._replace(params=void), slice(self.warmup, None))
         return Chain(draws, pick(trace, slice(self.warmup)), failure)
 
@@ -217,7 +223,7 @@ def pmmh(
     key: Array,
     model: AnyLikelihood,
     p: Params,
-    data: Data | None = None,
+    data: Data | Panel | None = None,
     particles: int | None = None,
     draws: int = 0,
     *,

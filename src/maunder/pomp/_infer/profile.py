@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from maunder.errors import InputError, check_count
 from maunder.pomp._infer.evaluate import evaluate
-from maunder.pomp._infer.iterate import Search
+from maunder.pomp._infer.iterate import Search, split_unit
 from maunder.pomp._infer.mcap import Interval, mcap
 from maunder.pomp._infer.run import run_quietly
 from maunder.pomp._model.parameters import as_parameters
@@ -52,17 +52,29 @@ def profile(
 
     Of the `searches` at a value, the best is chosen by `replicates` fresh filters, and its
     likelihood comes from fresh filters again. With `guide`, or a method that has one, those are
-    guided. See `run` for `progress` and `checkpoint`.
+    guided. See `run` for `progress` and `checkpoint`. In a panel, a name such as `rho[Leeds]`
+    holds one unit's value, and the other units' are fitted.
     """
     p, grid = as_parameters(p, method.model.dtype), np.asarray(values, float)
-    leaves = named_leaves(p)
-    if name not in leaves:
-        raise InputError(f"the profile is of {name!r}, {not_among(name, leaves)}")
-    if leaves[name].ndim or grid.ndim != 1:
+    leaves, (leaf, unit) = named_leaves(p), split_unit(name)
+    if leaf not in leaves:
+        raise InputError(f"the profile is of {leaf!r}, {not_among(leaf, leaves)}")
+    panel = method.likelihood.panel
+    if panel is not None:
+        panel.require_unit_axes(p)
+        if unit is None and leaf in panel.own(p):
+            raise InputError(f"{leaf} is specific; name one unit's, as in {leaf}[{panel.names[0]}]")
+    place = () if unit is None else method.unit_index(leaf, unit)
+    if leaves[leaf][place].ndim or grid.ndim != 1:
         raise InputError("a profile needs a parameter that is one number, and a vector of values")
+
+    def start(value: float) -> Params:
+        changed = np.array(leaves[leaf])
+        changed[place] = value
+        return with_leaves(p, {leaf: changed})
+
     search_key, ranking_key, final_key = jax.random.split(key, 3)
-    held = np.repeat(grid, check_count(searches, "searches")).astype(leaves[name].dtype)
-    starts = [with_leaves(p, {name: value}) for value in held]
+    starts = list(map(start, np.repeat(grid, check_count(searches, "searches"))))
     fits = run_quietly(search_key, method.holding(name), starts, iterations, progress, checkpoint)
 
     def fresh(key: Array, points: Params) -> Any:

@@ -10,17 +10,15 @@ import jax
 import numpy as np
 from jax import Array
 
-from maunder._jax.compiling import jit
 from maunder._jax.devices import replicate
 from maunder.pomp._infer.checkpoint import Checkpoint
-from maunder.pomp._infer.iterate import Method, advance, begin, finish, warn_if_start_kept
+from maunder.pomp._infer.iterate import CHUNK, Method, advance, begin, finish, warn_if_start_kept
 from maunder.pomp._model.parameters import as_points
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._trees import pick
-from maunder.pomp._types import Params, Row
+from maunder.pomp._trees import pick, stack
+from maunder.pomp._types import Params
 from maunder.progress import bar
 
-_LONGEST_CHUNK = 128
 _SECONDS_PER_CHUNK = 2.0
 
 
@@ -60,20 +58,21 @@ def run_quietly(
     starts, count = as_points(jax.device_get(starts), method.model.dtype)
     for i in range(count):
         method.checked_start(pick(starts, i))
-    progress = replicate(eqx.Partial(begin, method), key, starts)
+    reusable = method.reusable(pick(starts, 0))
+    progress = replicate(eqx.Partial(begin, reusable), key, starts)
     rows, done = [], 0
     store = checkpoint and Checkpoint(checkpoint, key, method, starts)
     if store and store.exists():
-        _, row = eqx.filter_eval_shape(method.update, key, pick(progress.state, 0))
+        _, row = eqx.filter_eval_shape(reusable.update, key, pick(progress.state, 0))
         states, trace, done = store.load(progress.state, row, iterations)
         progress, rows = progress._replace(state=states), [trace]
 
     def chunk(done: int, steps: int) -> Any:
         # The counts are not static, so that runs of any length compile once.
         counts = np.int32(iterations), np.int32(done), np.int32(steps)
-        return replicate(eqx.Partial(advance, method, *counts, _LONGEST_CHUNK), key, progress)
+        return replicate(eqx.Partial(advance, reusable, *counts, CHUNK), key, progress)
 
-    size = 1 if label or store else _LONGEST_CHUNK
+    size = 1 if label or store else CHUNK
     with bar(label, iterations, done=done) as shown:
         while done < iterations:
             steps, began = min(size, iterations - done), time.monotonic()
@@ -88,8 +87,9 @@ def run_quietly(
                 size = _next_size(steps, time.monotonic() - began)
         progress, _ = chunk(done, 2 * method.comparisons)
 
-    result = _results(method, progress, _joined(rows))
-    failed = np.flatnonzero(result.failure.happened)
+    ends = jax.device_get(progress), _joined(rows)
+    result = jax.device_put(stack([finish(method, *pick(ends, i)) for i in range(count)]))
+    failed = np.flatnonzero(jax.device_get(result.failure).happened)
     if len(failed) == count:
         result.failure.check()
     if len(failed):
@@ -101,13 +101,8 @@ def run_quietly(
 def _next_size(steps: int, seconds: float) -> int:
     if jax.process_count() > 1:
         return min(2 * steps, 16)  # Processes must agree, and their clocks do not.
-    return int(np.clip(steps * _SECONDS_PER_CHUNK / seconds, 1, _LONGEST_CHUNK))
+    return int(np.clip(steps * _SECONDS_PER_CHUNK / seconds, 1, CHUNK))
 
 
 def _joined(rows: list[Any]) -> Any:
     return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *rows)
-
-
-@jit
-def _results(method: Method, progress: Any, traces: Row) -> Any:
-    return jax.vmap(lambda progress, trace: finish(method, progress, trace))(progress, traces)

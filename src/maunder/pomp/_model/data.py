@@ -1,14 +1,16 @@
 """Observations, and the grid of steps between them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from maunder._jax.compiling import is_traced, is_tracing
 from maunder._jax.double import keep_double, kept
 from maunder.errors import InputError
 from maunder.pomp._model.covariates import Covariates, as_series
@@ -20,7 +22,7 @@ from maunder.pomp._model.times import (
     describe,
     rounding,
 )
-from maunder.pomp._trees import floats_as, pick
+from maunder.pomp._trees import arrays_for, floats_as, pick, replaced, stack
 from maunder.pomp._types import Datum, Table
 
 MAX_STEPS = 10**7
@@ -65,6 +67,7 @@ class Data(eqx.Module):
     """
 
     _grid: Grid  # in a form that the caller's `jit` or `vmap` cannot round to float32
+    count: Any  # of the observations, if rows of padding follow them; or else None
     most_steps: int = eqx.field(static=True)
     regular: bool = eqx.field(static=True)
     dated: bool = eqx.field(static=True)
@@ -112,10 +115,56 @@ class Data(eqx.Module):
             at_times=inputs(times),
             at_steps=inputs(np.append(step_times, np.full(spare, times[-1]))),
         )
-        self._grid = keep_double(grid)
+        self._grid, self.count = keep_double(grid), None
 
     def __len__(self) -> int:
         return self._grid.step_count.shape[-1]
+
+    @property
+    def observations(self) -> Any:
+        """How many there are, not counting any padding."""
+        return len(self) if self.count is None else self.count
+
+    @property
+    def step_rows(self) -> int:
+        return jax.tree.leaves(self._grid.at_steps)[0].shape[self.stacked]
+
+    def reusable(self) -> "Data":
+        """Padded, so that the code compiled for it serves nearby lengths too.
+
+        Not under the caller's `jit`, which compiles for each length in any case.
+        """
+        if self.count is not None or is_tracing():
+            return self
+        rows = capacity(len(self))
+        return self.padded(rows, self.step_rows // len(self) * rows)
+
+    def padded(self, rows: int, step_rows: int) -> "Data":
+        """With the last row repeated. The repeats take no steps, and no loop visits them."""
+        grid = self._with_rows(rows, step_rows)
+        count = np.full(grid.step_count.shape[:-1], len(self), np.int32)
+        steps = arrays_for(grid.step_count).where(np.arange(rows) < len(self), grid.step_count, 0)
+        return replaced(self, _grid=grid._replace(step_count=steps), count=count)
+
+    def first_rows(self, rows: int) -> "Data":
+        """Without its padding."""
+        counts = self._grid.step_count
+        each = self.most_steps if is_traced(counts) else _power_of_two(np.mean(counts[:rows]))
+        return replaced(self, _grid=self._with_rows(rows, rows * each), count=None)
+
+    def with_observations(self, y: Datum) -> "Data":
+        """The same times and covariates with other observations, such as a simulation's `y`."""
+        return replaced(self, _grid=self._grid._replace(y=keep_double(_observations(y, len(self)))))
+
+    def _with_rows(self, rows: int, step_rows: int) -> Grid:
+        def take(tree: Any, old: int, new: int) -> Any:
+            index = (*[slice(None)] * self.stacked, np.minimum(np.arange(new), old - 1))
+            return jax.tree.map(lambda leaf: arrays_for(leaf).asarray(leaf)[index], tree)
+
+        names = "y", "times", "step_size", "step_count", "first_step", "at_times"
+        by_time = take({name: getattr(self._grid, name) for name in names}, len(self), rows)
+        at_steps = take(self._grid.at_steps, self.step_rows, step_rows)
+        return self._grid._replace(**by_time, at_steps=at_steps)
 
     @property
     def stacked(self) -> bool:
@@ -149,6 +198,22 @@ class Data(eqx.Module):
     def index(self) -> np.ndarray:
         """The times as they were given: numbers or dates."""
         return as_dates(self.times) if self.dated else np.asarray(self.times)
+
+
+def capacity(length: int) -> int:
+    """The rows that a series is padded to: 16, 32, 64, 128, 256, 384, 512, 768, 1024, ..."""
+    rows = max(_power_of_two(length), 16)
+    return rows * 3 // 4 if 256 < length <= rows * 3 // 4 else rows
+
+
+def stack_unequal(series: Sequence[Data]) -> Data:
+    """Series of any lengths and numbers of steps, padded to one shape and stacked."""
+    rows = capacity(max(map(len, series)))
+    step_rows = max(data.step_rows // len(data) * capacity(len(data)) for data in series)
+    most = {data.most_steps for data in series}
+    regular = len(most) == 1 and all(data.regular for data in series)
+    steps = dict(regular=regular, most_steps=max(most) if regular else _power_of_two(max(most)))
+    return stack([replaced(data.padded(rows, step_rows), **steps) for data in series])
 
 
 def _start(t0: Table, times: np.ndarray, dated: bool) -> np.ndarray:

@@ -13,6 +13,7 @@ from numpyro.distributions import Distribution
 
 from maunder._jax.programs import Program, opaque
 from maunder.pomp._model.data import Data
+from maunder.pomp._model.loop import over_observations
 from maunder.pomp._model.model import Model, Observation
 from maunder.pomp._model.parameters import supports, unconstrain
 from maunder.pomp._model.process import Process
@@ -94,7 +95,7 @@ def simulated_sums(model: Model, starts: Params, data: Data, free: tuple[str, ..
             x = process.advance(n, lane, x, p).value
             return x, jax.tree.map(size, (x, process.weigh(n, x, p)[0]))
 
-        _, sizes = jax.lax.scan(interval, process.start(lane, p).value, jnp.arange(len(data)))
+        _, sizes = over_observations(interval, process.start(lane, p).value, data)
         position = unconstrain(supports(model, p), p, free)
         return jnp.stack(
             [part.sum() for part in jax.tree.leaves((sizes, jax.tree.map(size, position)))]

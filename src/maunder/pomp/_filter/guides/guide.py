@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import Self
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
 from maunder.pomp._filter.sweep import LookAhead
+from maunder.pomp._model.data import Data
 from maunder.pomp._model.process import Process, Proposal
 from maunder.pomp._model.traced import Arguments, Outcome
 from maunder.pomp._random.draw import Draw
@@ -19,6 +21,10 @@ class AnyGuide(eqx.Module):
     @abstractmethod
     def parts(self) -> tuple[Proposal | None, LookAhead | None]:
         """For a sweep. None leaves the model's own draws, or no look-ahead."""
+
+    def following(self, data: Data, other: Data) -> Self:
+        """The guide for `data`, in the shape for the `other` form of them: padded, or not."""
+        return self
 
 
 class Guide(AnyGuide):

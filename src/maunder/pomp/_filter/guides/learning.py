@@ -1,6 +1,6 @@
 """Learning a guide from pilot filters, and trying it on fresh ones."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -15,14 +15,14 @@ from maunder.pomp._filter.guides import surrogate
 from maunder.pomp._filter.guides.guide import AnyGuide
 from maunder.pomp._filter.guides.steering import Steering
 from maunder.pomp._filter.sweep import LookAhead, Shared, Sweep, Terms, Weighed
-from maunder.pomp._model.data import Data
+from maunder.pomp._model.data import Data, capacity
 from maunder.pomp._model.dynamics import Step, euler
 from maunder.pomp._model.model import Model
+from maunder.pomp._model.panel import Panel, as_panel, checked
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._model.preflight import checked
 from maunder.pomp._model.process import Process, Proposal
 from maunder.pomp._model.traced import Outcome
-from maunder.pomp._trees import choose, named_leaves
+from maunder.pomp._trees import choose, named_leaves, pick, replaced
 from maunder.pomp._types import Params, Tree
 
 PARTICLES, PILOTS = 1000, 3
@@ -30,7 +30,7 @@ _TRIALS = 3  # filters with the guide, and as many without
 _SPARE = 0.2
 _COST = 2.0  # a guided filter takes up to this many times as long
 _GOOD_ENOUGH = 0.2  # a variance that is not worth the risk of a bold guide's heavier tails
-_MOST_COLUMNS, _MOST_STORED = 200, 10**8  # of a step's regression, and of all their moments
+_MOST_COLUMNS, _MOST_STORED = 200, 15 * 10**7  # of a step's regression, and of all their moments
 
 
 class LearnedGuide(AnyGuide):
@@ -50,6 +50,11 @@ class LearnedGuide(AnyGuide):
             return None, None
         return self.steering.propose, self.steering
 
+    def following(self, data: Data, other: Data) -> Self:
+        if self.steering is None or data is other:
+            return self
+        return replaced(self, steering=self.steering.following(data, other))
+
 
 def worth_using(guide: AnyGuide | None) -> AnyGuide | None:
     """None for a guide that is known not to help, so that it costs no time either."""
@@ -64,7 +69,7 @@ def learn_guide(
     key: Array,
     model: Model,
     p: Params,
-    data: Data,
+    data: Data | Panel,
     particles: int = PARTICLES,
     *,
     pilots: int = PILOTS,
@@ -73,20 +78,26 @@ def learn_guide(
 
     Each of the `pilots` is a filter that improves on the guide of the one before. The last guide
     is kept only if fresh filters show that it more than pays for its time. It then serves any
-    number of particles.
+    number of particles. Each unit of a panel learns its own.
     """
     counts = check_count(particles, "particles"), check_count(pilots, "pilots")
-    return learned(key, model, checked(model, p, data), data, *counts)
+    padded = data.reusable()
+    guide = learned(key, model, checked(model, p, padded), padded, *counts)
+    return guide.following(padded, data) if isinstance(data, Data) else guide
 
 
 @jit
 def learned(
-    key: Array, model: Model, p: Params, data: Data, particles: int, pilots: int = PILOTS
+    key: Array, model: Model, p: Params, data: Data | Panel, particles: int, pilots: int = PILOTS
 ) -> LearnedGuide:
     """`learn_guide` without its checks."""
-    if data.stacked:
-        each = jax.random.split(key, len(data.times)), data
-        return lax.map(lambda one: learned(one[0], model, p, one[1], particles, pilots), each)
+    if (panel := as_panel(data)) is not None:
+
+        def of_unit(index: Array, key: Array, series: Data) -> LearnedGuide:
+            return learned(key, model, panel.seen_by(index, p), series, particles, pilots)
+
+        return panel.each(of_unit, jax.random.split(key, len(panel)), panel.series)
+    assert isinstance(data, Data)
     untrained = unlearned(model, p, data)
     if (plain := untrained.steering) is None:
         return untrained
@@ -94,6 +105,7 @@ def learned(
     # One loop, so that the filter compiles once: the plain trials, of which the last is the first
     # pilot; the other pilots; a bold filter; and the guided trials.
     first_pilot, bold_try = _TRIALS - 1, _TRIALS - 1 + pilots
+    real = jnp.arange(len(data)) < data.observations
 
     def run(carry: tuple[Steering, Array], i: Array) -> tuple[tuple[Steering, Array], Array]:
         steering, last_spread = carry
@@ -102,7 +114,7 @@ def learned(
         terms, better = _pilot(
             jax.random.fold_in(key, i), model, p, data, particles, steering, studies
         )
-        spread = jnp.sum(1 / terms.ess - 1 / particles)
+        spread = jnp.sum(1 / terms.ess - 1 / particles, where=real)
         better = better._replace(
             rooted=jnp.where(i == 0, terms.saved.lowest.min(axis=0) >= 0, better.rooted),
             bold=jnp.where(
@@ -117,17 +129,19 @@ def learned(
         run, (plain, jnp.zeros((), model.dtype)), jnp.arange(bold_try + 1 + _TRIALS)
     )
     trials = terms[:_TRIALS], terms[-_TRIALS:]
-    without, guided = _variance(*trials), _variance(*trials[::-1])
+    without, guided = _variance(data, *trials), _variance(data, *trials[::-1])
     helps = _COST * guided < without
     return LearnedGuide(
         choose(helps, steering, plain), helps, jnp.where(helps, guided, without), without
     )
 
 
-def unlearned(model: Model, p: Params, data: Data) -> LearnedGuide:
+def unlearned(model: Model, p: Params, data: Data | Panel) -> LearnedGuide:
     """A guide that does not help, in the shape of a learned one."""
-    if data.stacked:
-        return jax.vmap(lambda series: unlearned(model, p, series))(data)
+    if (panel := as_panel(data)) is not None:
+        one = unlearned(model, panel.seen_by(0, p), pick(panel.series, 0))
+        return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (len(panel), *leaf.shape)), one)
+    assert isinstance(data, Data)
     plain, unknown = Steering.none(Process(jax.random.key(0), model, p, data)), jnp.float32(jnp.nan)
     return LearnedGuide(
         plain if _is_learnable(plain, data) else None, jnp.zeros((), bool), unknown, unknown
@@ -216,17 +230,21 @@ def _is_learnable(steering: Steering, data: Data) -> bool:
     rows, columns = len(data) * data.most_steps, _columns(steering)
     # Each interval is recorded at the length of the longest.
     even = 0 < rows <= 16 * len(steering.tilts.shift)
-    small = columns <= _MOST_COLUMNS and rows * columns**2 <= _MOST_STORED
+    small = (
+        columns <= _MOST_COLUMNS
+        and capacity(len(data)) * data.most_steps * columns**2 <= _MOST_STORED
+    )
     return even and small and len(steering.rooted) > 0
 
 
-def _variance(terms: Array, others: Array) -> Array:
+def _variance(data: Data, terms: Array, others: Array) -> Array:
     """Of the sum of a filter's `terms`, from a few filters, whose stretches are nearly independent.
 
     A filter that misses a rare event looks steady, but falls short of the `others` that do not.
     """
-    stretches = min(8, max(terms.shape[1] // 8, 1))
-    sums = jnp.stack([part.sum(axis=1) for part in jnp.array_split(terms, stretches, axis=1)])
+    stretches = jnp.clip(data.observations // 8, 1, 8)
+    stretch = jnp.arange(len(data)) * stretches // data.observations
+    sums = jnp.where(stretch == jnp.arange(8)[:, None, None], terms, 0).sum(axis=2)
     spread = sums.var(axis=1, ddof=1).sum()
     gaps = others.sum(axis=1).min() - terms.sum(axis=1).max()
     shortfall = jnp.where(gaps > 2 * jnp.sqrt(spread), gaps, 0)

@@ -18,11 +18,15 @@ from jax.scipy.special import erfc
 from jax.typing import DTypeLike
 
 from maunder.errors import InputError
+from maunder.pomp._model.data import Data
 from maunder.pomp._model.process import Process
 from maunder.pomp._model.traced import Arguments, Outcome, slots_of
 from maunder.pomp._random.noise import split
 from maunder.pomp._random.normal import upper_normal_score
-from maunder.pomp._types import Params, State
+from maunder.pomp._trees import resized
+from maunder.pomp._types import Params, State, Tree
+
+_MISMATCH = "the guide was learned for another model, or for other times"
 
 type Features = list[Array]  # a vector for each state that differs between particles
 
@@ -69,6 +73,21 @@ class Steering(NamedTuple):
             jnp.zeros(d, bool), tilts, ahead, jnp.zeros((), jnp.float32), jnp.zeros((), bool)
         )
 
+    def following(self, data: Data, other: Data) -> "Steering":
+        axis = int(data.stacked)
+
+        def with_rows(tree: Tree, old: int, new: int) -> Tree:
+            if any(leaf.shape[axis] != old for leaf in tree):
+                raise InputError(_MISMATCH)
+            return jax.tree.map(
+                lambda leaf: resized(leaf, (*leaf.shape[:axis], new, *leaf.shape[axis + 1 :])), tree
+            )
+
+        return self._replace(
+            tilts=with_rows(self.tilts, data.step_rows, other.step_rows),
+            ahead=with_rows(self.ahead, len(data), len(other)),
+        )
+
     def features(self, process: Process, x: State) -> Features:
         values = [
             leaf.ravel().astype(jnp.float32) for leaf in lax.stop_gradient(moving(process, x))
@@ -85,7 +104,7 @@ class Steering(NamedTuple):
         if jax.tree.map(jnp.shape, self) != jax.tree.map(
             jnp.shape, jax.eval_shape(lambda: self.none(process))
         ):
-            raise InputError("the guide was learned for another model, or for other times")
+            raise InputError(_MISMATCH)
         slots, features = slots_of(process.traced.step), self.features(process, given.x)
         centre, shift, gain, scale = (part[i] for part in self.tilts)
         scale, reach = jnp.where(self.bold, scale, 1), jnp.where(self.bold, 30, 1)
