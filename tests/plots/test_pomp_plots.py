@@ -91,3 +91,50 @@ def test_mistakes_name_their_cause(fit):
         plots.pairs(fit, by=["a", "b"])
     with pytest.raises(InputError, match="no group 'simulated'"):
         plots.simulation(fit)
+
+
+PANEL = pomp.Panel(
+    dict(
+        Leeds=pomp.Data([1, 2, 3], ["2020-01-02", "2020-01-03", "2020-01-05"], t0="2020-01-01"),
+        Hull=pomp.Data([7, 8], ["2020-02-01", "2020-02-02"], t0="2020-01-01"),
+    ),
+    specific="beta",
+)
+
+
+def test_a_panels_fit_keeps_its_units_through_a_file_a_table_and_figures(tmp_path):
+    trace = pomp.Trace(params(4, 20), RNG.normal(size=(4, 20)))
+    series = -RNG.random((4, 2, 3)), RNG.uniform(1, 100, (4, 2, 3))
+    fits = pomp.Fit(params(4), params(4), np.zeros(4, bool), trace, no_failure(4), *series)
+    results.save(results.to_datatree(fits, PANEL), tmp_path / "fit.nc")
+    tree = results.load(tmp_path / "fit.nc")
+    np.testing.assert_array_equal(
+        results.to_dataframe(tree)["beta[Hull]"], fits.params["beta"][:, 1]
+    )
+    observed = results.to_dataframe(tree, "observed_data")
+    assert observed["y"].tolist() == [1, 2, 3, 7, 8]
+    assert observed["time"].dt.day.tolist() == [2, 3, 5, 1, 2]
+
+    lines = {axes.get_ylabel(): len(axes.lines) for axes in visible(plots.trace(tree))}
+    assert lines == {"log-likelihood": 4, "mu": 4, "beta": 8}
+    assert [len(line.get_xdata()) for line in visible(plots.ess(tree))[0].lines] == [2, 3] * 4
+    (axes,) = visible(plots.units(tree))
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["Leeds", "Hull"]
+    np.testing.assert_array_equal(axes.lines[2].get_xdata(), fits.params["beta"][2])
+
+
+def test_a_panels_simulations_and_likelihoods_go_by_unit():
+    y = dict(Leeds=RNG.poisson(5, (30, 3)), Hull=RNG.poisson(5, (30, 2)))
+    tree = results.to_datatree(pomp.Simulation(y, y, no_failure(), 30, PANEL.names), PANEL)
+    (hull,) = visible(plots.simulation(tree, units="Hull"))
+    np.testing.assert_array_equal(hull.lines[-2].get_ydata(), np.median(y["Hull"], 0))
+    np.testing.assert_array_equal(hull.lines[-1].get_ydata(), [7, 8])
+
+    by_unit = pomp.Estimate(np.array([-3.0, -2]), np.ones(2))
+    estimate = pomp.PanelEstimate(np.array(-5.0), np.array(1.4), by_unit, PANEL.names)
+    table = results.to_dataframe(estimate, "by_unit")
+    assert dict(zip(table["unit"], table["loglik"], strict=True)) == dict(Leeds=-3, Hull=-2)
+    assert list(visible(plots.units(results.to_datatree(estimate)))[0].lines[0].get_xdata()) == [
+        -3,
+        -2,
+    ]

@@ -1,10 +1,11 @@
 """Diagnostic figures for any model, from the trees that `maunder.results.to_datatree` makes.
 
 Where a function takes `names`, they choose and order the variables; a dict also gives their axis
-labels. An element of an array is named like `beta[0]`.
+labels. An element of an array is named like `beta[0]`, and a unit's own value like `rho[Leeds]`.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -24,32 +25,36 @@ MOST_PANELS = 40
 MOST_PAIRED = 10
 _MOST_POINTS = 1000
 _MARKERS = "o^sDvP"
-_DIMS = ("search", "iteration", "chain", "draw", "path", "time", "replicate")
+_DIMS = ("search", "iteration", "chain", "draw", "path", "time", "replicate", "unit", "observation")
 
 
 def trace(result: xr.DataTree, names: Names = None, by: Collection[str] | None = None) -> Figure:
     """The log-likelihood and each moving parameter, by iteration of a `Fit` or draw of a `Chain`.
 
-    `by` gives each search or chain a label to colour it by.
+    `by` gives each search or chain a label to colour it by. A panel's specific parameter has a line
+    for every unit.
     """
     chains = "posterior" in result
     run, step = ("chain", "draw") if chains else ("search", "iteration")
     groups = ("posterior", "sample_stats") if chains else ("trace", "trace_stats")
     table, stats = (to_dataframe(result, group) for group in groups)
-    labels = _labels(table, names, MOST_PANELS)
+    specific = _unit_columns(result[groups[0]])
+    labels = _labels(table, names, MOST_PANELS, specific)
     if "loglik" in stats:
         table, labels = table.assign(loglik=stats["loglik"]), {"loglik": "log-likelihood"} | labels
     canvas, panels = _panels(len(labels), step, sharex=True)
     for axes, (name, label) in zip(panels, labels.items(), strict=True):
-        lines = table.pivot(index=step, columns=run, values=name)
-        for index, (kind, chosen) in enumerate(_kinds(by, lines.shape[1])):
+        columns = specific.get(name, [name])
+        lines = table.pivot(index=step, columns=run, values=columns)
+        for index, (kind, chosen) in enumerate(_kinds(by, table[run].nunique())):
+            chosen = np.tile(chosen, len(columns))
             colour = PALETTE[index % len(PALETTE)] if by is not None or not chains else None
             drawn = axes.plot(lines.loc[:, chosen], color=colour, linewidth=0.8, alpha=0.6)
             drawn[0].set_label(kind)
         axes.set_ylabel(label)
         if name == "loglik" and not chains:
             _skip_the_climb(axes, lines)
-        elif _spans_decades(table[name]):
+        elif _spans_decades(lines.to_numpy()):
             axes.set_yscale("log")
             axes.tick_params(which="minor", labelleft=False)
     if by is not None:
@@ -60,15 +65,16 @@ def trace(result: xr.DataTree, names: Names = None, by: Collection[str] | None =
 def ess(result: xr.DataTree) -> Figure:
     """The effective sample size and the conditional log-likelihood at each observation.
 
-    `result` is a `FilterResult`, or the last pass of an IF2 `Fit`; each run gets a line.
+    `result` is a `FilterResult`, or the last pass of an IF2 `Fit`; each run and unit gets a line.
     """
     table = to_dataframe(result, "filter")
-    runs = [dim for dim in ("replicate", "search") if dim in table]
-    lines = table.pivot(index="time", columns=runs[0]) if runs else table.set_index("time")
+    runs = [dim for dim in ("replicate", "search", "unit") if dim in table]
+    table = _timed(table)
     canvas, panels = figure(2, sharex=True)
     labels = dict(ess="effective sample size", cond_loglik="conditional\nlog-likelihood")
     for axes, (name, label) in zip(panels, labels.items(), strict=True):
-        axes.plot(lines[name], color=BLUE, linewidth=1, alpha=0.4 if runs else 1)
+        for _, line in table.groupby(runs) if runs else [(None, table)]:
+            axes.plot(line["time"], line[name], color=BLUE, linewidth=1, alpha=0.4 if runs else 1)
         axes.set_ylabel(label)
     panels[0].set_yscale("log")
     _time_axis(panels[1], table["time"])
@@ -144,12 +150,15 @@ def profile(*results: xr.DataTree, labels: Mapping[str, str] | None = None) -> F
     return canvas
 
 
-def simulation(result: xr.DataTree, names: Names = None, paths: int = 3) -> Figure:
+def simulation(
+    result: xr.DataTree, names: Names = None, paths: int = 3, units: Iterable[str] | None = None
+) -> Figure:
     """The data over a `Simulation`'s 90% band, median and first `paths` paths.
 
-    By default each observed series has a panel. `names` may also name states.
+    By default each observed series has a panel. `names` may also name states. Of a `Panel`, all
+    units are drawn, or those in `units`.
     """
-    table = to_dataframe(result, "simulated")
+    table = _timed(to_dataframe(result, "simulated"))
     if names is not None and "states" in result:
         states = to_dataframe(result, "states")
         table = table.join(states.drop(columns=states.columns.intersection(table.columns)))
@@ -157,27 +166,101 @@ def simulation(result: xr.DataTree, names: Names = None, paths: int = 3) -> Figu
         to_dataframe(result, "observed_data") if "observed_data" in result else pd.DataFrame()
     )
     labels = _labels(table, names, MOST_PANELS)
-    canvas, grid = figure(len(labels), sharex=True, squeeze=False, height=1.6 + 1.8 * len(labels))
-    for axes, (name, label) in zip(grid.flat, labels.items(), strict=True):
-        lines = table.pivot(index="time", columns="path", values=name)
-        low, median, high = np.quantile(lines, [0.05, 0.5, 0.95], axis=1)
-        axes.fill_between(lines.index, low, high, color=SKY, alpha=0.3, lw=0, label="90% of paths")
-        for path in lines.columns[:paths]:
-            axes.plot(lines[path], color=SKY, linewidth=0.6, label="one path")
-        axes.plot(lines.index, median, color=BLUE, label="median")
-        if name in observed:
-            axes.plot(observed["time"], observed[name], ".-", color=INK, lw=0.7, ms=3, label="data")
-        axes.set_ylabel(label)
-    _time_axis(grid[-1, 0], table["time"])
+    if "unit" not in table:
+        height = 1.6 + 1.8 * len(labels)
+        canvas, grid = figure(len(labels), sharex=True, squeeze=False, height=height)
+        for axes, (name, label) in zip(grid.flat, labels.items(), strict=True):
+            _band(axes, table, observed, name, paths)
+            axes.set_ylabel(label)
+        _time_axis(grid[-1, 0], table["time"])
+        legend(canvas, 4)
+        return canvas
+
+    known = table["unit"].unique()
+    shown = _labels(pd.DataFrame(columns=known), units, MOST_PANELS // len(labels))
+    canvas, panels = _panels(len(shown) * len(labels), None, sharex=True)
+    for axes, (unit, name) in zip(panels, product(shown, labels), strict=True):
+        own = observed[observed["unit"] == unit] if len(observed) else observed
+        _band(axes, table[table["unit"] == unit], own, name, paths)
+        axes.set_title(shown[unit], loc="left", fontsize="medium")
+        axes.set_ylabel(labels[name])
+    for axes in panels[-2:]:
+        _time_axis(axes, table["time"])
     legend(canvas, 4)
     return canvas
 
 
-def _labels(table: pd.DataFrame, names: Names, most: int) -> dict[str, str]:
-    """The axis label of each variable to draw; by default, of all those that vary."""
-    known = [name for name in table if name not in _DIMS]
+def units(result: xr.DataTree, names: Names = None) -> Figure:
+    """A panel's units side by side: the specific parameters at the ends of a `Fit` or in a `Chain`,
+    or the log-likelihoods of a `PanelEstimate`. Make the tree with the panel as its data."""
+    group = next((name for name in ("by_unit", "posterior", "params") if name in result), None)
+    if group is None or "unit" not in result[group].dims:
+        raise InputError("the result has no units; make it by to_datatree(result, panel)")
+    order, table = list(np.asarray(result[group]["unit"])), to_dataframe(result, group)
+    if group == "by_unit":
+        values = {"log-likelihood": np.reshape(result[group]["loglik"].data, (-1, len(order)))}
+    else:
+        values = {name: table[own].to_numpy() for name, own in _unit_columns(result[group]).items()}
+    varying = [name for name, x in values.items() if np.ptp(x) != 0]
+    labels = _labels(pd.DataFrame(columns=list(values)), names or varying or None, MOST_PANELS)
+    columns = min(len(labels), 4)
+    rows = -(-len(labels) // columns)
+    height = rows * (1.0 + 0.17 * len(order))
+    canvas, grid = figure(rows, columns, height=height, sharey=True, squeeze=False)
+    for axes in grid.flat[len(labels) :]:
+        axes.set_visible(False)
+    for axes, (name, label) in zip(grid.flat, labels.items(), strict=False):
+        x, places = values[name], np.arange(len(order))
+        if group == "posterior":
+            axes.hlines(places, *np.quantile(x, [0.05, 0.95], axis=0), color=SKY)
+            x = np.median(x, axis=0, keepdims=True)
+        axes.plot(x.T, places, "o", color=BLUE, ms=4, alpha=1 if len(x) == 1 else 0.5)
+        axes.set(xlabel=label, xscale="log" if _spans_decades(x) else "linear")
+    grid[0, 0].set_yticks(range(len(order)), order)
+    grid[0, 0].set_ylim(len(order) - 0.5, -0.5)
+    return canvas
+
+
+def _band(axes: Axes, table: pd.DataFrame, observed: pd.DataFrame, name: str, paths: int) -> None:
+    lines = table.pivot(index="time", columns="path", values=name)
+    low, median, high = np.quantile(lines, [0.05, 0.5, 0.95], axis=1)
+    axes.fill_between(lines.index, low, high, color=SKY, alpha=0.3, lw=0, label="90% of paths")
+    for path in lines.columns[:paths]:
+        axes.plot(lines[path], color=SKY, linewidth=0.6, label="one path")
+    axes.plot(lines.index, median, color=BLUE, label="median")
+    if name in observed:
+        style = ".-" if len(observed) <= 200 else "-"
+        axes.plot(observed["time"], observed[name], style, color=INK, lw=0.7, ms=3, label="data")
+
+
+def _timed(table: pd.DataFrame) -> pd.DataFrame:
+    """A panel's result has no times unless it was made with the panel."""
+    return table if "time" in table else table.assign(time=table["observation"])
+
+
+def _unit_columns(group: Any) -> dict[str, list[str]]:
+    """For each specific parameter, or element of one, the table's column for every unit."""
+    found = {}
+    for name, variable in group.data_vars.items():
+        if "unit" in variable.dims:
+            for index in np.ndindex(variable.shape[variable.dims.index("unit") + 1 :]):
+                within = "".join(f", {i}" for i in index)
+                columns = [f"{name}[{unit}{within}]" for unit in group["unit"].values]
+                found[f"{name}{list(index) or ''}"] = columns
+    return found
+
+
+def _labels(
+    table: pd.DataFrame, names: Names, most: int, sets: Mapping[str, list[str]] | None = None
+) -> dict[str, str]:
+    """The axis label of each variable, or of each of the `sets` of them, to draw. By default,
+    of all those that vary."""
+    sets = sets or {}
+    within = {column for columns in sets.values() for column in columns}
+    usual = {name: [name] for name in table if name not in (*_DIMS, *within)} | dict(sets)
+    known = [*usual, *(name for name in table if name in within)]
     if names is None:
-        names = [name for name in known if table[name].nunique() > 1] or known
+        names = [name for name in usual if table[usual[name]].nunique().max() > 1] or list(usual)
     names = [names] if isinstance(names, str) else names
     labels = dict(names) if isinstance(names, Mapping) else {name: name for name in names}
     if unknown := [name for name in labels if name not in known]:
@@ -209,7 +292,7 @@ def _panels(count: int, xlabel: str | None, **options: Any) -> tuple[Figure, lis
     return canvas, panels
 
 
-def _spans_decades(values: pd.Series) -> bool:
+def _spans_decades(values: Any) -> bool:
     return bool(values.min() > 0 and values.max() > 30 * values.min())
 
 

@@ -16,27 +16,23 @@ type Groups = dict[str, xr.Dataset]
 
 _RHAT_LIMIT = 1.01
 _ESS_LIMIT = 400
+_OF_PARAMETERS = ("params", "start", "trace", "maximum", "posterior", "warmup_posterior")
+_BY_UNIT = ("unit", "observation")
 
 
-def to_datatree(result: Any, data: pomp.Data | None = None) -> xr.DataTree:
+def to_datatree(result: Any, data: pomp.Data | pomp.Panel | None = None) -> xr.DataTree:
     """A result of `maunder.pomp`, single or stacked, as a DataTree.
 
-    With `data`, times get their labels and the tree holds `observed_data`. Chains that have not
-    converged give a warning.
+    With `data`, times and a panel's units get their labels, and the tree holds `observed_data`.
+    Chains that have not converged give a warning.
     """
     if type(result) not in _CONVERTERS:
         raise InputError(f"a {type(result).__name__} is not a result of maunder.pomp")
     groups = _CONVERTERS[type(result)](jax.device_get(result))
-    if data is not None:
-        if data.stacked:
-            raise InputError("give the data of one series, not stacked ones")
-        if data.y is not None:
-            groups["observed_data"] = _dataset(data.y, ["time"], "y")
-        for name, group in groups.items():
-            if group.sizes.get("time", len(data)) != len(data):
-                lengths = f"{group.sizes['time']} times, but the data have {len(data)}"
-                raise InputError(f"the result has {lengths}")
-            groups[name] = group.assign_coords(time=data.index) if "time" in group.dims else group
+    if isinstance(data, pomp.Panel):
+        groups = _with_units(groups, data)
+    elif data is not None:
+        groups = _with_times(groups, data)
     tree = xr.DataTree.from_dict(groups)
     tree.attrs["kind"] = type(result).__name__
     return tree
@@ -45,7 +41,8 @@ def to_datatree(result: Any, data: pomp.Data | None = None) -> xr.DataTree:
 def to_dataframe(result: Any, group: str | None = None) -> pd.DataFrame:
     """One group of a tree or result, by default the first, with a row for each of its points.
 
-    Dimensions and variables are columns. An array-valued variable gives `name[0]`, `name[1]`, ...
+    Dimensions and variables are columns. An array-valued variable gives `name[0]`, `name[1]`, ...,
+    and a specific parameter `name[London]`, `name[Leeds]`, ...
     """
     tree = result if isinstance(result, xr.DataTree) else to_datatree(result)
     group = group or next(iter(tree.children))
@@ -54,14 +51,64 @@ def to_dataframe(result: Any, group: str | None = None) -> pd.DataFrame:
     columns = {}
     for name, variable in tree[group].data_vars.items():
         own = [dim for dim in variable.dims if str(dim).startswith(f"{name}_dim_")]
+        own = ["unit"] * (group in _OF_PARAMETERS and "unit" in variable.dims) + own
         for index in np.ndindex(*(variable.sizes[dim] for dim in own)):
-            label = f"{name}{list(index)}" if own else name
+            place = (str(variable[dim].values[i]) for dim, i in zip(own, index, strict=True))
+            label = f"{name}[{', '.join(place)}]" if own else name
             columns[label] = variable.isel(dict(zip(own, index, strict=True)), drop=True)
     table = xr.Dataset(columns)
     order = list(dict.fromkeys(dim for column in columns.values() for dim in column.dims))
     if not order:
         return pd.DataFrame({name: [column.item()] for name, column in columns.items()})
-    return table.to_dataframe(order).reset_index()
+    rows = table.to_dataframe(order).reset_index()
+    # A unit that is shorter than the longest has no time in the rows that fill it up.
+    return rows.dropna(subset="time", ignore_index=True) if "time" in rows else rows
+
+
+def _with_times(groups: Groups, data: pomp.Data) -> Groups:
+    if data.stacked:
+        raise InputError("give the data of one series, or a Panel, not stacked ones")
+    if data.y is not None:
+        groups["observed_data"] = _dataset(data.y, ["time"], "y")
+    for name, group in groups.items():
+        if group.sizes.get("time", len(data)) != len(data):
+            lengths = f"{group.sizes['time']} times, but the data have {len(data)}"
+            raise InputError(f"the result has {lengths}")
+        groups[name] = group.assign_coords(time=data.index) if "time" in group.dims else group
+    return groups
+
+
+def _with_units(groups: Groups, panel: pomp.Panel) -> Groups:
+    """Units may differ in their times, so these are a coordinate by unit and observation."""
+    units = [panel[name] for name in panel]
+    times = _filled([data.index for data in units], 0)
+    if units[0].y is not None:
+        groups["observed_data"] = _dataset(_filled([data.y for data in units], 0), _BY_UNIT, "y")
+    for name, group in groups.items():
+        for leaf in group.data_vars if name in _OF_PARAMETERS else ():
+            if any(f"{leaf}.".startswith(f"{own}.") for own in panel.specific):
+                group[leaf] = group[leaf].rename({f"{leaf}_dim_0": "unit"})
+        for dim, size in zip(_BY_UNIT, times.shape, strict=True):
+            if group.sizes.get(dim, size) != size:
+                raise InputError(f"the result has {group.sizes[dim]} {dim}s, but the panel {size}")
+        if "unit" in group.dims:
+            group = group.assign_coords(unit=list(map(str, panel)))
+        if "observation" in group.dims:
+            group = group.assign_coords(time=(_BY_UNIT, times))
+        groups[name] = group
+    return groups
+
+
+def _filled(units: Sequence[Any], axis: int) -> Any:
+    """Stacked on a new `axis`, with missing values after the end of the shorter ones."""
+
+    def stack(*parts: np.ndarray) -> np.ndarray:
+        series = [xr.Variable([f"{i}" for i in range(part.ndim)], part) for part in parts]
+        longest = max(part.shape[axis] for part in parts)
+        filled = [one.pad({f"{axis}": (0, longest - one.shape[axis])}) for one in series]
+        return np.stack([one.values for one in filled], axis)
+
+    return jax.tree.map(stack, *units)
 
 
 def _dataset(tree: Any, dims: Sequence[str], unnamed: str = "x") -> xr.Dataset:
@@ -112,7 +159,8 @@ def _fit(fit: pomp.Fit) -> Groups:
     }
     if fit.ess is not None:
         last_pass = dict(cond_loglik=fit.cond_loglik, ess=fit.ess)
-        groups["filter"] = _dataset(last_pass, ["search", "time"])
+        within = _BY_UNIT if fit.ess.ndim == 3 else ["time"]
+        groups["filter"] = _dataset(last_pass, ["search", *within])
     return groups
 
 
@@ -129,10 +177,25 @@ def _estimate(estimate: pomp.Estimate) -> Groups:
     return {"likelihood": _dataset(estimate, ["search"] if estimate.loglik.ndim else [])}
 
 
+def _panel_estimate(estimate: pomp.PanelEstimate) -> Groups:
+    outer = ["search"] if estimate.loglik.ndim else []
+    units = _dataset(estimate.by_unit, [*outer, "unit"])
+    return _estimate(pomp.Estimate(*estimate)) | {
+        "by_unit": units.assign_coords(unit=list(map(str, estimate.units)))
+    }
+
+
 def _simulation(simulation: pomp.Simulation) -> Groups:
     if simulation.paths and simulation.failure.time.ndim:
         raise InputError("these are several sets of paths; take one with pomp.pick")
     simulation = _stacked(simulation) if simulation.paths is None else simulation
+    if units := simulation.units:
+        y, states = ([x[unit] for unit in units] for x in (simulation.y, simulation.states))
+        names = dict(unit=list(map(str, units)))
+        return {
+            "simulated": _dataset(_filled(y, 1), ["path", *_BY_UNIT], "y").assign_coords(names),
+            "states": _dataset(_filled(states, 1), ["path", *_BY_UNIT]).assign_coords(names),
+        }
     return {
         "simulated": _dataset(simulation.y, ["path", "time"], "y"),
         "states": _dataset(simulation.states, ["path", "time"]),
@@ -207,6 +270,7 @@ _CONVERTERS: dict[type, Any] = {
     pomp.Fit: _fit,
     pomp.Maximum: _maximum,
     pomp.Estimate: _estimate,
+    pomp.PanelEstimate: _panel_estimate,
     pomp.Simulation: _simulation,
     pomp.Trajectories: _trajectories,
     pomp.Chain: _chain,

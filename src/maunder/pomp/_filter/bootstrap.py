@@ -18,9 +18,8 @@ from maunder.pomp._filter.sweep import Shared, Snapshot, Sweep
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model
-from maunder.pomp._model.panel import require_one_series
+from maunder.pomp._model.panel import checked, require_one_series
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._model.preflight import checked
 from maunder.pomp._model.process import Process
 from maunder.pomp._model.times import describe
 from maunder.pomp._trees import first_rows, replaced
@@ -88,8 +87,8 @@ def pfilter(
         FitError: If a density is NaN. Under `jit`, `vmap` or `grad`, see the result's `failure`.
     """
     require_one_series(data, "pfilter")
-    padded, guide = data.reusable(), worth_using(guide)
-    p, guide = checked(model, p, padded), guide and guide.following(data, padded)
+    p, padded, guide = checked(model, p, data), data.reusable(), worth_using(guide)
+    guide = guide and guide.following(data, padded)
     threshold = None if resample_below is None else as_share(resample_below, "resample_below")
     particles = check_count(particles, "particles")
     alpha = as_share(alpha, "alpha")

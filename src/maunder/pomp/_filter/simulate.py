@@ -76,16 +76,17 @@ def forecast(
 def _checked_simulation(
     key: Array, model: Model, p: Params, data: Data | Panel, paths: int | None, swarm: Tree
 ) -> Simulation:
-    p = checked(model, p, padded := data.reusable())
+    p = checked(model, p, data)
     paths = None if paths is None else check_count(paths, "paths")
     axis = int(paths is not None)
     if not isinstance(data, Panel):
-        result = simulated(key, model, p, padded, paths, swarm)
+        result = simulated(key, model, p, data.reusable(), paths, swarm)
         result.failure.check()
         states, y = first_rows((result.states, result.y), len(data), axis)
         return replaced(result, states=states, y=y)
 
-    result = replicate(eqx.Partial(_of_unit, model, p, padded, paths), key, np.arange(len(data)))
+    one = eqx.Partial(_of_unit, model, p, data.reusable(), paths)
+    result = replicate(one, key, np.arange(len(data)))
     result.failure.check()
     result = result if is_traced(result) else jax.device_get(result)
     states, y = {}, {}

@@ -17,9 +17,8 @@ from maunder.pomp._filter.sweep import Snapshot
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model
-from maunder.pomp._model.panel import require_one_series
+from maunder.pomp._model.panel import checked, require_one_series
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._model.preflight import checked
 from maunder.pomp._trees import first_rows, pick
 from maunder.pomp._types import Params, State
 
@@ -93,10 +92,10 @@ def smooth(
     paths by their filters' likelihoods removes the bias of a finite swarm.
     """
     require_one_series(data, "smooth")
-    p = checked(model, p, padded := data.reusable())
+    p = checked(model, p, data)
     if check_count(particles, "particles") * len(data) > MAX_STORED:
         raise InputError(f"smoothing stores particles times observations: at most {MAX_STORED:,}")
-    one = eqx.Partial(_trajectory, model, p, padded, int(particles))
+    one = eqx.Partial(_trajectory, model, p, data.reusable(), int(particles))
     states, loglik, failure = replicate(one, key, check_count(paths, "paths"))
     failure.check()
     if not is_traced(loglik) and not jnp.isfinite(loglik).any():

@@ -103,6 +103,10 @@ class If2(Search):
         self.rw_sd_by_time = {name: by for name, (_, by) in sizes.items() if by is not None} or None
         self.fixed += tuple(name for name, parts in sizes.items() if any(map(is_zero, parts)))
 
+    @property
+    def model(self) -> Model:
+        return self.likelihood.model
+
     def free(self, p: Params) -> tuple[str, ...]:
         given = self._by_leaf(self.rw_sd, p)
         left_out = (name for name in named_leaves(p) if name not in given)
@@ -142,9 +146,10 @@ class If2(Search):
         return state, Trace(params, done.cond_loglik.sum())
 
     def result(self, state: If2State, trace: Trace) -> Fit:
-        data, last = self.likelihood.data, dict(cond_loglik=state.cond_loglik, ess=state.ess)
+        data = self.likelihood.data
         length = max(data.lengths) if isinstance(data, Panel) else len(data)
-        return replace(super().result(state, trace), **first_rows(last, length, state.ess.ndim - 1))
+        terms, ess = first_rows((state.cond_loglik, state.ess), length, state.ess.ndim - 1)
+        return replace(super().result(state, trace), cond_loglik=terms, ess=ess)
 
     def require_whole_parameters(self) -> None:
         """For a search that other methods are to finish."""

@@ -124,13 +124,9 @@ def maximise(
     points = jax.tree.map(lambda ends, starts: np.concatenate([ends, starts[:1]]), climbed, best)
     heights = evaluate(next(keys), guided, points, replicates=16)
     top = pick(points, heights.ranking[0])
-    return Maximum(
-        top,
-        *loglik(next(keys), guided, top, tolerance=tolerance, progress=progress),
-        searches,
-        Estimate(*scores),
-        pick(Estimate(*heights), slice(-1)),
-    )
+    height, se = loglik(next(keys), guided, top, tolerance=tolerance, progress=progress)
+    reached = pick(Estimate(*heights), slice(-1))
+    return Maximum(top, height, se, searches, Estimate(*scores), reached)
 
 
 class _RidgeAdam(CosineAdam):

@@ -196,6 +196,9 @@ def checked(model: Model, p: Params, data: Data | Panel, free: tuple[str, ...] =
     """`p` as arrays, if it and the data suit the model."""
     if isinstance(data, Panel):
         return data.checked(model, p, free)
+    p = as_parameters(p, model.dtype)
+    if not isinstance(data, Data):
+        raise InputError(f"the data must be a pomp.Data or a Panel, not a {type(data).__name__}")
     return preflight.checked(model, p, data.reusable(), free)
 
 

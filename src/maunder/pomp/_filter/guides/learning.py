@@ -81,9 +81,11 @@ def learn_guide(
     number of particles. Each unit of a panel learns its own.
     """
     counts = check_count(particles, "particles"), check_count(pilots, "pilots")
+    p = checked(model, p, data)
+    if isinstance(data, Panel):
+        return learned(key, model, p, data.reusable(), *counts)
     padded = data.reusable()
-    guide = learned(key, model, checked(model, p, padded), padded, *counts)
-    return guide.following(padded, data) if isinstance(data, Data) else guide
+    return learned(key, model, p, padded, *counts).following(padded, data)
 
 
 @jit
