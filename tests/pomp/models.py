@@ -148,3 +148,33 @@ class Units:
         start = [0.6, 1, *self.p["level"]]
         bounds = [((held or {}).get(k - 2),) * 2 for k in range(len(start))]
         return -optimize.minimize(loss, start, bounds=bounds).fun
+
+
+class Ricker:
+    """Wood's (2010) chaotic population, counted with Poisson error, and his probes."""
+
+    p = dict(log_r=3.8, sigma=0.3, phi=10.0)
+    prior = dict(log_r=dist.Uniform(2, 5), sigma=dist.Uniform(0.05, 1), phi=dist.Uniform(4, 20))
+    model = pomp.Model(
+        lambda draw, p, u: 0.0,
+        lambda draw, x, p, u, dt: draw(dist.Normal(p["log_r"] + x - jnp.exp(x), p["sigma"])),
+        lambda x, p, u: pomp.Poisson(p["phi"] * jnp.exp(x)),
+        support=dict(sigma=c.positive, phi=c.positive),
+    )
+
+    @staticmethod
+    def data(seed, length=100):
+        rng, x, y = np.random.default_rng(seed), 0.0, []
+        for _ in range(length):
+            x = rng.normal(3.8 + x - np.exp(x), 0.3)
+            y.append(rng.poisson(10 * np.exp(x)))
+        return pomp.Data(y, np.arange(1, length + 1), t0=0)
+
+    @staticmethod
+    def summary(y):
+        return dict(
+            mean=y.mean(),
+            zeros=(y == 0).sum(),
+            acf=pomp.probes.acf(y, range(3)),
+            nlar=pomp.probes.nlar(y**0.3, [1, 1], [1, 2]),
+        )

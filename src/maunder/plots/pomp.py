@@ -221,6 +221,22 @@ def units(result: xr.DataTree, names: Names = None) -> Figure:
     return canvas
 
 
+def probes(result: xr.DataTree, names: Names = None) -> Figure:
+    """For each of the `Probes`: the simulations' values, the data's, and its p-value."""
+    facts = to_dataframe(result, "probes").set_index("probe")
+    each = to_dataframe(result, "simulated_probes").pivot(index="path", columns="probe")
+    labels = _labels(pd.DataFrame(columns=facts.index), names, MOST_PANELS)
+    canvas, panels = _panels(len(labels), None)
+    for axes, (name, label) in zip(panels, labels.items(), strict=True):
+        values = each["simulated", name]
+        axes.hist(values[np.isfinite(values)], bins=30, color=SKY, label="simulations")
+        axes.axvline(facts.loc[name, "observed"], color=INK, label="data")
+        axes.set(xlabel=f"{label} (p = {facts.loc[name, 'p_value']:.2g})", yticks=[])
+        axes.locator_params("x", nbins=5)
+    legend(canvas)
+    return canvas
+
+
 def _band(axes: Axes, table: pd.DataFrame, observed: pd.DataFrame, name: str, paths: int) -> None:
     lines = table.pivot(index="time", columns="path", values=name)
     low, median, high = np.quantile(lines, [0.05, 0.5, 0.95], axis=1)

@@ -12,6 +12,7 @@ Settings mean what they mean in R's pomp.
 
 from maunder._jax.compiling import jit
 from maunder._jax.devices import replicate, use_all_cores
+from maunder.pomp._filter import probes
 from maunder.pomp._filter.bootstrap import FilterResult, pfilter
 from maunder.pomp._filter.guides.guide import Guide
 from maunder.pomp._filter.guides.learning import LearnedGuide, learn_guide
@@ -27,11 +28,15 @@ from maunder.pomp._filter.particle_filter import FilterState, ParticleFilter
 from maunder.pomp._filter.simulate import Simulation, forecast, simulate
 from maunder.pomp._filter.states import StateSummaries, Summaries, Trajectories, smooth
 from maunder.pomp._filter.sweep import Snapshot
+from maunder.pomp._filter.synthetic import AbcLikelihood, Probes, SyntheticLikelihood, probe
+from maunder.pomp._infer.design import starts_in_box
 from maunder.pomp._infer.estimate import Estimate, PanelEstimate, logmeanexp
 from maunder.pomp._infer.evaluate import evaluate, loglik
+from maunder.pomp._infer.evolution import Evolution
 from maunder.pomp._infer.gradient import GradientAscent, gradient_ascent, ifad
 from maunder.pomp._infer.if2 import If2, if2
 from maunder.pomp._infer.iterate import Fit, Method, Trace, iterate
+from maunder.pomp._infer.matching import abc, match_probes, match_trajectory
 from maunder.pomp._infer.maximise import Maximum, maximise
 from maunder.pomp._infer.mcap import Interval, mcap
 from maunder.pomp._infer.optimizers import CosineAdam
@@ -43,7 +48,12 @@ from maunder.pomp._model.covariates import Covariates
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.failure import Failure
 from maunder.pomp._model.model import Model, Observation
+from maunder.pomp._model.ode import ode
 from maunder.pomp._model.panel import Panel
+from maunder.pomp._model.reactions import gillespie
+from maunder.pomp._model.skeleton import skeleton
+from maunder.pomp._model.splines import periodic_bspline_basis
+from maunder.pomp._random.discretised import DiscretisedNormal
 from maunder.pomp._random.distributions import (
     BetaBinomial,
     Binomial,
@@ -56,15 +66,18 @@ from maunder.pomp._random.draw import Draw
 from maunder.pomp._trees import named_leaves, pick, stack
 
 __all__ = [
+    "AbcLikelihood",
     "BetaBinomial",
     "Binomial",
     "Chain",
     "CosineAdam",
     "Covariates",
     "Data",
+    "DiscretisedNormal",
     "Draw",
     "Estimate",
     "EulerMultinomial",
+    "Evolution",
     "Failure",
     "FilterResult",
     "FilterState",
@@ -89,15 +102,19 @@ __all__ = [
     "ParticleFilter",
     "Pmmh",
     "Poisson",
+    "Probes",
     "Profile",
     "Simulation",
     "Snapshot",
     "StateSummaries",
     "Summaries",
+    "SyntheticLikelihood",
     "Trace",
     "Trajectories",
+    "abc",
     "evaluate",
     "forecast",
+    "gillespie",
     "gradient_ascent",
     "if2",
     "ifad",
@@ -109,17 +126,25 @@ __all__ = [
     "learn_guide",
     "loglik",
     "logmeanexp",
+    "match_probes",
+    "match_trajectory",
     "maximise",
     "mcap",
     "named_leaves",
+    "ode",
+    "periodic_bspline_basis",
     "pfilter",
     "pick",
     "pmmh",
+    "probe",
+    "probes",
     "profile",
     "replicate",
     "run",
     "simulate",
+    "skeleton",
     "smooth",
     "stack",
+    "starts_in_box",
     "use_all_cores",
 ]

@@ -236,6 +236,19 @@ def _chain(chain: pomp.Chain) -> Groups:
     return groups
 
 
+def _probes(found: pomp.Probes) -> Groups:
+    if found.loglik.ndim:
+        raise InputError("these are several sets of probes; take one with pomp.pick")
+    names = dict(probe=list(found.names))
+    by_probe = _dataset(dict(observed=found.observed, p_value=found.p_values), ["probe"])
+    each = _dataset(found.simulated, ["path", "probe"], "simulated")
+    return {
+        "probes": by_probe.assign_coords(names),
+        "simulated_probes": each.assign_coords(names),
+        "likelihood": _dataset(found.loglik, [], "loglik"),
+    }
+
+
 def _profile(profile: pomp.Profile) -> Groups:
     points = _dataset(dict(loglik=profile.loglik, se=profile.se), ["value"])
     return {
@@ -274,6 +287,7 @@ _CONVERTERS: dict[type, Any] = {
     pomp.Simulation: _simulation,
     pomp.Trajectories: _trajectories,
     pomp.Chain: _chain,
+    pomp.Probes: _probes,
     pomp.Profile: _profile,
     pomp.Interval: _interval,
     pomp.KalmanFilterResult: _kalman,

@@ -12,6 +12,7 @@ from maunder.errors import FitError, InputError
 from tests.pomp.models import KEY, Linear, within_error
 
 START = dict(a=0.0, q=1.5, r=1.5)
+SHORTER = pomp.Data(Linear.y[:17], np.arange(1, 18), t0=0)
 
 
 def exact_maximum(**held):
@@ -25,11 +26,14 @@ def exact_maximum(**held):
     return -found.fun
 
 
-def test_if2_reaches_the_kalman_maximum():
+def test_if2_reaches_the_kalman_maximum_and_compiles_once(compilations):
     fit = pomp.if2(KEY, Linear.model, START, Linear.data, 1000, 150, rw_sd=0.04, cooling=0.4)
     assert Linear.loglik(fit.params) > exact_maximum() - 0.15 > Linear.loglik(START) + 10
     assert fit.trace.params["a"][-1] == fit.params["a"]
     assert fit.trace.loglik[-1] == pytest.approx(fit.cond_loglik.sum())
+    compilations.clear()
+    fit = pomp.if2(KEY, Linear.model, START, SHORTER, 1000, 3, rw_sd=0.01)
+    assert (fit.trace.loglik.shape, fit.ess.shape, compilations) == ((3,), (17,), [])
 
 
 def test_the_random_walk_has_the_variance_that_pomp_gives_it():
@@ -37,18 +41,22 @@ def test_the_random_walk_has_the_variance_that_pomp_gives_it():
     model = pomp.Model(
         lambda draw, p, u: p["first"] + p["edge"],
         lambda draw, x, p, u, dt: x,
-        lambda x, p, u: dist.Normal(p["walk"] + p["shares"][0]),
+        lambda x, p, u: dist.Normal(p["walk"] + p["shares"][0] + p["early"] + p["late"]),
         support=dict(walk=c.positive, edge=c.unit_interval, shares=c.simplex),
     )
     data = pomp.Data([np.nan] * 4, [1, 2, 3, 4], t0=0)
     rw_sd = dict(walk=0.1, first=0.3, shares=0.2, edge=0)
+    rw_sd |= dict(early=pomp.ivp(0.4, lag=2), late=lambda times: np.where(times > 2, times, 0))
     method = pomp.If2(model, data, 40_000, rw_sd=rw_sd, cooling=1e-12, initial="first")
-    state = method.init(KEY, dict(walk=2.0, first=1.0, edge=1.0, shares=[0.2, 0.3, 0.5]))
+    start = dict(walk=2.0, first=1.0, edge=1.0, shares=[0.2, 0.3, 0.5], early=0, late=0)
+    state = method.init(KEY, start)
     for key in jax.random.split(KEY):
         state, _ = pomp.jit(pomp.If2.update)(method, key, state)
     cooled = 1e-12 ** (2 * (np.arange(2)[:, None] + np.arange(1, 5) / 4) / 50)
     within_error((state.swarm["walk"] - np.log(2)) ** 2, 0.1**2 * cooled.sum())
     within_error((state.swarm["first"] - 1) ** 2, 0.3**2 * cooled[:, 0].sum())
+    within_error(state.swarm["early"] ** 2, 0.4**2 * cooled[:, :2].sum())
+    within_error(state.swarm["late"] ** 2, (cooled * [0, 0, 9, 16]).sum())
     assert state.params["walk"] == pytest.approx(np.exp(state.swarm["walk"].mean()), rel=1e-4)
     assert state.params["edge"] == 1
     assert state.params["shares"].sum() == pytest.approx(1)
@@ -63,14 +71,20 @@ def test_gradient_steps_finish_what_a_short_if2_began():
     assert Linear.loglik(fit.params) > exact_maximum(r=1.5) - 0.2
 
 
-def test_any_optax_optimiser_serves():
-    optimizer = optax.chain(
-        optax.clip_by_global_norm(5), optax.sgd(0.01), optax.contrib.reduce_on_plateau(0.7, 20)
-    )
-    fit = pomp.gradient_ascent(
-        KEY, Linear.model, START, Linear.data, 1000, 200, optimizer=optimizer
-    )
-    assert Linear.loglik(fit.params) > exact_maximum() - 0.15
+def test_any_optax_optimiser_serves_and_compiles_once(compilations):
+    def fit(data, iterations, rate, patience):
+        optimizer = optax.chain(
+            optax.clip_by_global_norm(5),
+            optax.sgd(rate),
+            optax.contrib.reduce_on_plateau(0.7, patience),
+        )
+        given = KEY, Linear.model, START, data, 1000, iterations
+        return pomp.gradient_ascent(*given, optimizer=optimizer)
+
+    assert Linear.loglik(fit(Linear.data, 200, 0.01, 20).params) > exact_maximum() - 0.15
+    compilations.clear()
+    assert fit(SHORTER, 3, 1e-9, 5).params == pytest.approx(START, abs=1e-6)
+    assert not compilations
 
 
 def test_a_nan_gradient_is_an_error():
@@ -132,7 +146,7 @@ def test_particle_mcmc_agrees_with_the_kalman_posterior():
         within_error(((batches - mean) ** 2).mean(axis=1), weights @ (values - mean) ** 2)
 
 
-def test_a_short_chain_is_reported_as_unconverged():
+def test_a_short_chain_is_reported_as_unconverged_and_compiles_once(compilations):
     chain = pomp.pmmh(
         KEY,
         Linear.model,
@@ -147,6 +161,10 @@ def test_a_short_chain_is_reported_as_unconverged():
     assert chain.draws.params["r"].min() > 0  # the prior is cut off at the model's support
     with pytest.warns(UserWarning, match="not converged"):
         results.to_datatree(chain)
+    compilations.clear()
+    prior = dict(r=dist.Normal(1, 2))
+    chain = pomp.pmmh(KEY, Linear.model, START, SHORTER, 50, 130, prior=prior, warmup=7)
+    assert (len(chain.warmup.loglik), len(chain.draws.loglik), compilations) == (7, 130, [])
 
 
 # The mean is known to 0.0003, far less than a step of either search.

@@ -66,6 +66,10 @@ class Estimator(eqx.Module):
     def learn(self, key: Array, p: Params) -> Tree:
         raise NotImplementedError
 
+    def learn_unit(self, key: Array, p: Params, index: Array) -> Tree:
+        """One unit's part of what `learn` gives."""
+        raise NotImplementedError
+
     def unlearned(self, p: Params) -> Tree:
         """The guide that a method's state starts with."""
         return None

@@ -55,7 +55,7 @@ class ModelLikelihood(Estimator):
         return replaced(self, data=self.data.reusable())
 
     def program(self, p: Params) -> str:
-        return traced_digest(self.model, *self._first_unit(p))
+        return traced_digest(self.model, *self._unit(p))
 
     def settings(self) -> dict[str, Any]:
         found = dict(data=self.series.grid, particles=self.particles)
@@ -72,15 +72,17 @@ class ModelLikelihood(Estimator):
         return checked(self.model, p, self.data, free)
 
     def without_gradient(self, p: Params) -> list[str]:
-        p, data = self._first_unit(p)
+        p, data = self._unit(p)
         return preflight.without_gradient(self.model, p, data.reusable())
 
     def no_failure(self, p: Params) -> Failure:
-        state = preflight.state_shapes(self.model, *self._first_unit(p))
+        state = preflight.state_shapes(self.model, *self._unit(p))
         return Failure.none(
             p, self.model.dtype, jax.tree.map(jnp.zeros_like, state), self.series.dated
         )
 
-    def _first_unit(self, p: Params) -> tuple[Params, Data]:
-        panel = self.panel
-        return p if panel is None else panel.seen_by(0, p), self.series.first_series
+    def _unit(self, p: Params, index: Any = 0) -> tuple[Params, Data]:
+        """One unit's parameters and data."""
+        if (panel := self.panel) is None:
+            return p, self.data
+        return panel.seen_by(index, p), pick(panel.series, index)

@@ -107,7 +107,7 @@ class ParticleFilter(ModelLikelihood):
         panel, guide = self.panel, guide if self.learns else self.guide
         assert panel is not None
         guide = pick(guide, index) if isinstance(guide, LearnedGuide) else guide
-        own = panel.seen_by(index, p), pick(panel.series, index)
+        own = self._unit(p, index)
         run = filtered(key, self.model, *own, self.particles, jnp.asarray(alpha), guide=guide)
         return run.loglik, panel.blamed(index, run.failure)
 
@@ -123,6 +123,9 @@ class ParticleFilter(ModelLikelihood):
 
     def learn(self, key: Array, p: Params) -> LearnedGuide:
         return learned(key, self.model, p, self.data, PARTICLES)
+
+    def learn_unit(self, key: Array, p: Params, index: Array) -> LearnedGuide:
+        return learned(key, self.model, *self._unit(p, index), PARTICLES)
 
     def unlearned(self, p: Params) -> LearnedGuide | None:
         return unlearned(self.model, p, self.data) if self.learns else None

@@ -165,10 +165,19 @@ def guides_at(key: Array, likelihood: Estimator, points: Params) -> Tree:
     """One for each point, where they are to be learned and any helps."""
     if not likelihood.learns:
         return None
+    rows = _rows(points)
+    if (panel := likelihood.panel) is None:
+        learn = eqx.Partial(type(likelihood).learn, likelihood)
+        return worth_using(replicate_in_rounds(learn, key, points, rows))
+    tasks = _by_unit(rows, panel)
+    guides = replicate_in_rounds(
+        eqx.Partial(_guide_of_unit, likelihood),
+        key,
+        (pick(points, tasks[0]), tasks[1]),
+        np.arange(len(tasks[0])),
+    )
     return worth_using(
-        replicate_in_rounds(
-            eqx.Partial(type(likelihood).learn, likelihood), key, points, _rows(points)
-        )
+        jax.tree.map(lambda x: x.reshape(len(rows), len(panel), *x.shape[1:]), guides)
     )
 
 
@@ -181,7 +190,7 @@ def terms_at(
         one = eqx.Partial(_terms, likelihood)
         values, failure = replicate_in_rounds(one, key, (points, guides), which, each=2)
     elif (panel := likelihood.panel) is not None:  # so that even one replicate fills the devices
-        tasks = np.repeat(which, len(panel)), np.tile(np.arange(len(panel)), len(which))
+        tasks = _by_unit(which, panel)
         values, failure = replicate(eqx.Partial(_term_of_unit, likelihood, points), key, tasks)
         values = values.reshape(-1, len(panel))
     else:
@@ -191,6 +200,15 @@ def terms_at(
 
 def _rows(points: Params) -> np.ndarray:
     return np.arange(max(map(len, jax.tree.leaves(points)), default=1))
+
+
+def _by_unit(rows: np.ndarray, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+    """Each of the rows with each unit's index."""
+    return np.repeat(rows, len(panel)), np.tile(np.arange(len(panel)), len(rows))
+
+
+def _guide_of_unit(likelihood: Estimator, key: Array, task: tuple[Params, Array]) -> Tree:
+    return likelihood.learn_unit(key, *task)
 
 
 def _terms(likelihood: Estimator, key: Array, point: Tree) -> tuple[Array, Failure]:
