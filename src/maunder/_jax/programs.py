@@ -81,7 +81,8 @@ class Template:
             return var
 
         eqns = [eqn.replace(invars=list(map(lifted, eqn.invars))) for eqn in closed.jaxpr.eqns]
-        jaxpr = closed.jaxpr.replace(constvars=list(numbers), eqns=eqns)
+        outvars = list(map(lifted, closed.jaxpr.outvars))
+        jaxpr = closed.jaxpr.replace(constvars=list(numbers), outvars=outvars, eqns=eqns)
         names = list(map(str, range(len(jaxpr.constvars) + len(jaxpr.invars))))
         text = _hash([str(jaxpr), *_digests(jaxpr, names)])
         return cls(text, jax.tree.structure(shapes), jaxpr), list(numbers.values())

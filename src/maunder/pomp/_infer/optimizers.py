@@ -13,6 +13,7 @@ from jax import Array
 from maunder._jax.compiling import is_traced
 from maunder._jax.programs import Template
 from maunder.errors import InputError, check_count
+from maunder.pomp._trees import pick
 from maunder.pomp._types import MethodState, Optimizer, Params, Position, Tree
 
 
@@ -70,10 +71,14 @@ def with_settings_as_data(optimizer: Optimizer, position: Position) -> Optimizer
             gradient, state, position, value=value, grad=gradient, value_fn=refuse
         )
 
+    def unbranched(*given: Tree) -> Tree:
+        # Under vmap a branch becomes arithmetic, which brings its numbers into the open.
+        return pick(jax.vmap(update)(*pick(given, np.newaxis)), 0)
+
     state = jax.eval_shape(optimizer.init, position)
     value = jax.ShapeDtypeStruct((), jax.tree.leaves(position)[0].dtype)
     try:
-        step = Template.of(update, position, state, position, value)
+        step = Template.of(unbranched, position, state, position, value)
     except _SearchesLines:
         return optimizer
     return _Traced(Template.of(optimizer.init, position), step)
