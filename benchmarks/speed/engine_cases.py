@@ -25,6 +25,10 @@ CASES = {
     "consett-if2": Case("consett", "if2", 2000, 2, 10),
     "dhaka-filter": Case("dhaka", "filter", 1000, 4),
     "dhaka-gradient": Case("dhaka", "gradient", 1000, 2),
+    "london-filter": Case("london", "filter", 1000, 4),
+    "london-if2": Case("london", "if2", 1000, 2, 10),
+    "seir-filter": Case("seir", "filter", 2000, 10),
+    "volatility-filter": Case("volatility", "filter", 2000, 10),
 }
 ALPHA = 0.97
 KP_RATES = ("Beta_6", "Beta_7", "Beta_8", "gamma", "rho", "base")
@@ -32,8 +36,9 @@ KP_INITIAL = tuple(f"init{stage}" for stage in "12345678I")
 RW_SD = {
     "kp": dict.fromkeys(KP_RATES, 0.02) | dict.fromkeys(KP_INITIAL, 0.2),
     "consett": dict(beta=0.02, rho=0.02, eta=0.02),
+    "london": dict.fromkeys(("R0", "sigma", "gamma", "iota", "sigmaSE", "psi", "rho"), 0.02),
 }
-INITIAL = {"kp": KP_INITIAL, "consett": ("eta",)}
+INITIAL = {"kp": KP_INITIAL, "consett": ("eta",), "london": ()}
 
 
 def main(prepare):
@@ -41,7 +46,7 @@ def main(prepare):
     parser = argparse.ArgumentParser()
     parser.add_argument("case", choices=CASES)
     parser.add_argument("inputs", type=Path, help="the folder that run.py exports the data to")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--precision", choices=("single", "double"))
     for setting in ("particles", "runs", "passes"):
         parser.add_argument(f"--{setting}", type=int)

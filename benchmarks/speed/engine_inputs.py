@@ -1,9 +1,10 @@
-"""Write the Kp and Consett inputs for both sides: `python engine_inputs.py INPUTS [KP_FILE]`."""
+"""Write our share of the inputs for both sides: `python engine_inputs.py INPUTS [KP_FILE]`."""
 
 import json
 import sys
 from pathlib import Path
 
+import engine_models
 import jax
 import numpy as np
 
@@ -24,6 +25,10 @@ def export(folder, *files):
     chosen = outbreaks[np.argmin(np.abs(consett.WEEKS[outbreaks.argmax(axis=1)] - 18))]
     inputs = {"cases": chosen.tolist(), "params": consett.PARAMS}
     (Path(folder) / "consett.json").write_text(json.dumps(inputs))
+
+    for name, (model, p, *_) in engine_models.SIMULATED.items():
+        y = pomp.simulate(jax.random.key(1), model, p, engine_models.data(name)).y
+        (Path(folder) / f"{name}.json").write_text(json.dumps({"y": y.tolist(), "params": p}))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
 """maunder's side of the engine benchmarks: `python engine_maunder.py CASE INPUTS`."""
 
+import engine_models
 import equinox as eqx
 import jax
 import numpy as np
 import pandas as pd
 from engine_cases import ALPHA, INITIAL, RW_SD, main
 
-from examples import consett, dhaka
+from examples import consett, dhaka, measles
 from maunder import pomp
 from maunder.kp import compartment
 
@@ -18,6 +19,14 @@ def problem(name, inputs):
         return compartment.model, inputs["params"], compartment.data(frame)
     if name == "consett":
         return consett.model, inputs["params"], consett.data(inputs["cases"])
+    if name in engine_models.SIMULATED:
+        model = engine_models.SIMULATED[name][0]
+        return model, inputs["params"], engine_models.data(name, inputs["y"])
+    if name == "london":
+        cases = pd.Series(inputs["cases"], inputs["times"])
+        table = pd.DataFrame(inputs["covariates"]).set_index("time")
+        p = measles.parameters(inputs["params"] | dict(alpha=1.0, mu=0.02))  # as pypomp fixes them
+        return measles.model, p, measles.data(cases, table)
     data = dhaka.data(inputs["times"], inputs["deaths"], inputs["covariates"])
     return dhaka.model, dhaka.parameters(inputs["params"]), data
 

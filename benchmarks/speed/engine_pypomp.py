@@ -1,9 +1,9 @@
 """pypomp's side of the engine benchmarks: `python engine_pypomp.py CASE INPUTS`.
 
 Each model is in pypomp's fastest documented form: a `@vectorized` step with one call for all its
-uniforms, the approximate `binominv`, and the functional interface. Dhaka is pypomp's own.
+uniforms, the approximate `binominv`, and the functional interface. Dhaka and London are its own.
 On several CPU devices, runs are spread by the helper that pypomp's own methods use.
-`python engine_pypomp.py export INPUTS` writes Dhaka's data for maunder.
+`python engine_pypomp.py export INPUTS` writes their data for maunder.
 """
 
 import json
@@ -17,6 +17,7 @@ import pandas as pd
 import pypomp as pp
 from engine_cases import ALPHA, INITIAL, KP_INITIAL, KP_RATES, RW_SD, main
 from jax.scipy.special import expit, gammaln, logit, xlog1py, xlogy
+from jax.scipy.stats import norm
 from pypomp import functional
 from pypomp.core.algorithms.helpers import run_jax_batch_sharded
 from pypomp.random import binominv
@@ -37,11 +38,17 @@ def transform(positive, unit):
 
 
 def binomials(key, counts, rates):
-    uniforms = jax.random.uniform(key, (len(counts), len(counts[0])), minval=1e-30)
+    uniforms = jax.random.uniform(key, (len(counts), *counts[0].shape), minval=1e-30)
     return [
         binominv(u, n, jnp.broadcast_to(-jnp.expm1(-rate), n.shape))
         for u, n, rate in zip(uniforms, counts, rates, strict=True)
     ]
+
+
+def negative_binomial(y, mean, size):
+    share = mean / (mean + size)
+    ways = gammaln(y + size) - gammaln(size) - gammaln(y + 1)
+    return ways + xlogy(y, share) + xlog1py(size, -share)
 
 
 def kp(inputs):
@@ -98,10 +105,7 @@ def consett(inputs):
         return dict(S=X_["S"] - ill, I=X_["I"] + ill - well, H=X_["H"] + well)
 
     def dmeas(Y_, X_, theta_, covars, t):
-        y, size, mean = Y_["cases"], theta_["k"], theta_["rho"] * X_["H"]
-        share = mean / (mean + size)
-        ways = gammaln(y + size) - gammaln(size) - gammaln(y + 1)
-        return ways + xlogy(y, share) + xlog1py(size, -share)
+        return negative_binomial(Y_["cases"], theta_["rho"] * X_["H"], theta_["k"])
 
     return pp.Pomp(
         pd.DataFrame({"cases": inputs["cases"]}, np.arange(1.0, len(inputs["cases"]) + 1)),
@@ -117,12 +121,69 @@ def consett(inputs):
     )
 
 
+def seir(inputs):
+    groups = range(len(inputs["y"][0]))
+
+    def rinit(theta_, key, covars, t0):
+        return {f"{s}{g}": n for s, n in dict(S=5000.0, E=0.0, I=5.0, C=0.0).items() for g in groups}
+
+    @pp.vectorized
+    def rproc(X_, theta_, key, covars, t, dt):
+        x = {s: jnp.stack([X_[f"{s}{g}"] for g in groups]) for s in "SEIC"}
+        force = (theta_["between"] * x["I"].sum(axis=0) + theta_["within"] * x["I"]) / 5000
+        rates = [force * dt, theta_["sigma"] * dt, theta_["gamma"] * dt]
+        new, ill, well = binomials(key, [x[s] for s in "SEI"], rates)
+        x = dict(S=x["S"] - new, E=x["E"] + new - ill, I=x["I"] + ill - well, C=x["C"] + ill)
+        return {f"{s}{g}": x[s][g] for s in x for g in groups}
+
+    def dmeas(Y_, X_, theta_, covars, t):
+        means = [theta_["rho"] * X_[f"C{g}"] + 0.1 for g in groups]
+        return sum(negative_binomial(Y_[f"y{g}"], means[g], theta_["k"]) for g in groups)
+
+    times = np.arange(1.0, len(inputs["y"]) + 1)
+    return pp.Pomp(
+        pd.DataFrame(inputs["y"], times, [f"y{g}" for g in groups]),
+        pp.PompParameters(inputs["params"]),
+        [f"{s}{g}" for s in "SEIC" for g in groups],
+        0.0,
+        rinit,
+        rproc,
+        dmeas=dmeas,
+        nstep=4,
+        accumvars=[f"C{g}" for g in groups],
+    )
+
+
+def volatility(inputs):
+    def rinit(theta_, key, covars, t0):
+        return dict(x=theta_["mu"])
+
+    @pp.vectorized
+    def rproc(X_, theta_, key, covars, t, dt):
+        noise = theta_["sigma"] * jax.random.normal(key, X_["x"].shape)
+        return dict(x=theta_["mu"] + theta_["phi"] * (X_["x"] - theta_["mu"]) + noise)
+
+    def dmeas(Y_, X_, theta_, covars, t):
+        return norm.logpdf(Y_["y"], 0, jnp.exp(X_["x"] / 2))
+
+    y = pd.DataFrame({"y": inputs["y"]}, np.arange(1.0, len(inputs["y"]) + 1))
+    p = pp.PompParameters(inputs["params"])
+    return pp.Pomp(y, p, ["x"], 0.0, rinit, rproc, dmeas=dmeas, nstep=1)
+
+
+def london(inputs):
+    p = pp.PompParameters(inputs["params"])
+    return pp.models.UKMeasles.pomp("London", p, last_year=1951, clean=True)
+
+
 def prepare(case, inputs):
     jax.config.update("jax_enable_x64", case.precision == "double")
-    model = dict(kp=kp, consett=consett, dhaka=lambda _: pp.models.dhaka())[case.model](inputs)
+    builders = {f.__name__: f for f in (kp, consett, london, seir, volatility)}
+    model = pp.models.dhaka() if case.model == "dhaka" else builders[case.model](inputs)
     struct = model.to_struct()
     names = list(struct.param_names)
-    given = {name: inputs["params"][DHAKA_NAMES.get(name, name)] for name in names}
+    ours = DHAKA_NAMES if case.model == "dhaka" else {}
+    given = {name: inputs["params"][ours.get(name, name)] for name in names}
     theta = jnp.array([[given[name] for name in names]])
 
     several = jax.device_count() > 1 and jax.default_backend() == "cpu"
@@ -184,6 +245,14 @@ def export(folder):
         "params": {DHAKA_NAMES.get(name, name): value for name, value in source.theta.items()},
     }
     (Path(folder) / "dhaka.json").write_text(json.dumps(inputs))
+
+    inputs = {"params": pp.models.UKMeasles.AK_mles()["London"].to_dict()}
+    town = london(inputs)
+    inputs |= {"times": town.ys.index.tolist(), "cases": town.ys["cases"].tolist()}
+    table = town.covars[["pop", "birthrate"]].assign(time=town.covars.index)
+    (Path(folder) / "london.json").write_text(
+        json.dumps(inputs | {"covariates": table.to_dict("list")})
+    )
 
 
 if __name__ == "__main__":
