@@ -13,6 +13,7 @@ from jax import Array, lax
 from jax.sharding import Mesh, PartitionSpec
 
 from maunder._jax.compiling import is_tracing, jit
+from maunder._jax.hashing import fold_in
 from maunder._jax.processes import gather
 from maunder.errors import InputError, check_count
 
@@ -136,7 +137,7 @@ def _mapped(
     def on_device(indices: Array, arrays: Any, key: Array, items: Any) -> Any:
         def call(index: Array) -> Any:
             result = eqx.combine(arrays, static)(
-                jax.random.fold_in(key, index), *_pick(items, index)
+                fold_in(key, index), *_pick(items, index)
             )
             return jax.tree.map(jnp.asarray, result)
 

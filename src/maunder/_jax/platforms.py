@@ -5,7 +5,7 @@ at every branch. Either way is right on either device. The choice is made when a
 lowered, so it follows the target and not the machine that compiles.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,10 +13,13 @@ import jax
 import jax.numpy as jnp
 from equinox.internal import unvmap_any
 from jax import Array, lax
-from jax.extend.core import Primitive
+from jax.custom_batching import sequential_vmap
+from jax.extend.core import JaxprEqn, Primitive
 from jax.interpreters import batching, mlir
 
 CPU = "cpu"  # the tests change this, to run an accelerator's code
+
+one_at_a_time = sequential_vmap
 
 
 def by_platform[T](*operands: Any, cpu: Callable[..., T], accelerator: Callable[..., T]) -> T:
@@ -52,36 +55,69 @@ def across_lanes(function: Callable[..., Array], *operands: Array) -> Array:
     depend on its neighbours. That has the last operand's dtype, and no gradient. The function is
     traced only when it is lowered, and only for the target.
     """
-    return _bind(function, *lax.stop_gradient(operands))
+    return _bind(function, 1, *lax.stop_gradient(operands))[0]
 
 
-def _bind(function: Callable[..., Array], first: Array, *others: Array) -> Array:
-    shape = jnp.broadcast_shapes(*map(jnp.shape, (first, *others)))
-    spread = [jnp.broadcast_to(x, shape) if jnp.ndim(x) else x for x in others]
-    return _lanes.bind(jnp.broadcast_to(first, shape), *spread, function=function)
+def likeness(eqn: JaxprEqn) -> Hashable:
+    """The same for calls of `across_lanes` that can be made `together`, and None for all else."""
+    if eqn.primitive is not _lanes:
+        return None
+    return eqn.params["function"], eqn.outvars[0].aval
 
 
-def _batch(operands: Sequence[Array], axes: Sequence[Any], *, function: Any) -> tuple[Array, int]:
+def together(calls: Sequence[JaxprEqn], operands: Sequence[Array]) -> list[Array]:
+    """Make like calls as one, so that their function is traced and compiled once."""
+    count = sum(call.params["count"] for call in calls)
+    return _bind(calls[0].params["function"], count, *operands)
+
+
+def _bind(function: Callable[..., Array], count: int, *operands: Array) -> list[Array]:
+    """The first operand of each of `count` calls has the whole shape; others may be scalars."""
+    shape, each = jnp.broadcast_shapes(*map(jnp.shape, operands)), len(operands) // count
+    spread = [
+        jnp.broadcast_to(x, shape) if jnp.size(x) != 1 or i % each == 0 else jnp.reshape(x, ())
+        for i, x in enumerate(operands)
+    ]
+    return _lanes.bind(*spread, function=function, count=count)
+
+
+def _batch(operands: Sequence[Array], axes: Sequence[Any], *, function: Any, count: int) -> Any:
     rank = operands[0].ndim + (axes[0] is None)
 
     def aligned(x: Array, axis: int | None) -> Array:
         return x if axis is None else jnp.expand_dims(jnp.moveaxis(x, axis, 0), range(x.ndim, rank))
 
-    return _bind(function, *map(aligned, operands, axes)), 0
+    return _bind(function, count, *map(aligned, operands, axes)), [0] * count
 
 
-def _lower(platform: str, context: Any, *operands: Any, function: Any) -> Any:
-    def flat(first: Array, *others: Array) -> Array:
-        vectors = (x.ravel() if x.ndim else x for x in others)
-        return function(platform == CPU, first.ravel(), *vectors).reshape(first.shape)
+def _lower(platform: str, context: Any, *operands: Any, function: Any, count: int) -> Any:
+    call, each = partial(function, platform == CPU), len(operands) // count
+
+    def stacked(parts: Sequence[Array]) -> Array:
+        # Kept apart from its neighbours, joining is a plain copy.
+        parts = jnp.broadcast_arrays(*parts)
+        joined = lax.concatenate(lax.optimization_barrier([x.ravel() for x in parts]), 0)
+        return lax.optimization_barrier(joined).reshape(count, *parts[0].shape)
+
+    def flat(*operands: Array) -> list[Array]:
+        vectors = [x.ravel() if x.ndim or i % each == 0 else x for i, x in enumerate(operands)]
+        if count == 1:
+            return [call(*vectors).reshape(operands[0].shape)]
+        rows = [stacked(vectors[i::each]) for i in range(each)]
+        # On a CPU, each call keeps branches of its own.
+        results = lax.map(lambda row: call(*row), rows) if platform == CPU else jax.vmap(call)(*rows)
+        return [result.reshape(operands[0].shape) for result in results]
 
     with jax.enable_x64(context.avals_out[0].dtype == jnp.float64):
-        return mlir.lower_fun(flat, multiple_results=False)(context, *operands)
+        return mlir.lower_fun(flat)(context, *operands)
 
 
 _lanes = Primitive("across_lanes")
-_lanes.def_abstract_eval(lambda *x, function: x[0].update(dtype=x[-1].dtype, weak_type=False))
-_lanes.def_impl(jax.jit(_lanes.bind, static_argnames="function"))
+_lanes.multiple_results = True
+_lanes.def_abstract_eval(
+    lambda *x, function, count: [x[0].update(dtype=x[-1].dtype, weak_type=False)] * count
+)
+_lanes.def_impl(jax.jit(_lanes.bind, static_argnames=("function", "count")))
 batching.primitive_batchers[_lanes] = _batch
 mlir.register_lowering(_lanes, partial(_lower, "cpu"), platform="cpu")
 mlir.register_lowering(_lanes, partial(_lower, "accelerator"))

@@ -23,6 +23,7 @@ from jax.extend.core import (
 )
 
 from maunder._jax.compiling import is_traced
+from maunder._jax.platforms import likeness, together
 from maunder.errors import InputError
 
 ROUNDING = frozenset({"round", "floor", "ceil", "sign"})
@@ -127,26 +128,22 @@ class Program:
         """
         variables = [*self._jaxpr.constvars, *self._jaxpr.invars]
         given = [*self._closed.consts, *jax.tree.leaves(arguments)]
-        values, indices = dict(zip(variables, given, strict=True)), []
-        fillings = iter(fill or [jnp.zeros(one["shape"], one["dtype"]) for one in self.blanks])
+        values = dict(zip(variables, given, strict=True))
+        blanks = [eqn.outvars[0] for eqn in self._jaxpr.eqns if eqn.primitive is _opaque]
+        fill = fill or [jnp.zeros(one["shape"], one["dtype"]) for one in self.blanks]
+        values.update(zip(blanks, fill, strict=True))
 
         def read(var: Any) -> Any:
             return var.val if isinstance(var, Literal) else values[var]
 
-        for eqn in self._jaxpr.eqns:
-            indices += [jnp.asarray(read(index))[part] for index, part, *_ in _indexing(eqn)]
-            operands = list(map(read, eqn.invars))
-            results: Any
-            if eqn.primitive is _opaque:
-                results = next(fillings)
-            elif eqn.primitive.name == "div" and _is_float(eqn.outvars[0]):
-                results = _divide(*operands)
-            else:
-                with eqn.ctx.manager:
-                    settings = eqn.primitive.get_bind_params(eqn.params)
-                    results = eqn.primitive.bind(*operands, **settings)
-            results = results if eqn.primitive.multiple_results else [results]
-            values.update(zip(eqn.outvars, results, strict=True))
+        for group in _schedule([eqn for eqn in self._jaxpr.eqns if eqn.primitive is not _opaque]):
+            results = _apply(group, [read(var) for eqn in group for var in eqn.invars])
+            values.update(zip((var for eqn in group for var in eqn.outvars), results, strict=True))
+        indices = [
+            jnp.asarray(read(index))[part]
+            for eqn in self._jaxpr.eqns
+            for index, part, *_ in _indexing(eqn)
+        ]
         return self._shaped(jnp.asarray(read(var)) for var in self._jaxpr.outvars), indices
 
     def sources(self) -> Any:
@@ -172,6 +169,29 @@ class Program:
 
     def _shaped(self, leaves: Any) -> Any:
         return jax.tree.unflatten(jax.tree.structure(self.result), leaves)
+
+
+def _schedule(eqns: Sequence[JaxprEqn]) -> list[list[JaxprEqn]]:
+    """Each as late as it can be, so that like calls of `across_lanes` come together."""
+    needed_by: dict[Any, int] = {}  # how many such calls must follow a variable, one after another
+    groups: dict[Any, list[JaxprEqn]] = {}
+    for place, eqn in reversed(list(enumerate(eqns))):
+        depth, kind = max((needed_by.get(var, 0) for var in eqn.outvars), default=0), likeness(eqn)
+        for var in map(_key, eqn.invars):
+            needed_by[var] = max(needed_by.get(var, 0), depth + (kind is not None))
+        groups.setdefault((-depth, place if kind is None else -1, kind), []).append(eqn)
+    return [groups[key] for key in sorted(groups, key=lambda key: key[:2])]
+
+
+def _apply(group: Sequence[JaxprEqn], operands: Sequence[Any]) -> Sequence[Any]:
+    eqn = group[0]
+    if len(group) > 1:
+        return together(group, operands)
+    if eqn.primitive.name == "div" and _is_float(eqn.outvars[0]):
+        return [_divide(*operands)]
+    with eqn.ctx.manager:
+        results = eqn.primitive.bind(*operands, **eqn.primitive.get_bind_params(eqn.params))
+    return results if eqn.primitive.multiple_results else [results]
 
 
 def _trace(function: Callable[..., Any], arguments: Any, again: bool = True) -> tuple[Any, Any]:

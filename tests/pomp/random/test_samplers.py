@@ -5,9 +5,9 @@ import pytest
 from scipy import special, stats
 
 from maunder import pomp
-from maunder.pomp._random import branchless, inversion
+from maunder._jax.hashing import threefry
+from maunder.pomp._random import branchless, inversion, samplers
 from maunder.pomp._random.normal import upper_normal_score
-from maunder.pomp._random.stream import threefry
 
 DRAWS = 200_000
 # Some hundreds of tests of fit are made here, all seeded.
@@ -15,7 +15,7 @@ LEVEL = 1e-5
 SIZES = (0, 1, 2, 7, 12, 13, 40, 1000, 10**5, 10**7)
 CHANCES = (0, 1e-9, 1e-6, 0.003, 0.1, 0.49, 0.5, 0.51, 0.9, 0.9999, 1)
 # Either side of each change of method.
-MEANS = (0, 1e-4, 0.3, 1.999, 2.001, 5.999, 6.001, 10, 15.999, 16.001, 57.3, 1e3, 1e5, 1e7)
+MEANS = (0, 1e-4, 0.3, 0.999, 1.001, 5.999, 6.001, 10, 15.999, 16.001, 57.3, 1e3, 1e5, 1e7)
 
 sample = jax.jit(lambda law, seed: law.sample(jax.random.key(seed), (DRAWS,)))
 
@@ -68,25 +68,21 @@ def test_poisson_fits():
         assert_fits(sample(pomp.Poisson(mean), seed), stats.poisson(float(mean)))
 
 
-def branching_quantile(u, mean, p, n):
-    return inversion.upper_quantile(u, mean, p, n, mean.max())
-
-
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("poisson", [False, True])
-@pytest.mark.parametrize("quantile", [branching_quantile, branchless.upper_quantile])
+@pytest.mark.parametrize("quantile", [inversion.upper_quantile, branchless.upper_quantile])
 def test_each_draw_is_the_exact_quantile_of_its_uniform(dtype, poisson, quantile):
     """Far stronger than a test of fit: every method, mixed in one swarm, far into the tails."""
     rng = np.random.default_rng(1)
     mean = np.exp(np.append(rng.uniform(-3, 5, 50_000), rng.uniform(-12, 15.4, 20_000)))
     n = np.minimum(np.ceil(mean / (0.5 * rng.random(len(mean)) ** 2)), 10**7)
-    p = (0 * n if poisson else mean / n).astype(dtype)
-    mean = (mean if poisson else n * p).astype(dtype)
+    n = np.full_like(n, 4 * samplers.largest_count(dtype) ** 2) if poisson else n
+    p = (mean / n).astype(dtype)
+    mean = (n * p).astype(dtype)
     tail = np.exp(-rng.exponential(3, len(mean))).clip(1e-9) / 2
     u = np.where(rng.random(len(mean)) < 0.5, tail, 1 - tail.clip(1e-7)).astype(dtype)
     with jax.enable_x64(dtype == "float64"):
-        trials = None if poisson else n.astype(dtype)
-        k = np.asarray(jax.jit(quantile)(u, mean, p, trials), float)
+        k = np.minimum(np.asarray(jax.jit(quantile)(u, n.astype(dtype), p), float), n)
     # SciPy's Poisson tail is off by 1e-8 at a mean of millions; its binomial one is not.
     n = np.full_like(n, 1e15) if poisson else n
     exact = stats.binom(n, mean / n)
@@ -105,8 +101,8 @@ def test_double_precision_tells_the_two_sides_of_a_step_apart(x64):
     gap = np.minimum(step, 1 - step) * 10 ** rng.uniform(-8, -5, len(n))
     clear = gap < np.minimum(exact.pmf(k), exact.pmf(k - 1)) / 2
     u = np.where(clear, step + np.where(above, gap, -gap), 0.5)
-    for among in (mean < 2, mean < 6, mean > 0):
-        found = jax.jit(branching_quantile)(*(x[among] for x in (u, mean, mean / n, n)))
+    for among in (mean < 1, mean < 6, mean > 0):
+        found = jax.jit(inversion.upper_quantile)(*(x[among] for x in (u, n, mean / n)))
         np.testing.assert_array_equal(found[clear[among]], (k - above)[among & clear])
 
 

@@ -44,7 +44,7 @@ class Systematic(NamedTuple):
 
     def __call__(self, stream: Stream, weights: Array) -> Resampled:
         count = len(weights)
-        ancestors = systematic(weights, stream.uniform(weights.dtype), count)
+        ancestors = systematic(weights, stream.uniform(jnp.float32), count)
         if self.below is None:
             return Resampled(ancestors, None)
         skipped = 1 / jnp.sum(weights**2) >= self.below * count

@@ -131,8 +131,12 @@ class Sweep:
         promise = None if self.look_ahead is None else jnp.zeros_like(score)
         unchanged = self.update.unchanged(self.particles)
         swarm = Swarm(x, inherited, self._equal, score, promise, unchanged, jnp.zeros(()))
-        time = jnp.where(faults.fatal.any(), self.process.grid.t0, jnp.nan)
-        return swarm._replace(first_failure=self._record(time, swarm, faults, faults.fatal)[0])
+
+        def record() -> Array:
+            return self._record(self.process.grid.t0, swarm, faults, faults.fatal)[0]
+
+        none = jnp.full_like(jax.eval_shape(record), jnp.nan)
+        return swarm._replace(first_failure=update_if(faults.fatal.any(), record, none))
 
     def step(self, last: Swarm, n: Array) -> tuple[Swarm, Terms]:
         """Take in observation `n`."""

@@ -1,6 +1,7 @@
 """A model bound to its data: what happens to one particle, which every algorithm shares."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import jax
@@ -57,10 +58,10 @@ class Process:
     def start(self, lane: Array, p: Params) -> Outcome:
         given = Arguments(p, self.grid.at_start, stream=self._starts.for_particle(lane))
         started = self.draw("init", self.traced.init, given)
-        watch = self._watch(started)
+        watch = Watch(self.traced.causes, self.dtype)
         if self.dtype == jnp.float32:
             watch.require(~self.grid.is_blurred(self.dtype), 0, BLURRED_TIMES, fatal=True)
-        return started._replace(value=self.conform(started.value), fault=watch.fault)
+        return self._judged(started._replace(value=self.conform(started.value)), watch)
 
     def advance(self, n: Array, lane: Array, x: State, p: Params) -> Outcome:
         """Carry the state up to observation `n`."""
@@ -77,13 +78,12 @@ class Process:
         reset = select(self.model.reset, leaves, "reset")
         x = with_leaves(x, {name: jnp.zeros_like(leaves[name]) for name in reset})
         moved = self._dynamics(step, self.data, n, Outcome.plain(x, self.dtype))
-        watch = self._watch(moved)
+        watch = Watch(self.traced.causes, self.dtype)
         if self.traced.has_counts and self.dtype == jnp.float32:
-            for leaf in (leaf for leaf in jax.tree.leaves(moved.value) if leaf.dtype == self.dtype):
-                watch.require(
-                    ~(abs(leaf) >= largest_count(self.dtype)), leaf, _LOST_COUNTS, fatal=True
-                )
-        return moved._replace(fault=watch.fault)
+            floats = (leaf for leaf in jax.tree.leaves(moved.value) if leaf.dtype == self.dtype)
+            most = reduce(jnp.fmax, (abs(leaf).max(initial=0) for leaf in floats), jnp.float32(0))
+            watch.require(most < largest_count(self.dtype), most, _LOST_COUNTS, fatal=True)
+        return self._judged(moved, watch)
 
     def weigh(self, n: Array, x: State, p: Params) -> tuple[Array, Fault]:
         """The log density of observation `n`."""
@@ -122,13 +122,10 @@ class Process:
     def conform(self, x: State) -> State:
         return jax.tree.map(lambda leaf, like: jnp.asarray(leaf, like.dtype), x, self.traced.state)
 
-    def _watch(self, moved: Outcome) -> Watch:
-        """An invalid draw is fatal once its NaN is in the state, and forgotten if discarded."""
-        watch, (cause, value, fatal) = Watch(self.traced.causes, self.dtype), moved.fault
-        fatal |= (cause > 0) & has_nan(moved.value)
-        watch.fault = Fault(jnp.where(fatal, cause, 0), value, fatal)
-        return watch
+    @staticmethod
+    def _judged(moved: Outcome, watch: Watch) -> Outcome:
+        return moved._replace(fault=moved.fault.judged(has_nan(moved.value)).or_later(watch.fault))
 
 
 def has_nan(tree: Tree) -> Array:
-    return jnp.stack([jnp.isnan(leaf).any() for leaf in jax.tree.leaves(tree)]).any()
+    return reduce(jnp.logical_or, (jnp.isnan(leaf).any() for leaf in jax.tree.leaves(tree)))

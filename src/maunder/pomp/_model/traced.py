@@ -106,7 +106,7 @@ class TracedModel:
             if not lookup.writes:
                 index, inside = index_as_given(lookup, index)
                 watch.require(inside, index, describe_lookup(name, lookup), fatal=True)
-        return outcome._replace(fault=watch.fault.or_later(outcome.fault))
+        return outcome._replace(fault=watch.fault.or_later(outcome.fault)) if indices else outcome
 
     def random_states(self) -> Tree:
         """For each state, whether it can differ between particles with the same parameters."""

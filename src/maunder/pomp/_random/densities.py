@@ -13,12 +13,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
-from jax.scipy.special import gammaln
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
-_STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)
+_STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400)
 
 
 def is_count(x: Array) -> Array:
@@ -31,23 +30,16 @@ def is_probability(p: Array) -> Array:
 
 @jax.jit
 def binomial(k: Array, n: Array, p: Array) -> Array:
-    log_pmf = binomial_unchecked(k, n, p)
+    log_pmf = _saddle_point(k, n - k, p, 1 - p, _stirling_error_whole)
     return _checked(log_pmf, k, is_count(k) & (k <= n), valid=is_count(n) & is_probability(p))
-
-
-def binomial_unchecked(k: Array, n: Array, p: Array) -> Array:
-    return _saddle_point(k, n - k, p, 1 - p, _stirling_error_whole)
 
 
 @jax.jit
 def poisson(k: Array, mean: Array) -> Array:
-    return _checked(poisson_unchecked(k, mean), k, is_count(k), valid=mean >= 0)
-
-
-def poisson_unchecked(k: Array, mean: Array) -> Array:
     safe = jnp.where(k > 0, k, 1)
     scale = _stirling_error_whole(safe) + 0.5 * jnp.log(safe) + _LOG_ROOT_TWO_PI
-    return -_deviance(k, mean, k - mean) - jnp.where(k > 0, scale, 0)
+    log_pmf = -_deviance(k, mean, k - mean) - _apart(jnp.where(k > 0, scale, 0))
+    return _checked(log_pmf, k, is_count(k), valid=mean >= 0)
 
 
 @jax.jit
@@ -91,7 +83,12 @@ def _saddle_point(
     inside = (x > 0) & (y > 0)
     x, y = jnp.where(inside, x, 1), jnp.where(inside, y, 1)
     scale = stirling(x + y) - stirling(x) - stirling(y) + 0.5 * jnp.log(1 / x + 1 / y)
-    return jnp.where(inside, scale - _LOG_ROOT_TWO_PI, 0) - deviance
+    return _apart(jnp.where(inside, scale - _LOG_ROOT_TWO_PI, 0)) - deviance
+
+
+def _apart(term: Array) -> Array:
+    """For one that particles often share. XLA would make a kernel of each of its logs."""
+    return lax.optimization_barrier(term)
 
 
 @jax.custom_jvp
@@ -124,14 +121,16 @@ def _deviance_jvp(primals: tuple[Array, ...], tangents: tuple[Any, ...]) -> tupl
 
 def _stirling_error(x: Array) -> Array:
     """log(x!) less Stirling's approximation to it, for real x > 0."""
+    # Stepped down from where the series holds. XLA's log-gamma does not vectorise.
     start = _series_start(x)
     small = jnp.minimum(x, start)
-    direct = gammaln(small + 1) - (small + 0.5) * jnp.log(small) + small - _LOG_ROOT_TWO_PI
-    return jnp.where(x <= start, direct, _stirling_series(jnp.maximum(x, 1)))
+    raised, rising = small + start, math.prod(small + i for i in range(1, start))
+    drop = (small + 0.5) * jnp.log(raised / small) + jnp.log(raised ** (start - 1) / rising) - start
+    return _stirling_series(jnp.where(x < start, raised, x)) + jnp.where(x < start, drop, 0)
 
 
 def _stirling_error_whole(n: Array) -> Array:
-    """The same for whole n > 0, where a few constants save the slow log-gamma."""
+    """The same for whole n > 0, where a few constants save the logs."""
     error = _stirling_series(n)
     for i in range(1, _series_start(n)):
         exact = math.lgamma(i + 1) - (i + 0.5) * math.log(i) + i - _LOG_ROOT_TWO_PI
@@ -140,12 +139,12 @@ def _stirling_error_whole(n: Array) -> Array:
 
 
 def _series_start(x: Array) -> int:
-    return 16 if x.dtype == jnp.float64 else 3
+    return 8 if x.dtype == jnp.float64 else 3
 
 
 def _stirling_series(x: Array) -> Array:
     inverse = 1 / x
-    return inverse * polynomial(_STIRLING_SERIES, inverse * inverse)
+    return inverse * polynomial(_STIRLING_SERIES[: 8 if x.dtype == jnp.float64 else 5], inverse * inverse)
 
 
 def polynomial(coefficients: Any, x: Array) -> Array:

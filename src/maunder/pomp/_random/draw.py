@@ -34,7 +34,7 @@ class Draw:
 
     def __init__(self, stream: Any, watch: Watch, function: str) -> None:
         self._source, self._function, self._count = SlotSource(stream), function, 0
-        self._dtype = watch.fault.value.dtype
+        self._dtype = watch.dtype
         self._trace = current_trace()
         self.watch = watch
         self.score = jnp.zeros((), self._dtype)

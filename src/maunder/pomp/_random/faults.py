@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 from numpyro.distributions import Distribution
@@ -18,48 +19,65 @@ _OVERDRAWN = (
 class Fault(NamedTuple):
     """The first value that was not as it must be."""
 
-    cause: Array  # its place in a list of sentences, or 0 if there was none
+    # One number for the `cause` and `fatal`, since each array of a swarm costs a pass at each step.
+    code: Array
     value: Array
-    fatal: Array  # otherwise it gave NaN, which the model may have discarded
 
     @staticmethod
     def none(dtype: DTypeLike) -> "Fault":
-        return Fault(jnp.zeros((), jnp.int32), jnp.zeros((), dtype), jnp.zeros((), bool))
+        return Fault(jnp.zeros((), jnp.int32), jnp.zeros((), dtype))
+
+    @property
+    def cause(self) -> Array:
+        """Its place in a list of sentences, or 0 if there was none."""
+        return self.code >> 1
+
+    @property
+    def fatal(self) -> Array:
+        """Otherwise it gave NaN, which the model may have discarded."""
+        return self.code & 1 > 0
 
     def or_later(self, later: "Fault") -> "Fault":
-        return Fault(
-            jnp.where(self.cause > 0, self.cause, later.cause),
-            jnp.where(self.cause > 0, self.value, later.value),
-            self.fatal | later.fatal,
-        )
+        found = self.code > 0
+        code = jnp.where(found, self.code | later.code & 1, later.code)
+        return Fault(code, jnp.where(found, self.value, later.value))
+
+    def judged(self, spoilt: Array) -> "Fault":
+        """Fatal if it has `spoilt` the state, and otherwise forgotten unless it was fatal."""
+        return self._replace(code=jnp.where(self.fatal | spoilt & (self.code > 0), self.code | 1, 0))
 
 
 class Watch:
     """Collects a function's `fault` while it is traced, and adds its sentences to `causes`."""
 
     def __init__(self, causes: list[str], dtype: DTypeLike) -> None:
-        self._causes = causes
-        self.fault = Fault.none(dtype)
+        self._causes, self.dtype = causes, dtype
+        self._checks: list[tuple[Array, int, Array, bool]] = []
+
+    @property
+    def fault(self) -> Fault:
+        (code, value), is_fatal = Fault.none(self.dtype), jnp.zeros((), bool)
+        for valid, cause, given, fatal in reversed(self._checks):
+            code = lax.select(valid, code, np.int32(2 * cause))
+            value = lax.select(valid, value, given)
+            is_fatal = is_fatal | ~valid if fatal else is_fatal
+        return Fault(code | is_fatal, value)
 
     def require(self, valid: ArrayLike, value: ArrayLike, cause: str, *, fatal: bool) -> None:
         """`cause` has `{value}` in the place of an element that is not `valid`."""
         if cause not in self._causes:
             self._causes.append(cause)
-        broken = ~jnp.all(valid)
-        value = jnp.asarray(lax.stop_gradient(value), self.fault.value.dtype)
-        found = Fault(
-            jnp.where(broken, self._causes.index(cause), 0).astype(jnp.int32),
-            jnp.max(jnp.where(valid, -jnp.inf, value), initial=-jnp.inf),
-            broken & fatal,
-        )
-        self.fault = self.fault.or_later(found)
+        valid, value = jnp.asarray(valid), jnp.asarray(lax.stop_gradient(value), self.dtype)
+        if valid.ndim or value.ndim:
+            valid, value = valid.all(), jnp.where(valid, -jnp.inf, value).max(initial=-jnp.inf)
+        self._checks.append((valid, self._causes.index(cause), value, fatal))
 
-    def check_arguments(self, law: Distribution, subject: str, unless: ArrayLike = False) -> None:
+    def check_arguments(self, law: Distribution, subject: str, unless: Array | None = None) -> None:
         for name, value, valid, requirement, gives_nan in arguments(law):
             cause = f"{subject} has {name} = {{value}}; it must be {requirement}"
             if name == "n":
                 cause += "{negative}"
-            self.require(valid | unless, value, cause, fatal=not gives_nan)
+            self.require(valid if unless is None else valid | unless, value, cause, fatal=not gives_nan)
 
 
 def describe_fault(cause: str, value: float) -> str:

@@ -9,17 +9,17 @@ A draw is the exact quantile of one uniform, found in the cheapest way that is c
 
 The first two are in float32 whatever the dtype. For float64, a lane that their rounding could have
 changed is in doubt too, and is settled in float64. Each branch asks whether any lane needs it.
-A Poisson is the binomial with `p` zero and `n` infinite.
 """
 
+from functools import reduce
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from maunder.pomp._random import densities
-from maunder.pomp._random.lanes import fold
+from maunder.pomp._random.lanes import maxima, settle
 from maunder.pomp._random.normal import upper_normal_score
 
 
@@ -32,40 +32,40 @@ class _Table(NamedTuple):
     terms: int
 
 
-_SHORT, _LONG = _Table(2, 11, 15), _Table(6, 17, 25)
+type _Walk = tuple[Array, Array, Array]  # a count, its weight, and a sum of weights
+
+_SHORT, _LONG = _Table(1, 6, 11), _Table(6, 16, 25)
 _ROUNDING = 4e-6  # bounds float32's relative error in the table and the expansion
 _DEEPEST = 6.0  # beyond this, a float32 normal score is not to be trusted
 # Standard deviations beyond which a tail holds less than the smallest uniform.
 _REACH = {"float32": 6.6, "float64": 9.3}
-_LANES_PER_SLOT = 32
-_TERMS_PER_BLOCK = 16
 
 
-def upper_quantile(u: Array, mean: Array, p: Array, n: Array | None, largest: Array) -> Array:
-    """The greatest k with P(X >= k) > u, given the `largest` mean of any lane."""
+def upper_quantile(u: Array, n: Array, p: Array) -> Array:
+    """The greatest k with P(X >= k) > u, where X counts the `rarer` outcome of a binomial."""
     slack = _ROUNDING if u.dtype == jnp.float64 else 0.0
-    u32, mean32, p32 = _single(u, mean, p)
+    tail, mean, chance = _single(*jnp.broadcast_arrays(_signed_tail(u), *rarer(n, p)))
+    largest, largest_small = maxima(mean, jnp.where(mean < _LONG.below, mean, 0))
 
     def by_table(table: _Table) -> Array:
-        return _single(_by_table(u32, mean32, p32, table, slack))[0].astype(u.dtype)
+        return _by_table(jnp.where(tail < 0, tail + 1, tail), mean, chance, table, slack)
 
-    def by_expansion() -> Array:
-        # Rounded apart from the mean's whole part, where float32's spacing can reach 1.
-        whole = jnp.floor(mean)
-        tail, part = _single(_signed_tail(u), mean - whole)
-        (above,) = _single(_by_expansion(tail, part, mean32, p32, slack))
-        return jnp.where(jnp.isnan(above), -1, whole + above)
+    def with_expansion() -> Array:
+        small, precise = mean < _LONG.below, rarer(n, p)[0]
+        (part,) = _single(precise - jnp.floor(precise))
+        (k,) = _single(jnp.where(small, tabled, _by_expansion(tail, part, mean, chance, slack)))
+        return k.astype(u.dtype) + jnp.where(small, 0, jnp.floor(precise))
 
-    def beyond_short() -> Array:
-        k = by_table(_LONG)
-        return lax.cond(
-            largest < _LONG.below,
-            lambda: k,
-            lambda: jnp.where(mean < _LONG.below, k, by_expansion()),
-        )
+    tables = [lambda: jnp.zeros_like(mean), lambda: by_table(_SHORT), lambda: by_table(_LONG)]
+    tabled = lax.switch((largest_small > 0).astype(jnp.int32) + (largest_small >= _SHORT.below), tables)
+    guess = lax.cond(largest < _LONG.below, lambda: tabled.astype(u.dtype), with_expansion)
+    return settle(guess, _in_doubt, u, n, p)
 
-    k = lax.cond(largest < _SHORT.below, lambda: by_table(_SHORT), beyond_short)
-    return _settle(k if n is None else jnp.minimum(k, n), u, mean, p, n)
+
+def rarer(n: Array, p: Array) -> tuple[Array, Array]:
+    """The mean and the chance of the less likely outcome, or zeros if there is no such law."""
+    p = jnp.minimum(p, 1 - p)
+    return jnp.where(n * p > 0, n * p, 0), jnp.where(p > 0, p, 0)
 
 
 def _single(*arrays: Array) -> Any:
@@ -85,24 +85,27 @@ def recurrence(mean: Array, p: Array) -> tuple[Array, Array]:
 
 
 def _by_table(u: Array, mean: Array, p: Array, table: _Table, slack: float) -> Array:
-    """The quantile, or -1 where it lies beyond the table or is in doubt."""
+    """The quantile, or NaN where it lies beyond the table or is in doubt."""
     # Weights relative to that of zero need no exp or log, and keep a rare event's digits.
     a, b = recurrence(mean, p)
     ratios = [a * (1 / k) - b for k in range(1, table.terms)]
-    beyond_zero = ratios[-1]
-    for ratio in reversed(ratios[:-1]):
-        beyond_zero = ratio + ratio * beyond_zero
+    weights = list(accumulate(ratios[: table.counts], lax.mul))
+    sums = [jnp.zeros_like(a), *accumulate(weights, lax.add)]
+    rest = ratios[-1]
+    for ratio in reversed(ratios[table.counts : -1]):
+        rest = ratio + ratio * rest
+    beyond_zero = sums[-1] + weights[-1] * rest
     share = u * (1 + beyond_zero)
-    margin = slack * (beyond_zero + share) if slack else 0.0
-    # Two short kernels pipeline better than one long one.
-    left, margin, a, b = lax.optimization_barrier((beyond_zero - share, margin, a, b))
-    count, weight, nearest = jnp.zeros_like(left), jnp.ones_like(a), jnp.abs(left)
-    for k in range(1, table.counts + 1):
-        count = jnp.where(left > 0, k, count)
-        weight *= a * (1 / k) - b
-        left -= weight
-        nearest = jnp.where(jnp.abs(left) < nearest, jnp.abs(left), nearest)
-    return jnp.where((left > 0) | (nearest < margin) if slack else left > 0, -1, count)
+    margin = slack * (beyond_zero + share)
+    target = beyond_zero - share + margin if slack else beyond_zero - share
+    passed = [total < target for total in sums]
+    count, sure = reduce(lax.add, (x.astype(jnp.int32) for x in passed)), ~passed[-1]
+    if slack:  # no sum may lie within the margin
+        last = jnp.full_like(u, -1)
+        for total, is_passed in zip(sums, passed, strict=True):
+            last = lax.select(is_passed, total, last)
+        sure &= last < target - 2 * margin
+    return jnp.where(sure, count.astype(u.dtype), jnp.nan)
 
 
 def expansion(z: Any, sd: Any, p: Any) -> tuple[Any, Any]:
@@ -117,7 +120,10 @@ def expansion(z: Any, sd: Any, p: Any) -> tuple[Any, Any]:
 
 
 def _by_expansion(tail: Array, part: Array, mean: Array, p: Array, slack: float) -> Array:
-    """The quantile less the mean's whole part, or NaN where the expansion leaves it in doubt."""
+    """The quantile less the mean's whole part, or NaN where the expansion leaves it in doubt.
+
+    It is rounded apart from that whole part, where float32's spacing can reach 1.
+    """
     z = lax.optimization_barrier(jnp.copysign(upper_normal_score(jnp.abs(tail)), tail))
     sd = jnp.sqrt(mean * (1 - p))
     offset, bound = expansion(z, sd, p)
@@ -127,56 +133,41 @@ def _by_expansion(tail: Array, part: Array, mean: Array, p: Array, slack: float)
     return jnp.where(low == jnp.floor(offset + part + bound), low, jnp.nan)
 
 
-def _by_summing(u: Array, mean: Array, p: Array, n: Array | None) -> Array:
-    """Walk in from the nearer tail until the probabilities add up to `u`'s share of it."""
-    down = u < 0.5
-    reach = _REACH[u.dtype.name]
-    width = reach * jnp.sqrt(mean * (1 - p))
-    top = jnp.ceil(mean + width + reach**2 / 6)
-    start = jnp.where(down, top if n is None else jnp.minimum(top, n), jnp.floor(mean - width))
-    start = jnp.maximum(start, 0)
-    log_pmf = densities.poisson(start, mean) if n is None else densities.binomial(start, n, p)
-    a, b = recurrence(mean, p)
-    direction = jnp.where(down, -1, 1).astype(u.dtype)
+def _in_doubt(u: Array, n: Array, p: Array) -> Array:
+    """One lane's quantile, in its own precision."""
+    mean, p = rarer(n, p)
+    if u.dtype == jnp.float32:
+        return _by_summing(u, n, p)
+    # Or a mean of millions would often be summed.
+    k = jnp.floor(mean) + _by_expansion(_signed_tail(u), mean - jnp.floor(mean), mean, p, 0)
+    return lax.cond(jnp.isnan(k) | (mean < _LONG.below), lambda: _by_summing(u, n, p), lambda: k)
 
-    def walking(k: Array, left: Array) -> Array:
+
+def _by_summing(u: Array, n: Array, p: Array) -> Array:
+    """Walk up for the total weight, then in from the nearer tail until `u`'s share is reached."""
+    mean, odds, tail, down = n * p, p / (1 - p), jnp.minimum(u, 1 - u), u < 0.5
+    start = jnp.maximum(jnp.floor(mean - _REACH[u.dtype.name] * jnp.sqrt(mean * (1 - p))), 0)
+
+    def rising(carry: _Walk) -> Array:
+        k, weight, total = carry
+        return weight * odds * (n - k) > (k + 1) * total * tail * float(jnp.finfo(u.dtype).eps / 4)
+
+    def rise(carry: _Walk) -> _Walk:
+        k, weight, total = carry
+        weight *= odds * (n - k) / (k + 1)
+        return k + 1, weight, total + weight
+
+    def walking(carry: _Walk) -> Array:
+        k, weight, left = carry
         # The median is within 1 of the mean, which ends the walk whatever the rounding.
-        return (left > 0) & (direction * (k - mean) < 1)
+        return (left > weight) & jnp.where(down, k > jnp.maximum(mean - 1, 0), k < mean + 1)
 
-    def walk(carry: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
-        at, pmf, left, k = carry
-        for _ in range(_TERMS_PER_BLOCK):
-            upper = jnp.where(down, at, at + 1)
-            rise = a - b * upper
-            at += direction
-            k = jnp.where(left > 0, at, k)
-            pmf *= jnp.where(down, upper, rise) / jnp.where(down, rise, upper)
-            left -= pmf
-        return at, pmf, left, k
+    def walk(carry: _Walk) -> _Walk:
+        k, weight, left = carry
+        ratio = jnp.where(down, k, odds * (n - k)) / jnp.where(down, odds * (n - k + 1), k + 1)
+        return jnp.where(down, k - 1, k + 1), weight * ratio, left - weight
 
-    pmf = jnp.exp(log_pmf)
-    first = (start, pmf, jnp.minimum(u, 1 - u) - pmf, start)
-    *_, k = lax.while_loop(lambda carry: walking(carry[3], carry[2]).any(), walk, first)
-    return jnp.maximum(k, 0)  # a negative answer would be asked for again, for ever
-
-
-def _settle(guess: Array, *lanes: Any) -> Array:
-    """Replace each negative guess by the quantile, which is worked out for those lanes alone."""
-
-    def doubtful(k: Array) -> Array:
-        # A slot serves one of its lanes at a time, which is far cheaper than compacting them.
-        return fold(jnp.where(k < 0, jnp.arange(len(k), dtype=jnp.int32), -1), _LANES_PER_SLOT)
-
-    def serve(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        k, served = carry
-        u, mean, p, n = jax.tree.map(lambda x: x[served] if x.ndim else x, lanes)
-        answer = jnp.full_like(u, -1)
-        if u.dtype == jnp.float64:  # or a mean of millions would often be summed
-            above = _by_expansion(_signed_tail(u), mean % 1, mean, p, 0)
-            answer = jnp.where(jnp.isnan(above) | (mean < _LONG.below), -1, jnp.floor(mean) + above)
-        summed = _by_summing(jnp.where((served < 0) | (answer >= 0), 0, u), mean, p, n)
-        answer = jnp.where(answer < 0, summed, answer)
-        k = k.at[served].set(answer, mode="drop", wrap_negative_indices=False)
-        return k, doubtful(k)
-
-    return lax.while_loop(lambda carry: (carry[1] >= 0).any(), serve, (guess, doubtful(guess)))[0]
+    one = jnp.ones_like(u)
+    end, weight, total = lax.while_loop(rising, rise, (start, one, one))
+    first = jnp.where(down, end, start), jnp.where(down, weight, one), tail * total
+    return lax.while_loop(walking, walk, first)[0]

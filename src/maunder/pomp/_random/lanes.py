@@ -1,49 +1,50 @@
-"""Operations across all the lanes of a swarm.
+"""Operations across all the lanes of a swarm, each in few kernels, since each takes time to compile.
 
-XLA's CPU reductions and running sums take one element at a time. These add shifted slices, which
-vectorises and is five times faster.
+On a CPU, XLA compiles a small loop into one function, so a pass over single lanes is cheap.
 """
 
+from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from maunder._jax.platforms import by_platform
-
-_FOLD = 64
-_RADIX = 4
+from maunder._jax.platforms import by_platform, one_at_a_time
 
 
-def fold(x: Array, parts: int) -> Array:
-    """The elementwise maximum of equal slices that cover the vector `x`."""
-    width = -(-len(x) // parts)
-    starts = (min(start, len(x) - width) for start in range(0, len(x), width))
-    slices = [lax.slice_in_dim(x, start, start + width) for start in starts]
-    while len(slices) > 1:
-        slices = [*slices[2:], lax.max(slices[0], slices[1])]
-    return slices[0]
+def maxima(*vectors: Array) -> Any:
+    """Of two or more at once, which XLA vectorises. It takes a lone one an element at a time."""
+    lowest = [np.asarray(-np.inf if jnp.issubdtype(x.dtype, jnp.floating) else -(2**31), x.dtype) for x in vectors]
+    return lax.reduce(vectors, tuple(lowest), lambda a, b: tuple(map(lax.max, a, b)), (0,))
 
 
 def maximum(x: Array) -> Array:
-    return by_platform(x, cpu=folded_maximum, accelerator=jnp.max)
-
-
-def folded_maximum(x: Array) -> Array:
-    return fold(lax.optimization_barrier(x.ravel()), _FOLD).max()
+    highest, negated_lowest = maxima(x, -x)
+    return lax.max(highest, -negated_lowest)
 
 
 def running_sum(x: Array) -> Array:
     """The cumulative sum of a vector of integers."""
-    return by_platform(x, cpu=_by_shifting, accelerator=lax.cumsum)
+    return by_platform(x, cpu=one_at_a_time(_by_looping), accelerator=lax.cumsum)
 
 
-def _by_shifting(x: Any) -> Array:
-    count, span = len(x), 1
-    while span < count:
-        shifts = range(0, min(_RADIX * span, count), span)
-        # The barrier keeps XLA from fusing the rounds, which would repeat the earlier ones.
-        padded = lax.optimization_barrier(jnp.pad(x, (shifts[-1], 0)))
-        x = sum(padded[shift : shift + count] for shift in shifts)
-        span *= _RADIX
-    return x
+def _by_looping(x: Array) -> Array:
+    return lax.scan(lambda total, one: (total + one,) * 2, jnp.zeros((), x.dtype), x)[1]
+
+
+def settle(guess: Array, answer: Callable[..., Array], *lanes: Array) -> Array:
+    """Replace each NaN in `guess` by the `answer` to that lane's elements of the `lanes`."""
+    doubtful, index = jnp.isnan(guess), lax.iota(jnp.int32, len(guess))
+    last, before_first = maxima(*(jnp.where(doubtful, i, -len(guess)) for i in (index, -index)))
+
+    def at(x: Array, i: Array) -> Array:
+        return lax.dynamic_index_in_dim(x, i, 0, False, allow_negative_indices=False) if x.ndim else x
+
+    def serve(carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        i = lax.while_loop(lambda i: ~at(doubtful, i), lambda i: i + 1, carry[0])
+        found = answer(*(at(x, i) for x in lanes))
+        return i + 1, lax.dynamic_update_index_in_dim(carry[1], found, i, 0, allow_negative_indices=False)
+
+    return lax.while_loop(lambda carry: carry[0] <= last, serve, (-before_first, guess))[1]

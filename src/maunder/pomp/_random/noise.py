@@ -16,7 +16,7 @@ from jax import Array, lax
 from jax.typing import DTypeLike
 
 from maunder._jax.programs import opaque
-from maunder.pomp._random.normal import upper_normal_score
+from maunder.pomp._random.normal import normal_scores
 from maunder.pomp._random.stream import Stream, StreamSource, as_uniform
 
 _MULTIPLIERS = 1024
@@ -74,9 +74,8 @@ def lattice(stream: Stream, slots: Sequence[Slot], dtype: DTypeLike) -> list[Arr
 
 
 def fill(slots: Sequence[Slot], uniforms: Sequence[Array]) -> list[Array]:
-    # Fused with its consumers, a quantile would be repeated for each.
     return [
-        lax.optimization_barrier(upper_normal_score(u)) if slot.kind == "normal" else u
+        normal_scores(u) if slot.kind == "normal" else u
         for slot, u in zip(slots, uniforms, strict=True)
     ]
 

@@ -5,8 +5,9 @@ from statistics import NormalDist
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
+from maunder._jax.platforms import across_lanes
 from maunder.pomp._random.densities import polynomial
 
 # With w = -log(4 u (1 - u)), z / (1 - 2 u) is smooth in 1 / (w + shift). For each dtype: the
@@ -14,13 +15,25 @@ from maunder.pomp._random.densities import polynomial
 _FITS = {"float32": (8, 21, 13), "float64": (12, 43, 31)}
 
 
+def normal_scores(u: Array) -> Array:
+    """`upper_normal_score` for a swarm, as one vector: a short last axis would not vectorise."""
+    return across_lanes(_flat_scores, u)
+
+
+def _flat_scores(on_cpu: bool, u: Array) -> Array:
+    # Fused with its consumers, a quantile would be repeated for each.
+    return lax.optimization_barrier(upper_normal_score(lax.optimization_barrier(u) if on_cpu else u))
+
+
 def upper_normal_score(u: Array) -> Array:
     """The z above which a standard normal has probability `u`."""
     # XLA's own erf_inv takes twice as long, and stops short in the tail.
     shift, (offset, scale), coefficients = _fit(u.dtype.name)
     t = offset + scale / (shift - jnp.log(4 * u * (1 - u)))
-    even, odd = (polynomial(coefficients[start::2], t * t) for start in (0, 1))
-    return (1 - 2 * u) * (even + t * odd)
+    # Short chains of arithmetic overlap better than one long one.
+    chains = len(coefficients) // 7
+    parts = [polynomial(coefficients[i::chains], t**chains) for i in range(chains)]
+    return (1 - 2 * u) * polynomial(parts, t)
 
 
 @cache

@@ -9,7 +9,6 @@ from jax import Array
 from jax.typing import DTypeLike
 from numpyro import distributions as dist
 
-from maunder.pomp._random.densities import is_count
 from maunder.pomp._random.distributions import (
     BetaBinomial,
     Binomial,
@@ -19,7 +18,7 @@ from maunder.pomp._random.distributions import (
     Poisson,
     StreamDistribution,
 )
-from maunder.pomp._random.samplers import largest_count
+from maunder.pomp._random.samplers import is_drawable, largest_count
 
 
 def native(law: dist.Distribution, dtype: DTypeLike) -> dist.Distribution:
@@ -80,14 +79,16 @@ def arguments(law: dist.Distribution) -> Iterator[Argument]:
         elif name in law.arg_constraints and value is not None:
             constraint = law.arg_constraints[name]
             low, high = bounds(constraint)
-            valid, text = (value >= low) & (value <= high), _describe(low, high)
+            valid, text = value >= low, _describe(low, high)
+            if not isinstance(high, float) or high < jnp.inf:
+                valid &= value <= high
             if ours and constraint is dist.constraints.positive:
                 valid, text = value > 0, "above 0"
             elif ours and (constraint.is_discrete or isinstance(law, Poisson)):
                 limit = largest_count(value.dtype)
                 valid, text = valid & (value <= limit), f"from 0 to {limit:,.0f}"
                 if constraint.is_discrete:
-                    valid, text = valid & is_count(value), f"a whole number {text}"
+                    valid, text = is_drawable(value), f"a whole number {text}"
             yield Argument(name, value, valid, text, ours)
 
 

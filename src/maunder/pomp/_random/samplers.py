@@ -6,8 +6,6 @@ depends on its neighbours. An invalid parameter, or a count too large for the dt
 gives NaN.
 """
 
-from collections.abc import Callable
-
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -15,7 +13,7 @@ from jax.typing import DTypeLike
 
 from maunder._jax.platforms import across_lanes
 from maunder.pomp._random import branchless, densities, inversion
-from maunder.pomp._random.lanes import folded_maximum
+from maunder.pomp._random.lanes import settle
 from maunder.pomp._random.stream import Stream, StreamSource
 
 type Shape = tuple[int, ...]
@@ -30,12 +28,22 @@ def largest_count(dtype: DTypeLike) -> float:
     return 2.0 ** (jnp.finfo(dtype).nmant + 1)
 
 
+def is_drawable(n: Array) -> Array:
+    """Whether `n` is a count that its dtype holds."""
+    return n == jnp.floor(lax.clamp(jnp.zeros((), n.dtype), n, jnp.asarray(largest_count(n.dtype), n.dtype)))
+
+
 def binomial(source: StreamSource, lanes: Shape, n: Array, p: Array) -> Array:
+    n = jnp.where(is_drawable(n), n, jnp.nan)
     return across_lanes(_binomial, source.uniform(lanes, n.dtype), n, p)
 
 
 def poisson(source: StreamSource, lanes: Shape, mean: Array) -> Array:
-    return across_lanes(_poisson, source.uniform(lanes, mean.dtype), mean)
+    """A binomial with so many trials that no digit can tell the two apart."""
+    limit = largest_count(mean.dtype)
+    p, n = jnp.where(mean <= limit, mean, jnp.nan) / (4 * limit**2), jnp.asarray(4 * limit**2, mean.dtype)
+    k = across_lanes(_binomial, source.uniform(lanes, mean.dtype), n, p)
+    return jnp.where(k < limit, k, jnp.nan)
 
 
 def log_gamma(source: StreamSource, lanes: Shape, shape: Array) -> Array:
@@ -44,11 +52,7 @@ def log_gamma(source: StreamSource, lanes: Shape, shape: Array) -> Array:
     Marsaglia and Tsang (2000) give Gamma(shape + 1); a uniform to the power 1 / shape lowers it.
     """
     first, u = source.normal(lanes, shape.dtype), source.uniform(lanes, shape.dtype)
-    return _log_gamma(source.take(lanes), first, u, shape)
-
-
-@jax.jit
-def _log_gamma(stream: Stream, first: Array, u: Array, shape: Array) -> Array:
+    stream = source.take(lanes)
     valid = (shape > 0) & (shape < jnp.inf)
     shape = jnp.where(valid, shape, 1)
     raised = across_lanes(_raised_gamma, *stream, first, shape)
@@ -57,49 +61,48 @@ def _log_gamma(stream: Stream, first: Array, u: Array, shape: Array) -> Array:
 
 
 def _binomial(on_cpu: bool, u: Array, n: Array, p: Array) -> Array:
-    valid = densities.is_count(n) & (n <= largest_count(n.dtype)) & densities.is_probability(p)
-    rarer = jnp.minimum(p, 1 - p)
-    k = _count(on_cpu, u, jnp.where(valid, n * rarer, 0), rarer, n)
-    return jnp.where(valid, jnp.where(p > 0.5, n - k, k), jnp.nan)
-
-
-def _poisson(on_cpu: bool, u: Array, mean: Array) -> Array:
-    valid = (mean >= 0) & (mean <= largest_count(mean.dtype))
-    k = _count(on_cpu, u, jnp.where(valid, mean, 0), jnp.zeros((), mean.dtype), None)
-    return jnp.where(valid & (k < largest_count(mean.dtype)), k, jnp.nan)
-
-
-def _count(on_cpu: bool, u: Array, mean: Array, p: Array, n: Array | None) -> Array:
-    """A count with this `mean`: binomial with `p` at most a half, or Poisson if `n` is None."""
-    if not on_cpu:
-        k = branchless.upper_quantile(u, mean, p, n)
-        return lax.optimization_barrier(k)  # or each use would compute it again
-    largest = folded_maximum(mean)
-    return lax.cond(
-        largest > 0,
-        lambda: inversion.upper_quantile(u, mean, p, n, largest),
-        lambda: jnp.zeros_like(u),
-    )
+    quantile = inversion.upper_quantile if on_cpu else branchless.upper_quantile
+    k = jnp.minimum(quantile(u, n, p), n)
+    k = jnp.where(densities.is_probability(p) & (n >= 0), jnp.where(p > 0.5, n - k, k), jnp.nan)
+    return lax.optimization_barrier(k)  # or each use would compute it again
 
 
 def _raised_gamma(on_cpu: bool, *operands: Array) -> Array:
+    """The first proposal that is accepted. On an accelerator, the mode if none of enough is."""
     *words, first, shape = operands
-    stream, d = Stream(*words), shape + 2 / 3
 
-    def propose(attempt: Array) -> Array:
-        z = jnp.where(attempt == 1, first, stream.normal(d.dtype, 2 * attempt))
-        u = stream.uniform(d.dtype, 2 * attempt + 1)
-        w = z / jnp.sqrt(9 * d)
-        # The series is the same bound without the cancellation that large shapes bring.
-        log1p_rest = jnp.where(
-            jnp.abs(w) < jnp.finfo(d.dtype).eps ** 0.2,
-            w**4 * (-1 / 4 + w * (1 / 5 + w * (-1 / 6 + w / 7))),
-            jnp.log1p(w) - w * (1 - w * (1 / 2 - w / 3)),
-        )
-        accept = (w > -1) & (jnp.log(u) < 3 * d * log1p_rest)
-        return jnp.where(accept, d + d * w * (3 + w * (3 + w)), -1)
+    def again(attempt: Array, *lane: Array) -> Array:
+        stream = Stream(*lane[:-1])
+        return _propose(stream, attempt, stream.normal(shape.dtype, 2 * attempt), lane[-1])
 
-    return _first_accepted(on_cpu, propose, jnp.broadcast_to(d, stream.lane.shape))
+    def until_accepted(*lane: Array) -> Array:
+        return lax.while_loop(
+            lambda carry: jnp.isnan(carry[1]),
+            lambda carry: (carry[0] + 1, again(carry[0], *lane)),
+            (jnp.uint32(1), jnp.full((), jnp.nan, shape.dtype)),
+        )[1]
+
+    value = _propose(Stream(*words), jnp.uint32(0), first, shape)
+    if on_cpu:
+        return settle(value, until_accepted, *words, shape)
+    attempts = jnp.arange(1, _ENOUGH_ATTEMPTS[shape.dtype.name], dtype=jnp.uint32)
+    for later in (*jax.vmap(lambda attempt: again(attempt, *words, shape))(attempts), shape):
+        value = jnp.where(jnp.isnan(value), later, value)
+    return value
+
+
+def _propose(stream: Stream, attempt: Array, z: Array, shape: Array) -> Array:
+    """NaN if it is refused."""
+    d = shape + 2 / 3
+    w, u = z * lax.rsqrt(9 * d), stream.uniform(d.dtype, 2 * attempt + 1)
+    # The series is the same bound without the cancellation that large shapes bring.
+    log1p_rest = jnp.where(
+        jnp.abs(w) < jnp.finfo(d.dtype).eps ** 0.2,
+        w**4 * (-1 / 4 + w * (1 / 5 + w * (-1 / 6 + w / 7))),
+        jnp.log1p(w) - w * (1 - w * (1 / 2 - w / 3)),
+    )
+    accept = (w > -1) & (jnp.log(u) < 3 * d * log1p_rest)
+    return jnp.where(accept, d + d * w * (3 + w * (3 + w)), jnp.nan)
 
 
 @jax.custom_jvp
@@ -119,20 +122,3 @@ def _follows_shape_jvp(
     excess = value / shape - 1
     expansion = 1 + excess * (1 / 2 + excess * (-1 / 6 + excess / 12)) + 1 / (6 * shape)
     return value, jnp.where(large, expansion, series) * tangents[1]
-
-
-def _first_accepted(on_cpu: bool, propose: Callable[[Array], Array], typical: Array) -> Array:
-    """Each lane's first proposal that is not negative, or `typical` if none of enough is."""
-    if not on_cpu:
-        attempts = jnp.arange(_ENOUGH_ATTEMPTS[typical.dtype.name], 0, -1, dtype=jnp.uint32)
-        first = typical
-        for proposal in jax.vmap(propose)(attempts):
-            first = jnp.where(proposal < 0, first, proposal)
-        return first
-
-    def retry(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        attempt, values = carry
-        return attempt + 1, jnp.where(values < 0, propose(attempt), values)
-
-    unserved = (jnp.uint32(1), jnp.full_like(typical, -1))
-    return lax.while_loop(lambda carry: jnp.any(carry[1] < 0), retry, unserved)[1]

@@ -15,27 +15,11 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
-from maunder.pomp._random.normal import upper_normal_score
+from maunder._jax.hashing import fold_in, threefry
+from maunder.pomp._random.normal import normal_scores
 
-_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _ATTEMPTS_PER_DRAW = 2**12
-
-
-@jax.jit
-def threefry(key0: Array, key1: Array, x0: Array, x1: Array) -> tuple[Array, Array]:
-    """Threefry-2x32-20 (Salmon et al. 2011), the hash behind `jax.random`.
-
-    JAX's own is a loop on a CPU, which takes twice as long and cannot fuse with what follows.
-    """
-    key0, key1, x0, x1 = jnp.broadcast_arrays(key0, key1, x0, x1)
-    keys = (key0, key1, key0 ^ key1 ^ np.uint32(0x1BD11BDA))
-    x0, x1 = x0 + key0, x1 + key1
-    for group in range(1, 6):
-        for bits in _ROTATIONS[(group - 1) % 2]:
-            x0 = x0 + x1
-            x1 = (x1 << np.uint32(bits) | x1 >> np.uint32(32 - bits)) ^ x0
-        x0, x1 = x0 + keys[group % 3], x1 + (keys[(group + 1) % 3] + np.uint32(group))
-    return x0, x1
+_OWN_BRANCH = np.uint32(0x9E3779B9)  # of a key, which its other users are unlikely to take
 
 
 class Stream(NamedTuple):
@@ -50,8 +34,8 @@ class Stream(NamedTuple):
     def several(key: Array, count: int) -> list["Stream"]:
         """Independent streams from one JAX key."""
         zero = jnp.uint32(0)
-        words = jax.random.bits(key, (count, 2), jnp.uint32)
-        return [Stream(zero, words[i, 0], words[i, 1], zero) for i in range(count)]
+        words = jax.random.key_data(fold_in(key, _OWN_BRANCH))
+        return [Stream(zero, words[0] + np.uint32(i), words[1], zero) for i in range(count)]
 
     def at_step(self, step: ArrayLike) -> "Stream":
         # Threefry is a cipher: neighbouring keys give independent numbers.
@@ -72,7 +56,7 @@ class Stream(NamedTuple):
         return as_uniform(high, low, dtype)
 
     def normal(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
-        return lax.optimization_barrier(upper_normal_score(self.uniform(dtype, attempt)))
+        return normal_scores(self.uniform(dtype, attempt))
 
     def words(self, attempt: ArrayLike = 0) -> tuple[Array, Array]:
         counter = self.counter + jnp.asarray(attempt, jnp.uint32)
