@@ -35,6 +35,20 @@ def binomial(k: Array, n: Array, p: Array) -> Array:
 
 
 @jax.jit
+def binomial_score(k: Array, n: Array, p: Array) -> Array:
+    """The terms of the log probability that depend on `p`, which are all that its gradient needs."""
+    return _times_log(k, p) + _times_log(n - k, 1 - p)
+
+
+def poisson_score(k: Array, mean: Array) -> Array:
+    return _times_log(k, mean) - mean
+
+
+def _times_log(k: Array, x: Array) -> Array:
+    return lax.stop_gradient(jnp.where(k > 0, k, 0)) * jnp.log(jnp.where(k > 0, x, 1))
+
+
+@jax.jit
 def poisson(k: Array, mean: Array) -> Array:
     safe = jnp.where(k > 0, k, 1)
     scale = _stirling_error_whole(safe) + 0.5 * jnp.log(safe) + _LOG_ROOT_TWO_PI

@@ -4,6 +4,8 @@ They are NumPyro distributions, so they also serve in NumPyro models. Counts com
 like the states they are added to.
 """
 
+from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import jax
@@ -35,6 +37,10 @@ class StreamDistribution(Distribution):
         """Draw an array of `shape`, to which the batch shape broadcasts."""
         raise NotImplementedError
 
+    def score(self, value: Array) -> Array:
+        """Anything with the gradient of `log_prob`, for a `value` that was drawn."""
+        return self.log_prob(value)
+
     def sample(self, key: Any, sample_shape: tuple[int, ...] = ()) -> Array:
         source = StreamSource(Stream.several(key, 1)[0])
         return self.sample_from(source, (*sample_shape, *self.batch_shape))
@@ -57,6 +63,9 @@ class Binomial(StreamDistribution):
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         return densities.binomial(*_floats(value, self.n, self.p))
 
+    def score(self, value: Array) -> Array:
+        return densities.binomial_score(value, self.n, self.p)
+
     @property
     def mean(self) -> Array:
         return self.n * self.p
@@ -77,6 +86,9 @@ class Poisson(StreamDistribution):
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
         return densities.poisson(*_floats(value, self.rate))
+
+    def score(self, value: Array) -> Array:
+        return densities.poisson_score(value, self.rate)
 
     @property
     def mean(self) -> Array:
@@ -209,17 +221,22 @@ class EulerMultinomial(StreamDistribution):
         return jnp.stack([*counts, left], axis=len(shape))
 
     def log_prob(self, value: Any, intermediates: Any = None) -> Array:
-        value, n = _floats(value, self.n)
-        value = jnp.moveaxis(value, -len(self.event_shape), 0)
-        leaving, shares = self._probabilities()
+        value = jnp.moveaxis(_floats(value, self.n)[0], -len(self.event_shape), 0)
         possible = densities.is_count(value).all(axis=0)
-        value = jnp.where(possible, value, 0)
-        left = value.sum(axis=0)
-        log_pmf = densities.binomial(left, n, leaving)
-        for route, share in enumerate(shares):
-            log_pmf += densities.binomial(value[route], left, share)
-            left -= value[route]
+        log_pmf = self._in_stages(densities.binomial, jnp.where(possible, value, 0))
         return jnp.where(possible, log_pmf, -jnp.inf).sum(range(1 - len(self.event_shape), 0))
+
+    def score(self, value: Array) -> Array:
+        routes = jnp.moveaxis(value, -len(self.event_shape), 0)
+        return self._in_stages(densities.binomial_score, routes)
+
+    def _in_stages(self, binomial: Callable[..., Array], routes: Array) -> Array:
+        """The sum over the binomial draws that give these counts."""
+        (leaving, shares), left = self._probabilities(), reduce(jnp.add, routes)
+        total = binomial(left, self.n.astype(left.dtype), leaving)
+        for count, share in zip(routes, shares, strict=False):
+            total, left = total + binomial(count, left, share), left - count
+        return total
 
     @property
     def mean(self) -> Array:
@@ -229,7 +246,7 @@ class EulerMultinomial(StreamDistribution):
 
     def _probabilities(self) -> tuple[Array, list[Array]]:
         """The chance to leave, and each route's share of those who took no earlier route."""
-        *rates, later = jnp.where(self.rates >= 0, self.rates, jnp.nan)
+        *rates, later = (jnp.where(rate >= 0, rate, jnp.nan) for rate in self.rates)
         shares: list[Array] = []
         for rate in reversed(rates):
             shares.insert(0, _share(rate, later))

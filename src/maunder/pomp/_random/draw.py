@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from numpyro.distributions import Distribution, Normal
+from numpyro.distributions import Distribution
 
 from maunder._jax.compiling import current_trace
 from maunder.errors import InputError
@@ -13,6 +13,7 @@ from maunder.pomp._random.distributions import EulerMultinomial, StreamDistribut
 from maunder.pomp._random.faults import Watch
 from maunder.pomp._random.noise import SlotSource
 from maunder.pomp._random.numpyro_laws import name_of, native
+from maunder.pomp._random.recipes import sample
 
 
 @jax.custom_jvp
@@ -53,9 +54,10 @@ class Draw:
         self.watch.check_arguments(law, subject)
         shape = jnp.broadcast_shapes(law.batch_shape, shape or ())
         if law.has_rsample:
-            return self._sample(law, shape)
-        value = self._sample(jax.tree.map(lax.stop_gradient, law), shape)
-        self.score += tangent_only(jnp.sum(law.log_prob(value)).astype(self._dtype))
+            return sample(law, self._source, shape, self._dtype)
+        value = sample(jax.tree.map(lax.stop_gradient, law), self._source, shape, self._dtype)
+        score = law.score(value) if isinstance(law, StreamDistribution) else law.log_prob(value)
+        self.score += tangent_only(jnp.sum(score).astype(self._dtype))
         self.made_counts |= isinstance(law, StreamDistribution)
         return value
 
@@ -63,14 +65,6 @@ class Draw:
         """A fresh key for `jax.random`. What is drawn with it gets only a pathwise gradient."""
         self._refuse_inner_trace()
         return self._source.take().jax_key()
-
-    def _sample(self, distribution: Distribution, shape: tuple[int, ...]) -> Array:
-        if isinstance(distribution, StreamDistribution):
-            return distribution.sample_from(self._source, shape)
-        if type(distribution) is Normal:
-            noise = self._source.normal(shape, self._dtype)
-            return distribution.loc + distribution.scale * noise
-        return jnp.asarray(distribution.expand(shape).sample(self.key()))
 
     def _refuse_inner_trace(self) -> None:
         if current_trace() != self._trace:

@@ -69,7 +69,7 @@ class Watch:
             self._causes.append(cause)
         valid, value = jnp.asarray(valid), jnp.asarray(lax.stop_gradient(value), self.dtype)
         if valid.ndim or value.ndim:
-            valid, value = valid.all(), jnp.where(valid, -jnp.inf, value).max(initial=-jnp.inf)
+            valid, value = _an_invalid(*jnp.broadcast_arrays(valid, value))
         self._checks.append((valid, self._causes.index(cause), value, fatal))
 
     def check_arguments(self, law: Distribution, subject: str, unless: Array | None = None) -> None:
@@ -78,6 +78,11 @@ class Watch:
             if name == "n":
                 cause += "{negative}"
             self.require(valid if unless is None else valid | unless, value, cause, fatal=not gives_nan)
+
+
+def _an_invalid(valid: Array, value: Array) -> tuple[Array, Array]:
+    """Whether all are valid, and if not, one that is not."""
+    return valid.all(), jnp.where(valid, -jnp.inf, value).max(initial=-jnp.inf)
 
 
 def describe_fault(cause: str, value: float) -> str:
