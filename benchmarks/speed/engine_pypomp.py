@@ -125,7 +125,9 @@ def seir(inputs):
     groups = range(len(inputs["y"][0]))
 
     def rinit(theta_, key, covars, t0):
-        return {f"{s}{g}": n for s, n in dict(S=5000.0, E=0.0, I=5.0, C=0.0).items() for g in groups}
+        return {
+            f"{s}{g}": n for s, n in dict(S=5000.0, E=0.0, I=5.0, C=0.0).items() for g in groups
+        }
 
     @pp.vectorized
     def rproc(X_, theta_, key, covars, t, dt):

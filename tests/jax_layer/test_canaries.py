@@ -16,7 +16,15 @@ from jax import lax
 from numpyro import distributions as dist
 
 import maunder
-from maunder._jax import compiling, double, numpyro_internals, platforms, processes, programs
+from maunder._jax import (
+    compiling,
+    double,
+    hashing,
+    numpyro_internals,
+    platforms,
+    processes,
+    programs,
+)
 
 UNSTABLE = re.compile(
     r"jax\.(_src|core|extend|experimental|interpreters|custom_batching)\b|equinox\.internal"
@@ -85,6 +93,39 @@ def test_a_function_sees_every_lane_and_its_target():
     mapped = jax.jit(jax.vmap(jax.vmap(lambda x: platforms.across_lanes(centred, x))))
     assert mapped(jnp.arange(4.0).reshape(2, 2)).ravel().tolist() == [-0.5, 0.5, 1.5, 2.5]
     assert mapped.trace(jnp.ones((2, 2))).lower(lowering_platforms=("cuda",)).as_text()
+
+
+def test_like_calls_that_do_not_wait_for_each_other_are_traced_once():
+    traces = []
+
+    def centred(on_cpu, x, scale):
+        traces.append(x.shape)
+        return (x - x.mean()) * scale
+
+    def function(x, y):
+        first = platforms.across_lanes(centred, x, jnp.float32(2))
+        return [platforms.across_lanes(centred, *given) for given in ((first + 1, x), (y, y))]
+
+    program = programs.Program(function, [jnp.float32(0)] * 2, ["x", "y"])
+    found, _ = jax.jit(jax.vmap(program))(jnp.array([1.0, 3]), jnp.array([10.0, 20]))
+    assert np.array(found).tolist() == [[-2, 6], [-50, 100]]
+    assert len(traces) == 2
+
+
+def test_a_cpu_compiles_a_small_loop_into_one_function():
+    """Or the engine's passes over single lanes would be fifty times as slow."""
+    loop = jax.jit(lambda x: lax.scan(lambda total, one: (total + one,) * 2, 0, x)[1])
+    with jax.default_device(jax.devices("cpu")[0]):
+        assert "xla_cpu_small_call" in loop.lower(jnp.arange(1000)).compile().as_text()
+
+
+@pytest.mark.parametrize(
+    "key", [jax.random.PRNGKey(7), *(jax.random.key(7, impl=i) for i in (None, "rbg"))]
+)
+def test_folding_in_gives_jaxs_own_key(key):
+    ours, theirs = (fold_in(key, 2**31 + 5) for fold_in in (hashing.fold_in, jax.random.fold_in))
+    assert ours.dtype == theirs.dtype
+    np.testing.assert_array_equal(*map(jax.random.key_data, (ours, theirs)))
 
 
 def test_a_branch_is_taken_by_all_lanes_if_any_needs_it():

@@ -136,9 +136,7 @@ def _mapped(
 
     def on_device(indices: Array, arrays: Any, key: Array, items: Any) -> Any:
         def call(index: Array) -> Any:
-            result = eqx.combine(arrays, static)(
-                fold_in(key, index), *_pick(items, index)
-            )
+            result = eqx.combine(arrays, static)(fold_in(key, index), *_pick(items, index))
             return jax.tree.map(jnp.asarray, result)
 
         return lax.map(call, indices, batch_size=batch if batch > 1 else None)

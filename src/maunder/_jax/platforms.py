@@ -58,6 +58,15 @@ def across_lanes(function: Callable[..., Array], *operands: Array) -> Array:
     return _bind(function, 1, *lax.stop_gradient(operands))[0]
 
 
+def keeping_draws[F: Callable[..., Any]](function: F) -> F:
+    """For a gradient, keep only what is dear to compute again: `across_lanes`, exp and log."""
+
+    def is_dear(primitive: Primitive, *_: Any, **__: Any) -> bool:
+        return primitive is _lanes or primitive.name in {"exp", "expm1", "log", "log1p", "pow"}
+
+    return jax.checkpoint(function, prevent_cse=False, policy=is_dear)  # type: ignore[return-value]
+
+
 def likeness(eqn: JaxprEqn) -> Hashable:
     """The same for calls of `across_lanes` that can be made `together`, and None for all else."""
     if eqn.primitive is not _lanes:
@@ -105,7 +114,9 @@ def _lower(platform: str, context: Any, *operands: Any, function: Any, count: in
             return [call(*vectors).reshape(operands[0].shape)]
         rows = [stacked(vectors[i::each]) for i in range(each)]
         # On a CPU, each call keeps branches of its own.
-        results = lax.map(lambda row: call(*row), rows) if platform == CPU else jax.vmap(call)(*rows)
+        results = (
+            lax.map(lambda row: call(*row), rows) if platform == CPU else jax.vmap(call)(*rows)
+        )
         return [result.reshape(operands[0].shape) for result in results]
 
     with jax.enable_x64(context.avals_out[0].dtype == jnp.float64):

@@ -56,7 +56,8 @@ def test_a_filter_lowered_for_a_gpu_from_here_does_not_branch_on_its_particles(p
 
     def loops_that_ask_the_particles(platform):
         text = traced.lower(lowering_platforms=(platform,)).as_text()
-        return sum("reduce" in test for test in re.findall(r"(?s)cond \{(.*?)\} do", text))
+        tests = re.findall(r"(?s)cond \{(.*?)\} do", text)
+        return sum(bool(re.search("reduce|slice|f32|f64", test)) for test in tests)
 
     assert loops_that_ask_the_particles("cpu") > 0
     assert loops_that_ask_the_particles("cuda") == 0

@@ -143,7 +143,7 @@ class Sweep:
         if self.process.grid.y is None:
             raise InputError("these data hold only times, and filtering needs observations")
         # Recomputing each interval in the backward pass keeps its steps out of memory.
-        weighed = jax.checkpoint(self._weigh)(last, n)
+        weighed = jax.checkpoint(self._weigh, prevent_cse=False)(last, n)
         swarm, cond_loglik = weighed[:2]
 
         def record() -> Array:

@@ -18,6 +18,7 @@ from maunder.pomp._model.preflight import BLURRED_TIMES
 from maunder.pomp._model.traced import Arguments, Outcome, TracedModel, slots_of
 from maunder.pomp._random.draw import tangent_only
 from maunder.pomp._random.faults import Fault, Watch
+from maunder.pomp._random.lanes import maximum
 from maunder.pomp._random.noise import Spread, fill, lattice
 from maunder.pomp._random.samplers import largest_count
 from maunder.pomp._random.stream import Stream
@@ -60,7 +61,8 @@ class Process:
         started = self.draw("init", self.traced.init, given)
         watch = Watch(self.traced.causes, self.dtype)
         if self.dtype == jnp.float32:
-            watch.require(~self.grid.is_blurred(self.dtype), 0, BLURRED_TIMES, fatal=True)
+            blurred = maximum(self.grid.is_blurred(self.dtype).astype(jnp.int32))
+            watch.require(blurred == 0, 0, BLURRED_TIMES, fatal=True)
         return self._judged(started._replace(value=self.conform(started.value)), watch)
 
     def advance(self, n: Array, lane: Array, x: State, p: Params) -> Outcome:

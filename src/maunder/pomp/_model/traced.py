@@ -12,6 +12,7 @@ from jax import Array
 from jax.errors import ConcretizationTypeError, TracerArrayConversionError
 from jax.typing import DTypeLike
 
+from maunder._jax.platforms import keeping_draws
 from maunder._jax.programs import Lookup, Program
 from maunder.errors import InputError
 from maunder.pomp._model import observe
@@ -100,7 +101,9 @@ class TracedModel:
         self, name: str, program: Program, given: Arguments, noise: Sequence[Array] = ()
     ) -> Outcome:
         """One of the programs on its `noise`, with a fault if it reads beyond an array."""
-        outcome, indices = program(given, fill=noise)
+        outcome, indices = keeping_draws(lambda given, noise: program(given, fill=noise))(
+            given, noise
+        )
         watch = Watch(self.causes, self.model.dtype)
         for lookup, index in zip(program.lookups, indices, strict=True):
             if not lookup.writes:

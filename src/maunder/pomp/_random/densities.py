@@ -17,7 +17,16 @@ from jax import Array, lax
 from jax.custom_derivatives import SymbolicZero
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
-_STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156, -3617 / 122400)
+_STIRLING_SERIES = (
+    1 / 12,
+    -1 / 360,
+    1 / 1260,
+    -1 / 1680,
+    1 / 1188,
+    -691 / 360360,
+    1 / 156,
+    -3617 / 122400,
+)
 
 
 def is_count(x: Array) -> Array:
@@ -36,7 +45,7 @@ def binomial(k: Array, n: Array, p: Array) -> Array:
 
 @jax.jit
 def binomial_score(k: Array, n: Array, p: Array) -> Array:
-    """The terms of the log probability that depend on `p`, which are all that its gradient needs."""
+    """The terms of the log probability that depend on `p`, which are all that a gradient needs."""
     return _times_log(k, p) + _times_log(n - k, 1 - p)
 
 
@@ -158,7 +167,9 @@ def _series_start(x: Array) -> int:
 
 def _stirling_series(x: Array) -> Array:
     inverse = 1 / x
-    return inverse * polynomial(_STIRLING_SERIES[: 8 if x.dtype == jnp.float64 else 5], inverse * inverse)
+    return inverse * polynomial(
+        _STIRLING_SERIES[: 8 if x.dtype == jnp.float64 else 5], inverse * inverse
+    )
 
 
 def polynomial(coefficients: Any, x: Array) -> Array:

@@ -54,8 +54,8 @@ class Draw:
         self.watch.check_arguments(law, subject)
         shape = jnp.broadcast_shapes(law.batch_shape, shape or ())
         if law.has_rsample:
-            return sample(law, self._source, shape, self._dtype)
-        value = sample(jax.tree.map(lax.stop_gradient, law), self._source, shape, self._dtype)
+            return self._sample(law, shape)
+        value = self._sample(jax.tree.map(lax.stop_gradient, law), shape)
         score = law.score(value) if isinstance(law, StreamDistribution) else law.log_prob(value)
         self.score += tangent_only(jnp.sum(score).astype(self._dtype))
         self.made_counts |= isinstance(law, StreamDistribution)
@@ -65,6 +65,9 @@ class Draw:
         """A fresh key for `jax.random`. What is drawn with it gets only a pathwise gradient."""
         self._refuse_inner_trace()
         return self._source.take().jax_key()
+
+    def _sample(self, law: Distribution, shape: tuple[int, ...]) -> Array:
+        return sample(law, self._source, shape, self._dtype)
 
     def _refuse_inner_trace(self) -> None:
         if current_trace() != self._trace:

@@ -44,7 +44,9 @@ class Fault(NamedTuple):
 
     def judged(self, spoilt: Array) -> "Fault":
         """Fatal if it has `spoilt` the state, and otherwise forgotten unless it was fatal."""
-        return self._replace(code=jnp.where(self.fatal | spoilt & (self.code > 0), self.code | 1, 0))
+        return self._replace(
+            code=jnp.where(self.fatal | spoilt & (self.code > 0), self.code | 1, 0)
+        )
 
 
 class Watch:
@@ -77,7 +79,9 @@ class Watch:
             cause = f"{subject} has {name} = {{value}}; it must be {requirement}"
             if name == "n":
                 cause += "{negative}"
-            self.require(valid if unless is None else valid | unless, value, cause, fatal=not gives_nan)
+            self.require(
+                valid if unless is None else valid | unless, value, cause, fatal=not gives_nan
+            )
 
 
 def _an_invalid(valid: Array, value: Array) -> tuple[Array, Array]:

@@ -57,7 +57,9 @@ def upper_quantile(u: Array, n: Array, p: Array) -> Array:
         return k.astype(u.dtype) + jnp.where(small, 0, jnp.floor(precise))
 
     tables = [lambda: jnp.zeros_like(mean), lambda: by_table(_SHORT), lambda: by_table(_LONG)]
-    tabled = lax.switch((largest_small > 0).astype(jnp.int32) + (largest_small >= _SHORT.below), tables)
+    tabled = lax.switch(
+        (largest_small > 0).astype(jnp.int32) + (largest_small >= _SHORT.below), tables
+    )
     guess = lax.cond(largest < _LONG.below, lambda: tabled.astype(u.dtype), with_expansion)
     return settle(guess, _in_doubt, u, n, p)
 

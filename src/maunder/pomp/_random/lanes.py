@@ -1,4 +1,4 @@
-"""Operations across all the lanes of a swarm, each in few kernels, since each takes time to compile.
+"""Operations across all the lanes of a swarm, in few kernels, since each takes time to compile.
 
 On a CPU, XLA compiles a small loop into one function, so a pass over single lanes is cheap.
 """
@@ -6,7 +6,6 @@ On a CPU, XLA compiles a small loop into one function, so a pass over single lan
 from collections.abc import Callable
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -16,7 +15,10 @@ from maunder._jax.platforms import by_platform, one_at_a_time
 
 def maxima(*vectors: Array) -> Any:
     """Of two or more at once, which XLA vectorises. It takes a lone one an element at a time."""
-    lowest = [np.asarray(-np.inf if jnp.issubdtype(x.dtype, jnp.floating) else -(2**31), x.dtype) for x in vectors]
+    lowest = [
+        np.asarray(-np.inf if jnp.issubdtype(x.dtype, jnp.floating) else -(2**31), x.dtype)
+        for x in vectors
+    ]
     return lax.reduce(vectors, tuple(lowest), lambda a, b: tuple(map(lax.max, a, b)), (0,))
 
 
@@ -40,11 +42,15 @@ def settle(guess: Array, answer: Callable[..., Array], *lanes: Array) -> Array:
     last, before_first = maxima(*(jnp.where(doubtful, i, -len(guess)) for i in (index, -index)))
 
     def at(x: Array, i: Array) -> Array:
-        return lax.dynamic_index_in_dim(x, i, 0, False, allow_negative_indices=False) if x.ndim else x
+        return (
+            lax.dynamic_index_in_dim(x, i, 0, False, allow_negative_indices=False) if x.ndim else x
+        )
 
     def serve(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         i = lax.while_loop(lambda i: ~at(doubtful, i), lambda i: i + 1, carry[0])
         found = answer(*(at(x, i) for x in lanes))
-        return i + 1, lax.dynamic_update_index_in_dim(carry[1], found, i, 0, allow_negative_indices=False)
+        return i + 1, lax.dynamic_update_index_in_dim(
+            carry[1], found, i, 0, allow_negative_indices=False
+        )
 
     return lax.while_loop(lambda carry: carry[0] <= last, serve, (-before_first, guess))[1]

@@ -30,7 +30,9 @@ def largest_count(dtype: DTypeLike) -> float:
 
 def is_drawable(n: Array) -> Array:
     """Whether `n` is a count that its dtype holds."""
-    return n == jnp.floor(lax.clamp(jnp.zeros((), n.dtype), n, jnp.asarray(largest_count(n.dtype), n.dtype)))
+    return n == jnp.floor(
+        lax.clamp(jnp.zeros((), n.dtype), n, jnp.asarray(largest_count(n.dtype), n.dtype))
+    )
 
 
 def binomial(source: StreamSource, lanes: Shape, n: Array, p: Array) -> Array:
@@ -41,7 +43,10 @@ def binomial(source: StreamSource, lanes: Shape, n: Array, p: Array) -> Array:
 def poisson(source: StreamSource, lanes: Shape, mean: Array) -> Array:
     """A binomial with so many trials that no digit can tell the two apart."""
     limit = largest_count(mean.dtype)
-    p, n = jnp.where(mean <= limit, mean, jnp.nan) / (4 * limit**2), jnp.asarray(4 * limit**2, mean.dtype)
+    p, n = (
+        jnp.where(mean <= limit, mean, jnp.nan) / (4 * limit**2),
+        jnp.asarray(4 * limit**2, mean.dtype),
+    )
     k = across_lanes(_binomial, source.uniform(lanes, mean.dtype), n, p)
     return jnp.where(k < limit, k, jnp.nan)
 
