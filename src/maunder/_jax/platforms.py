@@ -28,12 +28,13 @@ def by_platform[T](*operands: Any, cpu: Callable[..., T], accelerator: Callable[
 
 
 def update_if[T](needed: Array, update: Callable[[], T], value: T) -> T:
-    """`update()` where it is `needed`, or else `value`. A CPU skips it if no lane needs it."""
+    """`update()` where it is `needed`, or else `value`. A CPU skips it if no lane needs it.
+
+    As with `jnp.where`, a NaN slope of an unused update can reach a gradient.
+    """
 
     def masked() -> T:
-        # Under `vmap` a branch becomes a select that keeps the unused side's NaNs out of gradients.
-        chosen = jax.vmap(lambda needed: lax.cond(needed, update, lambda: value))(needed[None])
-        return jax.tree.map(lambda leaf: leaf[0], chosen)
+        return jax.tree.map(partial(jnp.where, needed), update(), value)
 
     # The compiler removes a branch on a constant.
     return lax.cond(

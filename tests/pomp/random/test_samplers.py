@@ -15,7 +15,7 @@ LEVEL = 1e-5
 SIZES = (0, 1, 2, 7, 12, 13, 40, 1000, 10**5, 10**7)
 CHANCES = (0, 1e-9, 1e-6, 0.003, 0.1, 0.49, 0.5, 0.51, 0.9, 0.9999, 1)
 # Either side of each change of method.
-MEANS = (0, 1e-4, 0.3, 0.999, 1.001, 5.999, 6.001, 10, 15.999, 16.001, 57.3, 1e3, 1e5, 1e7)
+MEANS = (0, 1e-4, 0.3, 0.499, 0.501, 2.499, 2.501, 5.999, 6.001, 10, 15.999, 16.001, 57.3, 1e3, 1e5, 1e7)
 
 sample = jax.jit(lambda law, seed: law.sample(jax.random.key(seed), (DRAWS,)))
 
@@ -101,7 +101,7 @@ def test_double_precision_tells_the_two_sides_of_a_step_apart(x64):
     gap = np.minimum(step, 1 - step) * 10 ** rng.uniform(-8, -5, len(n))
     clear = gap < np.minimum(exact.pmf(k), exact.pmf(k - 1)) / 2
     u = np.where(clear, step + np.where(above, gap, -gap), 0.5)
-    for among in (mean < 1, mean < 6, mean > 0):
+    for among in (mean < 0.5, mean < 2.5, mean < 6, mean > 0):
         found = jax.jit(inversion.upper_quantile)(*(x[among] for x in (u, n, mean / n)))
         np.testing.assert_array_equal(found[clear[among]], (k - above)[among & clear])
 

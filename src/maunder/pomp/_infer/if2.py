@@ -17,6 +17,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from maunder._jax.compiling import is_traced
+from maunder._jax.hashing import fold_in
 from maunder.errors import InputError
 from maunder.pomp._filter.bootstrap import as_share
 from maunder.pomp._filter.model_likelihood import ModelLikelihood
@@ -158,7 +159,7 @@ class If2(Search):
                 raise InputError("gradient steps cannot fix part of an array; split that parameter")
 
     def _pass(self, key: Array, state: If2State, data: Data, sd: Any, factors: Any) -> Pass:
-        process_key, walk_key = jax.random.split(key)
+        process_key, walk_key = key, fold_in(key, 1)
         p, initial = state.start, select(self.initial, named_leaves(state.start), "initial")
         support, scale = supports(self.model, p), self._cooled(state.passes, data)
         walk = RandomWalk(walk_key, support, p, state.swarm, sd, factors, scale, initial)

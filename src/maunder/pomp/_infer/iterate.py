@@ -15,6 +15,7 @@ import numpy as np
 from jax import Array, lax
 
 from maunder._jax.compiling import is_traced, is_tracing, jit
+from maunder._jax.hashing import fold_in
 from maunder._jax.platforms import skip_unless_any
 from maunder.errors import InputError, check_count
 from maunder.pomp._filter.likelihood import Estimator
@@ -180,7 +181,7 @@ def void_if(failure: Failure, values: Tree) -> Tree:
 
 def iteration_key(key: Array, iteration: Any) -> Array:
     """Iterations count from 1, and `init` gets 0. So a resumed run equals a whole one."""
-    return jax.random.fold_in(key, iteration)
+    return fold_in(key, iteration)
 
 
 def iterate(key: Array, method: Method, p: Params, iterations: int) -> Any:

@@ -15,7 +15,8 @@ from maunder._jax.compiling import is_traced
 from maunder.errors import InputError, check_count
 from maunder.pomp._model.data import Data, capacity
 from maunder.pomp._model.parameters import constrain
-from maunder.pomp._random.stream import Stream, StreamSource
+from maunder.pomp._random.noise import Slot, fill, lattice, split
+from maunder.pomp._random.stream import Stream
 from maunder.pomp._trees import arrays_for, pick
 from maunder.pomp._types import Inherited, Params, Position
 
@@ -105,9 +106,11 @@ class RandomWalk:
         return constrain(self._support, self._p, self.position(inherited))
 
     def _jitter(self, n: Any, scale: Array, lane: Array, position: Position) -> Any:
-        source = StreamSource(self._stream.at_step(n).for_particle(lane))
-        moved = {}
-        for name, z in position.items():
+        # The steps need no more digits than float32 has, and are drawn as one array.
+        slots = [Slot("normal", (sum(z.size for z in position.values()),))]
+        stream, moved = self._stream.at_step(n).for_particle(lane), {}
+        (steps,) = fill(slots, lattice(stream, slots, jnp.float32))
+        for (name, z), step in zip(position.items(), split(steps, list(position.values())), strict=True):
             sd = self._sd[name] * (self._factors[name][n] if name in self._factors else 1)
-            moved[name] = z + scale * sd * source.take(z.shape).normal(self._dtype)
+            moved[name] = z + scale * sd * step.astype(self._dtype)
         return moved

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
@@ -46,7 +47,11 @@ def log_density(law: Law, y: Datum, watch: Watch, name: str = "y") -> Array:
 
 def differentiable_where(condition: Array, tree: Tree) -> Any:
     """`tree`, with no gradient elsewhere: not even the NaN of zero times an infinite slope."""
-    return jax.tree.map(lambda a: jnp.where(condition, a, lax.stop_gradient(a)), tree)
+
+    def gated(a: Array) -> Array:
+        return jnp.where(condition, a, lax.stop_gradient(a)) if eqx.is_inexact_array(a) else a
+
+    return jax.tree.map(gated, tree)
 
 
 def sample(law: Law, draw: Draw, like: Datum) -> Datum:

@@ -72,6 +72,8 @@ class Process:
         def step(i: Array, x: State) -> Outcome:
             stream = self._steps.at_step(i).for_particle(lane)
             given = Arguments(p, pick(self.grid.at_steps, i), x, stream, dt)
+            if not self.data.regular:  # a step that is not needed may be taken, and must add no NaN
+                given = differentiable_where(i < sum(self.data.steps_to(n)), given)
             if self.proposal is None:
                 return self.draw("step", self.traced.step, given)
             return self.proposal(self, n, i, given)

@@ -11,7 +11,7 @@ The first two are in float32 whatever the dtype. For float64, a lane that their 
 changed is in doubt too, and is settled in float64. Each branch asks whether any lane needs it.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -34,7 +34,8 @@ class _Table(NamedTuple):
 
 type _Walk = tuple[Array, Array, Array]  # a count, its weight, and a sum of weights
 
-_SHORT, _LONG = _Table(1, 6, 11), _Table(6, 16, 25)
+_TABLES = _Table(0.5, 4, 9), _Table(2.5, 9, 16), _Table(6, 15, 24)
+_SMALL = _TABLES[-1].below
 _ROUNDING = 4e-6  # bounds float32's relative error in the table and the expansion
 _DEEPEST = 6.0  # beyond this, a float32 normal score is not to be trusted
 # Standard deviations beyond which a tail holds less than the smallest uniform.
@@ -45,22 +46,21 @@ def upper_quantile(u: Array, n: Array, p: Array) -> Array:
     """The greatest k with P(X >= k) > u, where X counts the `rarer` outcome of a binomial."""
     slack = _ROUNDING if u.dtype == jnp.float64 else 0.0
     tail, mean, chance = _single(*jnp.broadcast_arrays(_signed_tail(u), *rarer(n, p)))
-    largest, largest_small = maxima(mean, jnp.where(mean < _LONG.below, mean, 0))
+    largest, largest_small = maxima(mean, jnp.where(mean < _SMALL, mean, 0))
 
     def by_table(table: _Table) -> Array:
         return _by_table(jnp.where(tail < 0, tail + 1, tail), mean, chance, table, slack)
 
     def with_expansion() -> Array:
-        small, precise = mean < _LONG.below, rarer(n, p)[0]
+        small, precise = mean < _SMALL, rarer(n, p)[0]
         (part,) = _single(precise - jnp.floor(precise))
         (k,) = _single(jnp.where(small, tabled, _by_expansion(tail, part, mean, chance, slack)))
         return k.astype(u.dtype) + jnp.where(small, 0, jnp.floor(precise))
 
-    tables = [lambda: jnp.zeros_like(mean), lambda: by_table(_SHORT), lambda: by_table(_LONG)]
-    tabled = lax.switch(
-        (largest_small > 0).astype(jnp.int32) + (largest_small >= _SHORT.below), tables
-    )
-    guess = lax.cond(largest < _LONG.below, lambda: tabled.astype(u.dtype), with_expansion)
+    tables = [lambda: jnp.zeros_like(mean), *(partial(by_table, table) for table in _TABLES)]
+    outgrown = [largest_small > 0, *(largest_small >= table.below for table in _TABLES[:-1])]
+    tabled = lax.switch(sum(x.astype(jnp.int32) for x in outgrown), tables)
+    guess = lax.cond(largest < _SMALL, lambda: tabled.astype(u.dtype), with_expansion)
     return settle(guess, _in_doubt, u, n, p)
 
 
@@ -142,7 +142,7 @@ def _in_doubt(u: Array, n: Array, p: Array) -> Array:
         return _by_summing(u, n, p)
     # Or a mean of millions would often be summed.
     k = jnp.floor(mean) + _by_expansion(_signed_tail(u), mean - jnp.floor(mean), mean, p, 0)
-    return lax.cond(jnp.isnan(k) | (mean < _LONG.below), lambda: _by_summing(u, n, p), lambda: k)
+    return lax.cond(jnp.isnan(k) | (mean < _SMALL), lambda: _by_summing(u, n, p), lambda: k)
 
 
 def _by_summing(u: Array, n: Array, p: Array) -> Array:
