@@ -7,7 +7,7 @@ at each observation. It costs nothing unless the pass is differentiated.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import equinox as eqx
@@ -26,7 +26,7 @@ from maunder.pomp._model.process import Process
 from maunder.pomp._model.traced import Outcome
 from maunder.pomp._random.draw import tangent_only
 from maunder.pomp._random.faults import Fault
-from maunder.pomp._random.lanes import maximum
+from maunder.pomp._random.lanes import each_lane, maximum
 from maunder.pomp._trees import pick
 from maunder.pomp._types import Inherited, Params, State, Tree
 
@@ -181,9 +181,13 @@ class Sweep:
             (differing, last.inherited, last.score, last.promise), last.weights
         )
         axes = Outcome._make((self._axes, 0, 0, 0, 0))
-        moved, inherited, log_density, promise = jax.vmap(
-            self._move, (None, 0, self._axes, 0), (axes, 0, 0, 0)
-        )(n, self._lanes, eqx.combine(x, common), inherited)
+        moved, inherited, log_density, promise = each_lane(
+            partial(self._move, n),
+            ((0, self._axes, 0), (axes, 0, 0, 0)),
+            self._lanes,
+            eqx.combine(x, common),
+            inherited,
+        )
 
         log_prior = lax.stop_gradient(moved.log_weight) - (0 if promised is None else promised)
         if prior is not None:

@@ -4,13 +4,45 @@ On a CPU, XLA compiles a small loop into one function, so a pass over single lan
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from maunder._jax.platforms import by_platform, one_at_a_time
+
+_BLOCK = 4096  # lanes whose arrays fit a core's own cache
+_CACHED = 2**17  # and those that fit the shared one
+
+
+def each_lane(function: Callable[..., Any], axes: tuple[Any, Any], lanes: Array, *rest: Any) -> Any:
+    """`vmap` with these `axes` in and out, which are 0 or None. A CPU takes many lanes in blocks."""
+    mapped, count = partial(jax.vmap(function, *axes), lanes, *rest), len(lanes)
+    if count <= _CACHED:
+        return mapped()
+    blocks = min(range(count // _BLOCK, 2 * count // _BLOCK), key=lambda blocks: -count % blocks)
+
+    def by_axis(change: Callable[[Any, Array], Any], axes: Any, tree: Any) -> Any:
+        axes = jax.tree.broadcast(axes, tree, is_leaf=lambda axis: axis is None)
+        return jax.tree.map(lambda x, axis: change(axis, x), tree, axes)
+
+    def in_blocks() -> Any:
+        def cut(axis: Any, x: Array) -> Array:
+            if axis is None:
+                return jnp.broadcast_to(x, (blocks, *x.shape))
+            spare = [(0, -count % blocks)] + [(0, 0)] * (x.ndim - 1)
+            return jnp.pad(x, spare, "edge").reshape(blocks, -1, *x.shape[1:])
+
+        def joined(axis: Any, x: Array) -> Array:
+            return x[0] if axis is None else lax.collapse(x, 0, 2)[:count]
+
+        given = by_axis(cut, axes[0], (lanes, *rest))
+        return by_axis(joined, axes[1], lax.map(lambda x: jax.vmap(function, *axes)(*x), given))
+
+    return by_platform(cpu=in_blocks, accelerator=mapped)
 
 
 def maxima(*vectors: Array) -> Any:
