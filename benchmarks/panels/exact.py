@@ -1,4 +1,4 @@
-"""Panels and summaries against known answers: `python -m benchmarks.panels.exact [PART ...]`."""
+"""Panels, rings and probes against known answers: `python -m benchmarks.panels.exact [PART ...]`."""
 
 import sys
 import time
@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from maunder import pomp
-from tests.pomp.models import KEY, Ricker, Units
+from tests.pomp.models import KEY, Ricker, Ring, Units
 
 
 def panel():
@@ -44,6 +44,31 @@ def scaling():
         )
 
 
+def ring():
+    """The log-likelihood's error for each unit: the mean and its se over 10 filters of 1,000."""
+    for units in (10, 30, 100):
+        system = Ring(units, coupling=0.15)
+        given, pairs = (Ring.model, system.p, system.data, 1000), np.arange(units).reshape(-1, 2)
+        filters = {
+            "plain": (pomp.pfilter, ()),
+            "blocks of 2": (pomp.block_filter, (pairs,)),
+            "ensemble": (pomp.enkf, ()),
+        }
+        exact = system.exact(system.p).loglik
+        print(f"{units} units, exactly {exact / units:.2f}:", end=" ")
+        for name, (one, more) in filters.items():
+            found = np.array([one(key, *given, *more).loglik for key in jax.random.split(KEY, 10)])
+            errors = (found - exact) / units
+            print(f"{name} {errors.mean():.3f} ± {errors.std(ddof=1) / 10**0.5:.3f};", end=" ")
+        print(flush=True)
+    system, start = Ring(10, coupling=0.15), dict(a=0.0, c=0.0, q=2.0, level=np.zeros(10))
+    settings = dict(rw_sd=dict(a=0.02, c=0.01, q=0.02, level=0.1), specific="level", cooling=0.1)
+    search = pomp.BlockIf2(Ring.model, system.data, 500, np.arange(10).reshape(-1, 2), **settings)
+    fits, top = pomp.run(KEY, search, [start] * 5, 60), system.maximum()
+    short = [top - system.exact(pomp.pick(fits.params, i)).loglik for i in range(5)]
+    print(f"10 units, from {top - system.exact(start).loglik:.0f} below to", np.round(short, 2))
+
+
 def ricker():
     """Four series of 100 counts. The truth is log_r 3.8, sigma 0.3 and phi 10."""
     start = dict(log_r=3.2, sigma=0.6, phi=14.0)
@@ -64,7 +89,7 @@ def ricker():
             print(" ", kind, limits, f"accepted {chain.draws.accepted.mean():.0%}", flush=True)
 
 
-PARTS = dict(panel=panel, scaling=scaling, ricker=ricker)
+PARTS = dict(panel=panel, scaling=scaling, ring=ring, ricker=ricker)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

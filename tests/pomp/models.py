@@ -178,3 +178,45 @@ class Ricker:
             acf=pomp.probes.acf(y, range(3)),
             nlar=pomp.probes.nlar(y**0.3, [1, 1], [1, 2]),
         )
+
+
+class Ring:
+    """Autoregressions on a ring, each pulled by its two neighbours, about levels of their own."""
+
+    model = pomp.Model(
+        lambda draw, p, u: 0 * p["level"],
+        lambda draw, x, p, u, dt: draw(
+            dist.Normal(p["a"] * x + p["c"] * (jnp.roll(x, 1) + jnp.roll(x, -1)), p["q"])
+        ),
+        lambda x, p, u: dist.Normal(x + p["level"]),
+        support=dict(q=c.positive),
+    )
+
+    def __init__(self, units, coupling, length=30):
+        rng = np.random.default_rng(0)
+        self.p = dict(a=0.5, c=coupling, q=1.0, level=rng.normal(size=units))
+        x, self.y = np.zeros(units), np.empty((length, units))
+        for row in self.y:
+            x = self.transition(self.p) @ x + rng.normal(size=units)
+            row[:] = x + self.p["level"] + rng.normal(size=units)
+        self.y[3], self.y[7, 1] = np.nan, np.nan
+        self.data = pomp.Data(self.y, np.arange(1, length + 1), t0=0)
+
+    @staticmethod
+    def transition(p):
+        eye = np.eye(len(p["level"]))
+        return p["a"] * eye + p["c"] * (np.roll(eye, 1, 0) + np.roll(eye, -1, 0))
+
+    def exact(self, p):
+        eye = np.eye(len(p["level"]))
+        system = 0 * eye[0], 0 * eye, self.transition(p), p["q"] ** 2 * eye, eye, eye
+        return pomp.kalman_filter(pomp.LinearGaussian(*system, None, p["level"]), self.y)
+
+    def maximum(self):
+        from scipy import optimize
+
+        def loss(z):
+            return -self.exact(dict(a=z[0], c=z[1], q=z[2], level=z[3:])).loglik
+
+        start = [0.5, self.p["c"], 1, *self.p["level"]]
+        return -optimize.minimize(loss, start, method="L-BFGS-B").fun

@@ -5,6 +5,8 @@ Write a `Model` as three functions of one particle, and put the observations in 
 - `simulate`, `pfilter` and `forecast` run it; `jax.grad` of `pfilter(...).loglik` is its score.
 - `learn_guide` steers a filter, and `loglik(tolerance=)` gives a likelihood to a set error.
 - `maximise` fits it, by `if2` and `gradient_ascent`, and `pmmh` samples a posterior.
+- A `Panel` holds many independent units; `block_filter` and `enkf` filter coupled ones.
+- `probe`, `match_probes`, `abc` and `match_trajectory` need no particle filter.
 - `run`, `loglik`, `evaluate`, `profile`, `smooth` and `replicate` do many of these on all devices.
 
 Settings mean what they mean in R's pomp.
@@ -13,7 +15,9 @@ Settings mean what they mean in R's pomp.
 from maunder._jax.compiling import jit
 from maunder._jax.devices import replicate, use_all_cores
 from maunder.pomp._filter import probes
+from maunder.pomp._filter.block import BlockFilter, block_filter
 from maunder.pomp._filter.bootstrap import FilterResult, pfilter
+from maunder.pomp._filter.ensemble import EnsembleKalman, enkf
 from maunder.pomp._filter.guides.guide import Guide
 from maunder.pomp._filter.guides.learning import LearnedGuide, learn_guide
 from maunder.pomp._filter.kalman import (
@@ -29,6 +33,7 @@ from maunder.pomp._filter.simulate import Simulation, forecast, simulate
 from maunder.pomp._filter.states import StateSummaries, Summaries, Trajectories, smooth
 from maunder.pomp._filter.sweep import Snapshot
 from maunder.pomp._filter.synthetic import AbcLikelihood, Probes, SyntheticLikelihood, probe
+from maunder.pomp._infer.block_if2 import BlockIf2, block_if2
 from maunder.pomp._infer.design import starts_in_box
 from maunder.pomp._infer.estimate import Estimate, PanelEstimate, logmeanexp
 from maunder.pomp._infer.evaluate import evaluate, loglik
@@ -69,12 +74,15 @@ __all__ = [
     "AbcLikelihood",
     "BetaBinomial",
     "Binomial",
+    "BlockFilter",
+    "BlockIf2",
     "Chain",
     "CosineAdam",
     "Covariates",
     "Data",
     "DiscretisedNormal",
     "Draw",
+    "EnsembleKalman",
     "Estimate",
     "EulerMultinomial",
     "Evolution",
@@ -112,6 +120,9 @@ __all__ = [
     "Trace",
     "Trajectories",
     "abc",
+    "block_filter",
+    "block_if2",
+    "enkf",
     "evaluate",
     "forecast",
     "gillespie",

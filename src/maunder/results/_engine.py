@@ -136,6 +136,8 @@ def _filter(run: pomp.FilterResult) -> Groups:
     series = _dataset(dict(cond_loglik=run.cond_loglik, ess=run.ess), [*outer, "time"])
     totals = _dataset(dict(loglik=run.loglik, collapse_time=run.collapse_time), outer)
     groups = {"filter": series.assign(totals)}
+    if run.by_block is not None and run.by_block.shape[-1] > 1:
+        groups["by_block"] = _dataset(run.by_block, [*outer, "time", "block"], "cond_loglik")
     if isinstance(run.saved, pomp.StateSummaries):
         for name, summary in run.saved._asdict().items():
             groups[f"{name}_mean"] = _dataset(summary.mean, [*outer, "time"])

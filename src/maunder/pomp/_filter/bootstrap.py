@@ -39,6 +39,7 @@ class FilterResult(eqx.Module):
         dt: The data's longest step, which a forecast must not forget.
         saved: What `save` returned at each observation, stacked.
         failure: Where a density was first NaN, which makes `loglik` NaN.
+        by_block: Of a block filter, `cond_loglik` by [observation, block].
     """
 
     loglik: Array
@@ -51,11 +52,14 @@ class FilterResult(eqx.Module):
     dt: Array
     saved: Tree
     failure: Failure
+    by_block: Array | None = None
 
     def checked(self, data: Data) -> "FilterResult":
         """Without the rows of padding, unless the filter failed."""
         self.failure.check()
-        series = dict(cond_loglik=self.cond_loglik, ess=self.ess, saved=self.saved)
+        series = dict(
+            cond_loglik=self.cond_loglik, ess=self.ess, saved=self.saved, by_block=self.by_block
+        )
         return replaced(self, **first_rows(series, len(data)))
 
 

@@ -96,6 +96,7 @@ class Weighed(NamedTuple):
     log_density: Array
     log_prior: Array  # each particle's weight before the datum, but for the look-ahead
     parents: Array
+    by_block: Tree = None  # the terms and effective sizes, if blocks were weighed apart
 
 
 class Terms(NamedTuple):
@@ -162,7 +163,7 @@ class Sweep:
 
     def snapshot(self, weighed: Weighed) -> Snapshot:
         log_weights = weighed.log_prior, weighed.log_prior + weighed.log_density
-        predicted, weights = (_normalise(lax.stop_gradient(x))[0] for x in log_weights)
+        predicted, weights = (normalise(lax.stop_gradient(x))[0] for x in log_weights)
         return Snapshot(self.states(weighed.swarm), predicted, weights, weighed.parents)
 
     def states(self, swarm: Swarm) -> State:
@@ -193,7 +194,7 @@ class Sweep:
         if prior is not None:
             log_prior += jnp.log(prior * self.particles)
         log_weights = log_prior + lax.stop_gradient(log_density)
-        weights, cond_loglik = _normalise(log_weights if promise is None else log_weights + promise)
+        weights, cond_loglik = normalise(log_weights if promise is None else log_weights + promise)
 
         if self.look_ahead is not None:
             states = self.states(last._replace(states=moved.value))
@@ -208,7 +209,7 @@ class Sweep:
         if self.process.proposal is None:
             before += moved.score  # whose mean is zero, so that it only cancels noise
         prior = self._equal if prior is None else prior
-        cond_loglik += tangent_only(_log_mean(after, weights) - _log_mean(before, prior))
+        cond_loglik += tangent_only(log_mean(after, weights) - log_mean(before, prior))
 
         selection = self.update(self.process.updates.at_step(n), weights)
         swarm = Swarm(
@@ -262,7 +263,7 @@ class Sweep:
         return jnp.full(self.particles, 1 / self.particles, self.process.dtype)
 
 
-def _normalise(log_weights: Array) -> tuple[Array, Array]:
+def normalise(log_weights: Array) -> tuple[Array, Array]:
     """Weights that sum to one, and the log of their mean. Equal weights if there are none."""
     log_weights = lax.optimization_barrier(log_weights)  # or each use would compute them again
     top = maximum(log_weights)
@@ -272,5 +273,5 @@ def _normalise(log_weights: Array) -> tuple[Array, Array]:
     return jnp.where(total > 0, weights / total, 1 / count), top + jnp.log(total / count)
 
 
-def _log_mean(score: Array, weights: Array) -> Array:
+def log_mean(score: Array, weights: Array) -> Array:
     return jnp.log(jnp.sum(weights * jnp.exp(score)))

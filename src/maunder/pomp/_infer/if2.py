@@ -213,10 +213,12 @@ class If2(Search):
     def _sizes(self, p: Params, position: Position) -> dict[str, Array]:
         """Each element's `rw_sd`."""
         given, held, sizes = self._by_leaf(self.rw_sd, p), self.fixed_units(position), {}
-        own = {} if (panel := self.likelihood.panel) is None else panel.own(p)
+        own, leaves = self.own(p), named_leaves(p)
         for name, z in position.items():
             sd = jnp.asarray(given[name], self.model.dtype)
-            if sd.shape not in ((), z.shape, z.shape[1:] if name in own else ()):
+            # A block's copies of a shared parameter have an axis of units, as a specific one has.
+            by_unit = name in own or z.ndim > leaves[name].ndim
+            if sd.shape not in ((), z.shape, z.shape[1:] if by_unit else ()):
                 raise InputError(f"rw_sd of {name} must be a number or have shape {z.shape}")
             sizes[name] = jnp.where(held.get(name, False), 0, jnp.broadcast_to(sd, z.shape))
         return sizes

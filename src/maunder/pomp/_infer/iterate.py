@@ -75,6 +75,10 @@ class Method(eqx.Module):
     def precision(self) -> str:
         return self.likelihood.precision
 
+    def own(self, p: Params) -> dict[str, Any]:
+        """The leaves of `p` of which each unit has its own."""
+        return {} if (panel := self.likelihood.panel) is None else panel.own(p)
+
     def checked_start(self, p: Params) -> Params:
         return self.likelihood.checked(p, self.free(as_parameters(p, self.model.dtype)))
 

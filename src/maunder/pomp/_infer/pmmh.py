@@ -101,13 +101,12 @@ class Pmmh(Method):
     def checked_start(self, p: Params) -> Params:
         p = super().checked_start(p)
         leaves, support = named_leaves(p), supports(self.model, p)
-        own = {} if (panel := self.likelihood.panel) is None else panel.own(p)
         for name, law in self._laws(p).items():
             # No proposal off the simplex could ever be accepted.
             if support[name] is constraints.simplex and not law.event_shape:
                 raise InputError(f"{name} is a simplex, so it needs a prior such as a Dirichlet")
             shape = leaves[name].shape
-            if law.shape() not in ((), shape, shape[1:] if name in own else ()):
+            if law.shape() not in ((), shape, shape[1:] if name in self.own(p) else ()):
                 raise InputError(f"the prior of {name} has shape {law.shape()}, not {shape}")
         check_values(self._supports(p), p, self.free(p))
         return p

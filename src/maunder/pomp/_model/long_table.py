@@ -24,7 +24,10 @@ def split_units(
     """Each unit's name, and a function that gives its arguments or says what is wrong with them."""
     observed = y if isinstance(y, str) else list(y)
     frame = _with_columns(frame, "the table", unit, time, *as_names(observed))
-    if hasattr(covariates, "columns"):
+    common = covariates if isinstance(covariates, Covariates) else None
+    if common is not None:
+        covariates = None
+    elif hasattr(covariates, "columns"):
         covariates = _with_columns(covariates, "the covariates", time)
     elif covariates is not None:
         columns = as_names(covariates)
@@ -39,7 +42,7 @@ def split_units(
             table = table.sort_values(time)
             table = Covariates(table[time], table.drop(columns=time), interpolation)
         start = _start(t0, name, rows[time])
-        return dict(y=rows[observed], times=rows[time], t0=start, covariates=table)
+        return dict(y=rows[observed], times=rows[time], t0=start, covariates=table or common)
 
     for name, rows in _by_unit(frame, unit).items():
         yield name, partial(arguments, name, rows)

@@ -1,6 +1,6 @@
 """The density of a datum with missing components, and the sampling of one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import equinox as eqx
@@ -19,8 +19,10 @@ from maunder.pomp._random.numpyro_laws import name_of, native
 from maunder.pomp._types import Datum, Law, Tree
 
 
-def log_density(law: Law, y: Datum, watch: Watch, name: str = "y") -> Array:
-    """The log density of the components of `y` that are present.
+def log_density(
+    law: Law, y: Datum, watch: Watch, name: str = "y", total: Callable[[Array], Array] = jnp.sum
+) -> Array:
+    """The log density of the components of `y` that are present, summed by `total`.
 
     A missing component is replaced by a possible value before it meets the model and masked after,
     so that no NaN reaches the gradient. A joint density that cannot leave one out gives NaN.
@@ -28,10 +30,10 @@ def log_density(law: Law, y: Datum, watch: Watch, name: str = "y") -> Array:
     if isinstance(law, Mapping) or (isinstance(y, Mapping) and not isinstance(law, Observation)):
         laws = _by_series(law, y)
         return jnp.stack(
-            [log_density(laws[key], y[key], watch, f"y[{key!r}]") for key in laws]
-        ).sum()
+            [log_density(laws[key], y[key], watch, f"y[{key!r}]", total) for key in laws]
+        ).sum(axis=0)
     if isinstance(law, Observation):
-        return _own_density(law, y)
+        return total(_own_density(law, y))
     if not isinstance(law, Distribution):
         kind = type(law).__name__
         raise InputError(f"observe must return a distribution or an Observation, not {kind}")
@@ -42,7 +44,7 @@ def log_density(law: Law, y: Datum, watch: Watch, name: str = "y") -> Array:
         raise InputError(f"observe gives shape {law.shape()}, but each {name} has shape {y.shape}")
     seen = ~jnp.isnan(y)
     watch.check_arguments(law, subject, unless=~seen.any())
-    return _seen_density(law, y, seen)
+    return total(_seen_density(law, y, seen))
 
 
 def differentiable_where(condition: Array, tree: Tree) -> Any:
@@ -107,13 +109,13 @@ def _own_density(law: Observation, y: Datum) -> Array:
 
 
 def _masked(log_densities: Array, seen: Array) -> Array:
-    """Sum over what was seen. Each density speaks for the trailing axes that it lacks."""
+    """Zero for what was not seen. Each density speaks for the trailing axes that it lacks."""
     if seen.shape[: log_densities.ndim] != log_densities.shape:
         shapes = f"{log_densities.shape} for a datum of shape {seen.shape}"
         raise InputError(f"the log density has shape {shapes}")
     joint = tuple(range(log_densities.ndim, seen.ndim))
     absent = jnp.where(seen.any(axis=joint), jnp.nan, 0)
-    return jnp.where(seen.all(axis=joint), log_densities, absent).sum()
+    return jnp.where(seen.all(axis=joint), log_densities, absent)
 
 
 def _marginal_normal(law: MultivariateNormal, y: Array, seen: Array) -> Array:
@@ -122,4 +124,4 @@ def _marginal_normal(law: MultivariateNormal, y: Array, seen: Array) -> Array:
     covariance = jnp.where(both, law.covariance_matrix, jnp.eye(y.shape[-1], dtype=y.dtype))
     residual = jnp.where(seen, y, law.loc) - law.loc
     padded = MultivariateNormal(0, covariance, validate_args=False).log_prob(residual)
-    return jnp.sum(padded) + 0.5 * jnp.log(2 * jnp.pi) * jnp.sum(~seen)
+    return padded + 0.5 * jnp.log(2 * jnp.pi) * jnp.sum(~seen, axis=-1)

@@ -81,7 +81,7 @@ class Panel(eqx.Module):
             t0: One for all units, a dict or Series by unit, or a function of a unit's times.
             dt: As for `Data`.
             covariates: Columns of `frame`, or a DataFrame of its own with the column `time`. If
-                that has no column `unit`, it serves every unit.
+                that has no column `unit`, it serves every unit, as a `Covariates` does.
             interpolation: As for `Covariates`.
         """
         units = {}

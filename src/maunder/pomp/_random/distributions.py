@@ -70,6 +70,10 @@ class Binomial(StreamDistribution):
     def mean(self) -> Array:
         return self.n * self.p
 
+    @property
+    def variance(self) -> Array:
+        return self.mean * (1 - self.p)
+
 
 class Poisson(StreamDistribution):
     """A count with mean `rate`."""
@@ -92,6 +96,10 @@ class Poisson(StreamDistribution):
 
     @property
     def mean(self) -> Array:
+        return self.rate
+
+    @property
+    def variance(self) -> Array:
         return self.rate
 
 
@@ -119,6 +127,10 @@ class NegativeBinomial(StreamDistribution):
     @property
     def mean(self) -> Array:
         return jnp.broadcast_to(self.mu, self.batch_shape)
+
+    @property
+    def variance(self) -> Array:
+        return self.mu + self.mu**2 / self.size
 
 
 class BetaBinomial(StreamDistribution):
@@ -148,6 +160,11 @@ class BetaBinomial(StreamDistribution):
     @property
     def mean(self) -> Array:
         return self.n * self.alpha / (self.alpha + self.beta)
+
+    @property
+    def variance(self) -> Array:
+        total = self.alpha + self.beta
+        return self.mean * self.beta / total * (total + self.n) / (total + 1)
 
 
 class GammaNoise(StreamDistribution):
