@@ -86,8 +86,9 @@ def parameters(flat):
 # The towns share the disease and the school year. Each has its own imports, reporting and start.
 SPECIFIC = ("iota", "psi", "rho", "start")
 GUESS = dict(R0=30, alpha=1, amplitude=0.3, cohort=0.4, gamma=70, mu=0.02, sigma=50, sigmaSE=0.07)
-WALK = dict.fromkeys(("R0", "amplitude", "cohort", "gamma", "sigma", "sigmaSE"), 0.005)
-WALK |= dict(iota=0.02, psi=0.02, rho=0.01, start=0.1)
+# A shared parameter takes 14,600 steps in a pass, and rho shows its effect only over years.
+WALK = dict.fromkeys(("R0", "amplitude", "cohort", "gamma", "sigma", "sigmaSE"), 0.0015)
+WALK |= dict(iota=0.02, psi=0.01, rho=0.002, start=0.05)
 BOX = dict(R0=(20, 45), amplitude=(0.15, 0.45), gamma=(40, 120), sigma=(35, 70))
 
 

@@ -45,22 +45,18 @@ def scaling():
 
 
 def ring():
-    """The log-likelihood's error for each unit: the mean and its se over 10 filters of 1,000."""
+    """The log-likelihood's error for each unit, with 1,000 particles, over rings of 1,000 in all."""
     for units in (10, 30, 100):
-        system = Ring(units, coupling=0.15)
-        given, pairs = (Ring.model, system.p, system.data, 1000), np.arange(units).reshape(-1, 2)
-        filters = {
-            "plain": (pomp.pfilter, ()),
-            "blocks of 2": (pomp.block_filter, (pairs,)),
-            "ensemble": (pomp.enkf, ()),
-        }
-        exact = system.exact(system.p).loglik
-        print(f"{units} units, exactly {exact / units:.2f}:", end=" ")
-        for name, (one, more) in filters.items():
-            found = np.array([one(key, *given, *more).loglik for key in jax.random.split(KEY, 10)])
-            errors = (found - exact) / units
-            print(f"{name} {errors.mean():.3f} ± {errors.std(ddof=1) / 10**0.5:.3f};", end=" ")
-        print(flush=True)
+        errors, pairs = [], np.arange(units).reshape(-1, 2)
+        for seed in range(1000 // units):
+            system = Ring(units, coupling=0.15, seed=seed)
+            given = jax.random.key(seed), Ring.model, system.p, system.data, 1000
+            runs = pomp.pfilter(*given), pomp.block_filter(*given, pairs), pomp.enkf(*given)
+            exact = system.exact(system.p).loglik
+            errors.append([(run.loglik - exact) / units for run in runs])
+        means, ses = np.mean(errors, axis=0), np.std(errors, axis=0, ddof=1) / len(errors) ** 0.5
+        found = zip(("plain", "blocks of 2", "ensemble"), means, ses, strict=True)
+        print(f"{units} units:", *(f"{name} {mean:.3f} ± {se:.3f};" for name, mean, se in found))
     system, start = Ring(10, coupling=0.15), dict(a=0.0, c=0.0, q=2.0, level=np.zeros(10))
     settings = dict(rw_sd=dict(a=0.02, c=0.01, q=0.02, level=0.1), specific="level", cooling=0.1)
     search = pomp.BlockIf2(Ring.model, system.data, 500, np.arange(10).reshape(-1, 2), **settings)

@@ -80,27 +80,27 @@ def search(given):
     job = dict(work="search", towns=towns.names, starts=list(map(flat, starts)), rw_sd=walk)
     theirs = peer(given, precision=given.precision, passes=given.passes, **job)
 
-    def fit(start, passes):
-        settings = dict(rw_sd=measles.WALK, initial="start")
-        return pomp.if2(KEY, model, start, towns, given.particles, passes, **settings).params
-
-    def timed(function, *arguments):
-        began = time.process_time()
-        return function(*arguments), time.process_time() - began
-
-    # A search that goes up ends with two more passes, which compare its end with its start.
-    fit(starts[0], 1)
-    ours = timed(fit, starts[0], 2)[1] / 4
-    each = np.mean(theirs["seconds"]) / given.passes
+    method = pomp.If2(model, towns, given.particles, rw_sd=measles.WALK, initial="start")
+    update, ours = pomp.jit(pomp.If2.update), []
+    with jax.enable_x64(given.precision == "double"):
+        update(method, KEY, method.init(KEY, starts[0]))[1].loglik.block_until_ready()
+        for start, allowed in zip(starts, theirs["seconds"], strict=True):
+            state, passes, spent, began = method.init(KEY, start), 0, 0.0, time.process_time()
+            while passes == 0 or (spent * (1 + 1 / passes) < allowed and not given.timing_only):
+                state, _ = jax.block_until_ready(update(method, jax.random.key(passes), state))
+                passes, spent = passes + 1, time.process_time() - began
+            ours.append((jax.device_get(state.params), passes, spent))
+    own = np.mean([spent / passes for _, passes, spent in ours])
+    other = np.mean(theirs["seconds"]) / given.passes
     print(
-        f"a pass in {given.precision}: {ours:.2f} s, pypomp {each:.2f} s, {each / ours:.1f} times"
+        f"a pass in {given.precision}: {own:.2f} s, pypomp {other:.2f} s, {other / own:.1f} times"
     )
     if given.timing_only:
         return
-    for start, end, seconds in zip(starts, theirs["ends"], theirs["seconds"], strict=True):
-        passes = max(int(seconds / ours) - 2, 1)
-        found, spent = timed(fit, start, passes)
-        points = [start, gathered(end), jax.device_get(found)]
+    for start, end, seconds, (found, passes, spent) in zip(
+        starts, theirs["ends"], theirs["seconds"], ours, strict=True
+    ):
+        points = [start, gathered(end), found]
         scores = pomp.evaluate(KEY, measles.model, points, towns, given.particles, 2).loglik
         print(
             f"from {scores[0]:.0f}:",

@@ -192,8 +192,8 @@ class Ring:
         support=dict(q=c.positive),
     )
 
-    def __init__(self, units, coupling, length=30):
-        rng = np.random.default_rng(0)
+    def __init__(self, units, coupling, length=30, seed=0):
+        rng = np.random.default_rng(seed)
         self.p = dict(a=0.5, c=coupling, q=1.0, level=rng.normal(size=units))
         x, self.y = np.zeros(units), np.empty((length, units))
         for row in self.y:

@@ -185,6 +185,7 @@ def simulation(
         axes.set_title(shown[unit], loc="left", fontsize="medium")
         axes.set_ylabel(labels[name])
     for axes in panels[-2:]:
+        axes.xaxis.set_major_locator(MaxNLocator(4))
         _time_axis(axes, table["time"])
     legend(canvas, 4)
     return canvas

@@ -105,7 +105,7 @@ LISTED = pomp.Model(
         (lambda: block_filter([[0, 1], [2, 3, 4]]), "the units are 0 to 3"),
         (lambda: block_filter([0, 1, 2, 3]), "lists of units' indices"),
         (
-            lambda: block_filter(observe=lambda x, p, u: dist.MultivariateNormal(x, jnp.diag(x))),
+            lambda: block_filter(observe=lambda x, p, u: pomp.Observation(lambda y: -x @ y)),
             "a density for each unit",
         ),
         (

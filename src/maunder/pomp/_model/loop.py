@@ -40,13 +40,13 @@ def _stopping(body: Body, start: Tree, rows: Tree, count: Array) -> tuple[Tree, 
 def _skipping(body: Body, start: Tree, rows: Tree, count: Array) -> tuple[Tree, Tree]:
     """The same, with a fixed number of turns, which a reverse pass needs."""
 
-    @jax.checkpoint  # or the branch would store the whole grid at every turn
     def step(carry: Tree, now: tuple[Array, Tree]) -> tuple[Tree, Tree]:
         n, blank = now
         return lax.cond(n < count, lambda: body(carry, n), lambda: (carry, blank))
 
     turns = jnp.arange(len(jax.tree.leaves(rows)[0]), dtype=jnp.int32)
-    return lax.scan(step, start, (turns, rows))
+    # Recomputed in the reverse pass, or the branch would store the whole grid at every turn.
+    return lax.scan(jax.checkpoint(step, prevent_cse=False), start, (turns, rows))
 
 
 @_stopping.def_jvp
