@@ -1,4 +1,4 @@
-"""Panels, rings and probes against known answers: `python -m benchmarks.panels.exact [PART ...]`."""
+"""Checks against known answers: `python -m benchmarks.panels.exact [PART ...]`."""
 
 import sys
 import time
@@ -45,7 +45,7 @@ def scaling():
 
 
 def ring():
-    """The log-likelihood's error for each unit, with 1,000 particles, over rings of 1,000 in all."""
+    """The log-likelihood's error for each unit: 1,000 particles, and 1,000 units of each size."""
     for units in (10, 30, 100):
         errors, pairs = [], np.arange(units).reshape(-1, 2)
         for seed in range(1000 // units):

@@ -110,9 +110,8 @@ class RandomWalk:
         slots = [Slot("normal", (sum(z.size for z in position.values()),))]
         stream, moved = self._stream.at_step(n).for_particle(lane), {}
         (steps,) = fill(slots, lattice(stream, slots, jnp.float32))
-        for (name, z), step in zip(
-            position.items(), split(steps, list(position.values())), strict=True
-        ):
+        parts = split(steps, [Slot("normal", z.shape) for z in position.values()])
+        for (name, z), step in zip(position.items(), parts, strict=True):
             sd = self._sd[name] * (self._factors[name][n] if name in self._factors else 1)
             moved[name] = z + scale * sd * step.astype(self._dtype)
         return moved
