@@ -14,12 +14,12 @@ from maunder import cache
 COMPILE = """
 import shutil
 import jax
-from maunder import cache
-cache.keep_compiled_code()
+from maunder import files, pomp
+pomp.keep_compiled_code()
 for damage in (lambda entry: entry.write_bytes(entry.read_bytes()[:50]), print):
     jax.clear_caches()
     assert jax.jit(lambda x: x + 1)(1) == 2
-    (entry,) = cache.cache_folder().glob("jax/*lambda*")
+    (entry,) = files.cache_folder().glob("jax/*lambda*")
     assert entry.stat().st_size > 50
     damage(entry)
 

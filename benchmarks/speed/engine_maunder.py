@@ -31,10 +31,15 @@ def problem(name, inputs):
     return dhaka.model, dhaka.parameters(inputs["params"]), data
 
 
-def prepare(case, inputs):
+def in_precision(case, inputs):
     model, p, data = problem(case.model, inputs)
     settings = dict(reset=model.reset, support=model.support, precision=case.precision)
-    model = pomp.Model(model.init, model.step, model.observe, **settings)
+    return pomp.Model(model.init, model.step, model.observe, **settings), p, data
+
+
+def one_run(case, inputs):
+    """A function from a key to the answers of one filter, search or gradient."""
+    model, p, data = in_precision(case, inputs)
 
     def one_filter(p, data, key):
         return dict(loglik=pomp.pfilter(key, model, p, data, case.particles).loglik)
@@ -53,7 +58,11 @@ def prepare(case, inputs):
 
     one = dict(filter=one_filter, if2=one_search, gradient=one_gradient)[case.work]
     # As arrays and arguments, so that the compiler cannot fold their values into the code.
-    one = eqx.Partial(one, jax.tree.map(np.asarray, p), data)
+    return eqx.Partial(one, jax.tree.map(np.asarray, p), data)
+
+
+def prepare(case, inputs):
+    one = one_run(case, inputs)
 
     def run(seed):
         answers = pomp.replicate(one, jax.random.key(seed), case.runs)

@@ -178,7 +178,22 @@ def london(inputs):
     return pp.models.UKMeasles.pomp("London", p, last_year=1951, clean=True)
 
 
-def prepare(case, inputs):
+def together(function, outputs, rows, keys):
+    return function(rows.repeat(len(keys), 0), keys)
+
+
+def by_device(function, outputs, rows, keys):
+    """`function(rows, keys)` for every run. On one CPU device, one at a time is fastest."""
+    if jax.device_count() > 1:
+        return run_jax_batch_sharded(
+            function, {0: 0, 1: 0}, outputs, rows.repeat(len(keys), 0), keys
+        )
+    parts = [function(rows, keys[i : i + 1]) for i in range(len(keys))]
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+
+def all_runs(case, inputs, spread):
+    """A function from a key to the answers of all the filters, searches or gradients."""
     jax.config.update("jax_enable_x64", case.precision == "double")
     builders = {f.__name__: f for f in (kp, consett, london, seir, volatility)}
     model = pp.models.dhaka() if case.model == "dhaka" else builders[case.model](inputs)
@@ -188,23 +203,13 @@ def prepare(case, inputs):
     given = {name: inputs["params"][ours.get(name, name)] for name in names}
     theta = jnp.array([[given[name] for name in names]])
 
-    several = jax.device_count() > 1 and jax.default_backend() == "cpu"
-
-    def spread(function, outputs, rows, keys):
-        """`function(rows, keys)` for every run. On one CPU device, one at a time is fastest."""
-        rows = rows.repeat(len(keys), 0)
-        if several:
-            return run_jax_batch_sharded(function, {0: 0, 1: 0}, outputs, rows, keys)
-        if jax.default_backend() != "cpu":
-            return function(rows, keys)
-        parts = [function(rows[i : i + 1], keys[i : i + 1]) for i in range(len(keys))]
-        return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
-
     def filtered(rows, keys):
         return functional.pfilter(struct, rows, case.particles, keys)["logLik"]
 
     def filters(key):
-        keys = jax.random.split(key, (jax.device_count(), case.runs // jax.device_count()))
+        # pypomp runs rows together, and a row's replicates one after another.
+        rows = case.runs if spread is together else jax.device_count()
+        keys = jax.random.split(key, (rows, case.runs // rows))
         return dict(loglik=spread(filtered, 0, theta, keys))
 
     def searched(rows, keys):
@@ -231,7 +236,11 @@ def prepare(case, inputs):
         slopes, values = spread(descent, [0, 0], position, jax.random.split(key, case.runs))
         return dict(loglik=-values, tau_slope=-slopes[:, names.index("tau")])
 
-    work = dict(filter=filters, if2=searches, gradient=gradients)[case.work]
+    return dict(filter=filters, if2=searches, gradient=gradients)[case.work]
+
+
+def prepare(case, inputs):
+    work = all_runs(case, inputs, by_device if jax.default_backend() == "cpu" else together)
     return lambda seed: {name: np.asarray(x) for name, x in work(jax.random.key(seed)).items()}
 
 

@@ -68,6 +68,14 @@ def install_peers():
     return python
 
 
+def export_inputs(peer, *kp_data):
+    inputs = ROOT / ".peers" / "inputs"
+    inputs.mkdir(parents=True, exist_ok=True)
+    call(sys.executable, "engine_inputs.py", inputs, *kp_data)
+    call(peer, "engine_pypomp.py", "export", inputs)
+    return inputs
+
+
 def disagreements(ours, theirs):
     """What differs by more than chance. Nestle's evidence runs up to 0.2 high."""
     if "log_evidence" in ours:
@@ -146,11 +154,8 @@ def main():
     if set(cases) - set(known):
         parser.error(f"the cases are {', '.join(known)}")
 
-    peer, inputs = given.peer_python or install_peers(), ROOT / ".peers" / "inputs"
-    inputs.mkdir(parents=True, exist_ok=True)
-    kp_data = [given.kp_data.resolve()] if given.kp_data else []
-    call(sys.executable, "engine_inputs.py", inputs, *kp_data)
-    call(peer, "engine_pypomp.py", "export", inputs)
+    peer = given.peer_python or install_peers()
+    inputs = export_inputs(peer, *[given.kp_data.resolve()] if given.kp_data else [])
     if set(cases) & set(CYCLE_CASES):
         call(sys.executable, "cycles_maunder.py", "export", inputs / "cycles.json")
 

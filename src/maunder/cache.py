@@ -2,12 +2,9 @@
 
 import hashlib
 import platform
-import re
-import warnings
 from contextlib import suppress
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
 
 import jax
 import pandas as pd
@@ -15,7 +12,6 @@ import xarray as xr
 
 from maunder import results
 from maunder.errors import InputError
-from maunder.files import cache_folder
 
 _JAX_SETTINGS = (
     "jax_enable_x64",
@@ -23,7 +19,6 @@ _JAX_SETTINGS = (
     "jax_default_prng_impl",
     "jax_threefry_partitionable",
 )
-_JAX_WARNING = r"Error (reading|writing) persistent compilation cache entry for '(.*?)'"
 
 
 def _software() -> str:
@@ -64,26 +59,3 @@ def keep(path: Path, key: str, result: xr.DataTree) -> None:
     stamped = result.copy()
     stamped.attrs["made_from"] = key
     results.save(stamped, path)
-
-
-def keep_compiled_code() -> None:
-    """Turn on JAX's own cache for this process, and have its damaged entries replaced.
-
-    JAX warns of an entry that it cannot read and compiles again, but never overwrites one. So the
-    warning is the moment to remove it. A cache that cannot be written costs only time.
-    """
-    if jax.config.jax_compilation_cache_dir is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "jax"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    folder, show = Path(jax.config.jax_compilation_cache_dir), warnings.showwarning
-
-    def mend_or_show(message: Warning | str, *details: Any, **named: Any) -> None:
-        if not (trouble := re.match(_JAX_WARNING, str(message))):
-            show(message, *details, **named)
-        elif trouble[1] == "reading":
-            with suppress(OSError):
-                for entry in folder.glob(f"{trouble[2]}-*"):  # only the function is named
-                    entry.unlink(missing_ok=True)
-
-    warnings.filterwarnings("always", _JAX_WARNING)
-    warnings.showwarning = mend_or_show

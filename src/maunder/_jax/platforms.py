@@ -59,6 +59,15 @@ def across_lanes(function: Callable[..., Array], *operands: Array) -> Array:
     return _bind(function, 1, *lax.stop_gradient(operands))[0]
 
 
+def apart(x: Array) -> Array:
+    """`x`, with no gradient. A CPU gives it a kernel of its own, or each use would repeat it."""
+    return across_lanes(_apart, x)
+
+
+def _apart(on_cpu: bool, x: Array) -> Array:
+    return lax.optimization_barrier(x) if on_cpu else x
+
+
 def keeping_draws[F: Callable[..., Any]](function: F) -> F:
     """For a gradient, keep only what is dear to compute again: `across_lanes`, exp and log."""
 
@@ -104,6 +113,10 @@ def _lower(platform: str, context: Any, *operands: Any, function: Any, count: in
     call, each = partial(function, platform == CPU), len(operands) // count
 
     def stacked(parts: Sequence[Array]) -> Array:
+        if platform != CPU:  # choosing fuses with what follows, where joining would take a kernel
+            shape = (count, context.avals_out[0].size)
+            row = lax.broadcasted_iota(jnp.int32, shape, 0)
+            return lax.select_n(row, *(jnp.broadcast_to(x, shape) for x in parts))
         # Kept apart from its neighbours, joining is a plain copy.
         parts = jnp.broadcast_arrays(*parts)
         joined = lax.concatenate(lax.optimization_barrier([x.ravel() for x in parts]), 0)
@@ -115,10 +128,8 @@ def _lower(platform: str, context: Any, *operands: Any, function: Any, count: in
             return [call(*vectors).reshape(operands[0].shape)]
         rows = [stacked(vectors[i::each]) for i in range(each)]
         # On a CPU, each call keeps branches of its own.
-        results = (
-            lax.map(lambda row: call(*row), rows) if platform == CPU else jax.vmap(call)(*rows)
-        )
-        return [result.reshape(operands[0].shape) for result in results]
+        found = lax.map(lambda row: call(*row), rows) if platform == CPU else jax.vmap(call)(*rows)
+        return [result.reshape(operands[0].shape) for result in found]
 
     with jax.enable_x64(context.avals_out[0].dtype == jnp.float64):
         return mlir.lower_fun(flat)(context, *operands)

@@ -22,10 +22,10 @@ Seed = Annotated[
 
 def start_jax() -> None:
     """Use every core, and keep compiled code between runs. Call before anything computes."""
-    from maunder import cache, pomp
+    from maunder import pomp
 
     pomp.use_all_cores()
-    cache.keep_compiled_code()
+    pomp.keep_compiled_code()
 
 
 def note(message: str) -> None:

@@ -14,6 +14,7 @@ Settings mean what they mean in R's pomp.
 
 from maunder._jax.compiling import jit
 from maunder._jax.devices import replicate, use_all_cores
+from maunder._jax.disk_cache import keep_compiled_code
 from maunder.pomp._filter import probes
 from maunder.pomp._filter.block import BlockFilter, block_filter
 from maunder.pomp._filter.bootstrap import FilterResult, pfilter
@@ -134,6 +135,7 @@ __all__ = [
     "jit",
     "kalman_filter",
     "kalman_smoother",
+    "keep_compiled_code",
     "learn_guide",
     "loglik",
     "logmeanexp",

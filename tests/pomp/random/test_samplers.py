@@ -43,7 +43,7 @@ def assert_fits(draws, exact):
     low, high = exact.support()
     assert low <= draws.min() <= draws.max() <= high
     tails = np.geomspace(20 / len(draws), 0.5, 25)
-    edges = np.unique([*exact.ppf(tails), *exact.isf(tails)])
+    edges = np.unique([*exact.ppf(tails), *exact.isf(tails[:-1])])
     cdf = exact.cdf(edges)
     edges = edges[np.minimum(cdf, 1 - cdf) * len(draws) >= 10]
     expected = np.diff([0, *exact.cdf(edges), 1]) * len(draws)

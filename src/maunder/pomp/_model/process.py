@@ -86,6 +86,7 @@ class Process:
         if self.traced.has_counts and self.dtype == jnp.float32:
             floats = (leaf for leaf in jax.tree.leaves(moved.value) if leaf.dtype == self.dtype)
             most = reduce(jnp.fmax, (abs(leaf).max(initial=0) for leaf in floats), jnp.float32(0))
+            most = lax.optimization_barrier(lax.stop_gradient(most))  # computed once
             watch.require(most < largest_count(self.dtype), most, _LOST_COUNTS, fatal=True)
         return self._judged(moved, watch)
 

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 from numpyro.distributions import Distribution
 
 from maunder.pomp._random.numpyro_laws import arguments
 
+_NONE = 2**30  # above every code
 _OVERDRAWN = (
     " (a count goes negative when separate draws take the same individuals; "
     "EulerMultinomial draws several exits together)"
@@ -49,30 +49,41 @@ class Fault(NamedTuple):
         )
 
 
+class _Check(NamedTuple):
+    valid: Array
+    value: Array
+    cause: int
+    fatal: bool
+
+
 class Watch:
     """Collects a function's `fault` while it is traced, and adds its sentences to `causes`."""
 
     def __init__(self, causes: list[str], dtype: DTypeLike) -> None:
         self._causes, self.dtype = causes, dtype
-        self._checks: list[tuple[Array, int, Array, bool]] = []
+        self._checks: list[_Check] = []
 
     @property
     def fault(self) -> Fault:
-        (code, value), is_fatal = Fault.none(self.dtype), jnp.zeros((), bool)
-        for valid, cause, given, fatal in reversed(self._checks):
-            code = lax.select(valid, code, np.int32(2 * cause))
-            value = lax.select(valid, value, given)
-            is_fatal = is_fatal | ~valid if fatal else is_fatal
-        return Fault(code | is_fatal, value)
+        """Of the earliest check that fails. Those of one shape are merged before it is reduced."""
+        code, value, fatal = jnp.int32(_NONE), jnp.zeros((), self.dtype), jnp.zeros((), bool)
+        for shape in dict.fromkeys(check.valid.shape for check in self._checks):
+            found, shown = _earliest(
+                [check for check in self._checks if check.valid.shape == shape]
+            )
+            code, value = lax.min(code, found), lax.select(found < code, shown, value)
+        for check in self._checks:
+            fatal = fatal | ~check.valid.all() if check.fatal else fatal
+        return Fault(code & _NONE - 1 | fatal, value)
 
     def require(self, valid: ArrayLike, value: ArrayLike, cause: str, *, fatal: bool) -> None:
         """`cause` has `{value}` in the place of an element that is not `valid`."""
         if cause not in self._causes:
             self._causes.append(cause)
-        valid, value = jnp.asarray(valid), jnp.asarray(lax.stop_gradient(value), self.dtype)
-        if valid.ndim or value.ndim:
-            valid, value = _an_invalid(*jnp.broadcast_arrays(valid, value))
-        self._checks.append((valid, self._causes.index(cause), value, fatal))
+        valid, value = jnp.broadcast_arrays(
+            valid, jnp.asarray(lax.stop_gradient(value), self.dtype)
+        )
+        self._checks.append(_Check(valid, value, self._causes.index(cause), fatal))
 
     def check_arguments(self, law: Distribution, subject: str, unless: Array | None = None) -> None:
         for name, value, valid, requirement, gives_nan in arguments(law):
@@ -84,9 +95,17 @@ class Watch:
             )
 
 
-def _an_invalid(valid: Array, value: Array) -> tuple[Array, Array]:
-    """Whether all are valid, and if not, one that is not."""
-    return valid.all(), jnp.where(valid, -jnp.inf, value).max(initial=-jnp.inf)
+def _earliest(checks: list[_Check]) -> tuple[Array, Array]:
+    """The code and a value of the first cause that any element has."""
+    code, value = jnp.full(checks[0].valid.shape, _NONE, jnp.int32), checks[-1].value
+    for check in reversed(checks):
+        code = lax.select(check.valid, code, jnp.full_like(code, 2 * check.cause))
+        value = lax.select(check.valid, value, check.value)
+    if not code.ndim:
+        return code, value
+    code = lax.optimization_barrier(code)
+    first = code.min(initial=_NONE)
+    return first, jnp.where(code == first, value, -jnp.inf).max(initial=-jnp.inf)
 
 
 def describe_fault(cause: str, value: float) -> str:

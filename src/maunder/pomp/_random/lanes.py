@@ -19,7 +19,7 @@ _CACHED = 2**17  # and those that fit the shared one
 
 
 def each_lane(function: Callable[..., Any], axes: tuple[Any, Any], lanes: Array, *rest: Any) -> Any:
-    """`vmap` with these `axes` in and out, which are 0 or None. A CPU takes many lanes in blocks."""
+    """`vmap` with these `axes` in and out, each 0 or None. A CPU takes many lanes in blocks."""
     mapped, count = partial(jax.vmap(function, *axes), lanes, *rest), len(lanes)
     if count <= _CACHED:
         return mapped()

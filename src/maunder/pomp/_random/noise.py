@@ -47,8 +47,8 @@ class SlotSource(StreamSource):
 
 
 def independent(stream: Stream, slots: Sequence[Slot], dtype: DTypeLike) -> list[Array]:
-    source = StreamSource(stream, _FIRST_COUNTER)
-    return [source.uniform(slot.shape, dtype) for slot in slots]
+    count = sum(slot.size for slot in slots)
+    return split(StreamSource(stream, _FIRST_COUNTER).uniform((count,), dtype), slots)
 
 
 def lattice(stream: Stream, slots: Sequence[Slot], dtype: DTypeLike) -> list[Array]:

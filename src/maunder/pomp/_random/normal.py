@@ -22,9 +22,7 @@ def normal_scores(u: Array) -> Array:
 
 def _flat_scores(on_cpu: bool, u: Array) -> Array:
     # Fused with its consumers, a quantile would be repeated for each.
-    return lax.optimization_barrier(
-        upper_normal_score(lax.optimization_barrier(u) if on_cpu else u)
-    )
+    return lax.optimization_barrier(upper_normal_score(u)) if on_cpu else upper_normal_score(u)
 
 
 def upper_normal_score(u: Array) -> Array:

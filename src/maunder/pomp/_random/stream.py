@@ -16,6 +16,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
 from maunder._jax.hashing import fold_in, threefry
+from maunder._jax.platforms import apart
 from maunder.pomp._random.normal import normal_scores
 
 _ATTEMPTS_PER_DRAW = 2**12
@@ -52,7 +53,7 @@ class Stream(NamedTuple):
         high, low = self.words(attempt)
         if jnp.dtype(dtype) == jnp.float64:
             # Apart from the wider floats, the hash fills a vector with twice as many lanes.
-            high, low = lax.optimization_barrier((high, low))
+            high, low = apart(high), apart(low)
         return as_uniform(high, low, dtype)
 
     def normal(self, dtype: DTypeLike, attempt: ArrayLike = 0) -> Array:
@@ -68,8 +69,7 @@ def as_uniform(high: Array, low: Array, dtype: DTypeLike) -> Array:
     u = jnp.minimum(
         (_top_bits(high, dtype) + fraction) * 2.0**-31, 1 - float(jnp.finfo(dtype).epsneg)
     )
-    # Fused with its consumers, the hash would be repeated for each, and pipeline worse.
-    return lax.optimization_barrier(u)
+    return apart(u)
 
 
 def _top_bits(word: Array, dtype: DTypeLike) -> Array:
