@@ -130,10 +130,8 @@ def main(names):
     os.environ.update(JAX_PLATFORMS="cpu", JAX_SKIP_CUDA_CONSTRAINTS_CHECK="1")
     os.environ["PATH"] += f"{os.pathsep}{tools / 'bin'}"
     inputs = export_inputs(sys.executable)
-    print(
-        "| Work | Precision | Kernels | pypomp | Working memory, MB | pypomp | Compiling, CPU s | pypomp |"
-    )
-    print("|---|---|" + "--:|" * 6)
+    columns = "".join(f" {x} | pypomp |" for x in ("Kernels", "Working MB", "Compiling, CPU s"))
+    print(f"| Work | Precision |{columns}\n|---|---|" + "--:|" * 6)
     for name in names:
         for precision in ("single", "double"):
             sides = ["ours", "theirs"] if name in CASES else ["ours"]

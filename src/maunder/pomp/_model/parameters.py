@@ -69,19 +69,24 @@ def check_values(support: Mapping[str, Constraint], p: Params, free: Iterable[st
             continue
         value = np.asarray(leaves[name])
         low, high = map(np.asarray, bounds(constraint))
-        shown = f"parameter {name} = {np.array2string(value, threshold=8, separator=', ')}"
         on_boundary = (value == low) | (value == high)
         if value.ndim < constraint.event_dim:
-            raise InputError(f"{shown} must be an array, to lie in {constraint}")
+            raise InputError(f"{_shown(name, value)} must be an array, to lie in {constraint}")
         with jax.ensure_compile_time_eval():
             inside = np.asarray(constraint(value))
         if not np.all(
             inside if constraint.event_dim else inside | on_boundary & np.isfinite(value)
         ):
             where = constraint if constraint.event_dim else f"its range, {low} to {high}"
-            raise InputError(f"{shown} is outside {where}")
+            raise InputError(f"{_shown(name, value)} is outside {where}")
         if name in free and on_boundary.any():
-            raise InputError(f"{shown} is on its boundary; fix it, or start it inside")
+            raise InputError(
+                f"{_shown(name, value)} is on its boundary; fix it, or start it inside"
+            )
+
+
+def _shown(name: str, value: np.ndarray) -> str:
+    return f"parameter {name} = {np.array2string(value, threshold=8, separator=', ')}"
 
 
 def free_names(p: Params, fixed: str | Iterable[str]) -> tuple[str, ...]:

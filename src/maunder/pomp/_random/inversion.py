@@ -57,7 +57,7 @@ def upper_quantile(u: Array, n: Array, p: Array) -> Array:
         (k,) = _single(jnp.where(small, tabled, _by_expansion(tail, part, mean, chance, slack)))
         return k.astype(u.dtype) + jnp.where(small, 0, jnp.floor(precise))
 
-    tables = [lambda: jnp.zeros_like(mean), *(partial(by_table, table) for table in _TABLES)]
+    tables = [partial(jnp.zeros_like, mean), *(partial(by_table, table) for table in _TABLES)]
     outgrown = [largest_small > 0, *(largest_small >= table.below for table in _TABLES[:-1])]
     tabled = lax.switch(sum(x.astype(jnp.int32) for x in outgrown), tables)
     guess = lax.cond(largest < _SMALL, lambda: tabled.astype(u.dtype), with_expansion)
