@@ -40,7 +40,7 @@ def step(draw, x, p, u, dt):
     forcing = jnp.where(in_term, 1 + p["amplitude"] * (1 / TERM_SHARE - 1), 1 - p["amplitude"])
     contacts = p["R0"] * forcing * (1 - jnp.exp(-(p["gamma"] + p["mu"]) * dt)) / dt
     noise = draw(pomp.GammaNoise(p["sigmaSE"], dt)) / dt
-    infection = noise * contacts * (x["I"] + p["iota"]) ** p["alpha"] / u["pop"]
+    infection = noise * contacts * jnp.exp(p["alpha"] * jnp.log(x["I"] + p["iota"])) / u["pop"]
     entering = p["cohort"] * (jnp.abs(season - SCHOOL_ENTRY) < dt / 2) + (1 - p["cohort"]) * dt
 
     arrivals, after = draw(pomp.Poisson(u["birthrate"] * entering)), {}

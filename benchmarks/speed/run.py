@@ -1,9 +1,9 @@
-"""Run maunder and its peers back to back, check that they agree, and print the table of the docs.
+"""Run maunder and its peers back to back, check that they agree, and print the tables of the docs.
 
     python benchmarks/speed/run.py [--write] [CASE ...]
 
 The peers are installed apart, in .peers, on the same JAX. Both sides get the same XLA flags and
-precision, and are pinned to the same core; then both get all cores. It needs an idle Linux machine.
+precision, and are pinned to the same core. It needs an idle Linux machine.
 """
 
 import argparse
@@ -30,8 +30,8 @@ CYCLE_CASES = {"zeus": "posterior", "nestle": "evidence", "dynesty": "evidence"}
 WIDE_VECTORS = "--xla_cpu_prefer_vector_width=512"
 CORES = sorted(os.sched_getaffinity(0))
 ENGINE_HEADER = (
-    "| Work | Precision | One core, s | pypomp | Ratio | First call, s | pypomp "
-    "| All cores, s | pypomp | Ratio | Peak MB | pypomp |\n|---|---|" + "--:|" * 10
+    "| Work | Precision | Compiled, s | pypomp | Ratio | To its single "
+    "| First call, s | pypomp | Ratio | Peak MB | pypomp |\n|---|---|" + "--:|" * 9
 )
 CYCLE_HEADER = (
     "| Work | Peer | One core, s | Peer | Ratio | First call, s | Peer |\n|---|---|" + "--:|" * 5
@@ -91,22 +91,22 @@ def disagreements(ours, theirs):
 
 
 def both(ours, theirs, measure, *, ratio=False):
-    cells = [f"{line[measure]:.3g}" for line in (ours, theirs)]
+    cells = [f"{line[measure]:.{3 + (line[measure] >= 1000)}g}" for line in (ours, theirs)]
     return cells + [f"**{theirs[measure] / ours[measure]:.1f}**"] * ratio
 
 
-def engine_row(peer, case, precision, arguments, wrong):
-    def pair(cores):
+def engine_rows(peer, case, precisions, arguments, cores, wrong):
+    single = None
+    for precision in precisions:
         given = [case, *arguments, "--precision", precision]
         ours = measured(sys.executable, "engine_maunder.py", *given, cores=cores)
         theirs = measured(peer, "engine_pypomp.py", *given, cores=cores)
         wrong.extend(f"{case} {k}" for k in disagreements(ours["answer"], theirs["answer"]))
-        return ours, theirs
-
-    pinned, free = pair(CORES[-1:]), pair(CORES)
-    cells = [*both(*pinned, "compiled_wall", ratio=True), *both(*pinned, "first_wall")]
-    cells += [*both(*free, "compiled_wall", ratio=True), *(f"{x['peak_mb']:.0f}" for x in pinned)]
-    return f"| {' | '.join([case, precision, *cells])} |"
+        cells = both(ours, theirs, "compiled_wall", ratio=True)
+        cells.append(both(ours, single, "compiled_wall", ratio=True)[-1] if single else "")
+        cells += [*both(ours, theirs, "first_wall", ratio=True), *both(ours, theirs, "peak_mb")]
+        single = theirs if precision == "single" else None
+        yield f"| {' | '.join([case, precision, *cells])} |"
 
 
 def cycle_row(peer, tool, inputs, wrong):
@@ -148,6 +148,7 @@ def main():
     parser.add_argument("--peer-python", help="an interpreter that has the peers already")
     parser.add_argument("--kp-data", type=Path, help="a file to use in place of the bundled record")
     parser.add_argument("--size", default="", help='for the engine: "--particles 5000 --runs 100"')
+    parser.add_argument("--all-cores", action="store_true", help="for the engine, on both sides")
     parser.add_argument("--precision", nargs="+", default=["single", "double"])
     given = parser.parse_args()
     cases = given.cases or known
@@ -160,24 +161,27 @@ def main():
         call(sys.executable, "cycles_maunder.py", "export", inputs / "cycles.json")
 
     wrong, arguments = [], [inputs, *given.size.split()]
+    cores = CORES if given.all_cores else CORES[-1:]
     engine = [
-        engine_row(peer, case, precision, arguments, wrong)
+        row
         for case in cases
         if case in CASES
-        for precision in given.precision
+        for row in engine_rows(peer, case, given.precision, arguments, cores, wrong)
     ]
     cycles = [cycle_row(peer, case, inputs, wrong) for case in cases if case in CYCLE_CASES]
-    tables = ((ENGINE_HEADER, engine), (CYCLE_HEADER, cycles))
-    parts = ["\n".join([header, *rows]) for header, rows in tables if rows]
+    tables = dict(engine=(ENGINE_HEADER, engine), cycles=(CYCLE_HEADER, cycles))
+    parts = {name: "\n".join([header, *rows]) for name, (header, rows) in tables.items() if rows}
     if "small-job" in cases:
-        parts.append(small_job(peer, inputs))
+        parts["small-job"] = small_job(peer, inputs)
 
-    print(table := "\n\n".join(parts))
+    print(*parts.values(), sep="\n\n")
     if wrong:
         sys.exit(f"the answers disagree: {', '.join(wrong)}")
     if given.write:
         page = ROOT / "docs" / "benchmarks.md"
-        text = re.sub(r"(?s)(?<=<!-- speed -->\n).*(?=\n<!-- /speed -->)", table, page.read_text())
+        text = page.read_text()
+        for name, part in parts.items():
+            text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*(?=\n<!-- /{name} -->)", part, text)
         with replacing(page) as scratch:
             scratch.write_text(text)
 

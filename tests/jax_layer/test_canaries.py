@@ -180,6 +180,13 @@ def test_numpyros_support_can_be_switched():
     assert "rate" in numpyro_internals.data_fields(law)
 
 
+def test_a_packed_laws_leaves_go_by_name():
+    law = dist.Independent(dist.StudentT(np.ones(1), np.full(1, 2.0), np.full(1, 3.0)), 1)
+    leaves = jax.tree.leaves(numpyro_internals.packed(law))
+    assert np.ravel(leaves[-3:]).tolist() == [1, 2, 3]
+    assert numpyro_internals.map_arguments(lambda x: 2 * x, law).base_dist.scale == 6
+
+
 def test_numpyro_loads_whole_after_arviz():
     code = "import arviz, maunder.kp, numpyro; numpyro.distributions.distribution"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,8 +1,7 @@
 """A NumPyro model as functions of one unconstrained vector, with its data as traced arguments."""
 
-import itertools
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +14,7 @@ from numpyro import handlers
 from numpyro.distributions import Distribution
 
 from maunder._jax.compiling import jit_unoptimised
-from maunder._jax.numpyro_internals import confine_to_support, data_fields
+from maunder._jax.numpyro_internals import confine_to_support, packed, unpacked
 from maunder.bayes import _sites
 from maunder.bayes._sites import Model, Site, Tree
 from maunder.errors import FitError, InputError
@@ -27,7 +26,7 @@ BATCH = 256
 class Target(eqx.Module):
     """A model with its arguments. Arrays and floats are traced; everything else is static."""
 
-    arrays: dict[str, np.ndarray]
+    arrays: dict[int, np.ndarray]
     model: Model = eqx.field(static=True)
     static: Tree = eqx.field(static=True)
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = eqx.field(static=True, default=())
@@ -81,7 +80,7 @@ class Target(eqx.Module):
     def _trace(self, handler: Callable[..., Model], setting: Tree) -> dict[str, Site]:
         structure, constants = self.static
         leaves = [self.arrays.get(path, constant) for path, constant in constants]
-        arguments, keywords = structure.unflatten(leaves)
+        arguments, keywords = unpacked(structure.unflatten(leaves))
         confine_to_support((arguments, keywords))
         # As in NumPyro's samplers, a model that asks for a key always gets the same one.
         model = handlers.seed(self.model, 0, hide_types=["sample", "plate", "control_flow"])
@@ -92,11 +91,11 @@ def bind(model: Model, arguments: Sequence[object], keywords: Mapping[str, objec
     """Join a model to its arguments and find its parameters, without computing anything."""
     if not callable(model):
         raise InputError("a sampler takes a key, then the model function, then its arguments")
-    given = _in_order((arguments, keywords))
+    given = packed(_in_order((arguments, keywords)))
     # A NumPy integer, such as `groups.max() + 1`, is as likely as Python's to be a plate's size.
     leaves = {
         path: leaf.item() if isinstance(leaf, np.integer | np.bool_) else leaf
-        for path, leaf in _named_leaves(given)
+        for path, leaf in enumerate(jax.tree.leaves(given))
     }
     arrays = {
         path: _as_array(leaf)
@@ -197,23 +196,6 @@ def _in_order(tree: Tree) -> Tree:
     return jax.tree.map(
         ordered, tree, is_leaf=lambda node: type(node) is dict or isinstance(node, Distribution)
     )
-
-
-def _named_leaves(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Tree]]:
-    """A pytree's leaves in JAX's order, under names that sort the same way in every process.
-
-    NumPyro orders a distribution's fields by their hashes, so as arguments they would give each
-    process its own program, which the compilation cache would never find again.
-    """
-    nodes = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, Distribution))
-    for index, node in enumerate(nodes):
-        if isinstance(node, Distribution):
-            # Numbered past its declared fields, for a class that flattens itself another way.
-            fields = itertools.chain(data_fields(node), itertools.count())
-            for field, child in zip(fields, node.tree_flatten()[0], strict=False):
-                yield from _named_leaves(child, f"{prefix}{index}.{field}.")
-        else:
-            yield f"{prefix}{index}", node
 
 
 def _as_array(leaf: object) -> np.ndarray:

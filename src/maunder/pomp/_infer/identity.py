@@ -21,7 +21,7 @@ from jax import Array
 from numpyro.distributions import Distribution
 
 from maunder._jax.compiling import jit
-from maunder._jax.numpyro_internals import data_fields
+from maunder._jax.numpyro_internals import data_fields, unpacked
 from maunder.pomp._filter.particle_filter import ParticleFilter
 from maunder.pomp._infer.iterate import Method
 from maunder.pomp._infer.optimizers import descent_step
@@ -80,7 +80,7 @@ def _settings(key: Array, method: Method, starts: Params, dtype: Any) -> dict[st
             with jax.enable_x64(dtype == np.float64):
                 found[name] = _optimizer_trial(value)
         else:
-            found[name] = _digest(value)
+            found[name] = _digest(unpacked(value))
     return found
 
 

@@ -12,6 +12,7 @@ from jax.flatten_util import ravel_pytree
 from numpyro.distributions import Distribution, biject_to, constraints
 
 from maunder._jax.compiling import is_traced
+from maunder._jax.numpyro_internals import packed, unpacked
 from maunder.errors import InputError, check_count
 from maunder.pomp._filter.particle_filter import AnyLikelihood, Guiding, as_estimator
 from maunder.pomp._infer.iterate import Method, iterate, void_if
@@ -66,7 +67,7 @@ class Pmmh(Method):
         guide: A guide, or True to learn one in the warm-up. Once fixed, the chain is exact.
     """
 
-    prior: dict[str, Distribution]
+    prior: dict[str, Any]  # packed
     warmup: int
     rw_sd: Any
 
@@ -82,11 +83,11 @@ class Pmmh(Method):
         guide: Guiding = None,
     ) -> None:
         self.likelihood = as_estimator(model, data, particles, guide)
-        self.prior = named_leaves(dict(prior), lambda leaf: isinstance(leaf, Distribution))
-        if not self.prior or not all(isinstance(law, Distribution) for law in self.prior.values()):
+        laws = named_leaves(dict(prior), lambda leaf: isinstance(leaf, Distribution))
+        if not laws or not all(isinstance(law, Distribution) for law in laws.values()):
             raise InputError("prior must be a dict of NumPyro distributions")
         # Plain numbers inside a distribution would be static.
-        self.prior = jax.tree.map(lambda a: a if is_traced(a) else np.asarray(a), self.prior)
+        self.prior = jax.tree.map(lambda a: a if is_traced(a) else np.asarray(a), packed(laws))
         self.warmup = check_count(warmup, "warmup")
         if isinstance(rw_sd, Mapping) or np.ndim(rw_sd) or not (is_traced(rw_sd) or rw_sd > 0):
             raise InputError(f"rw_sd must be one positive number, which adapts, not {rw_sd}")
@@ -186,7 +187,7 @@ class Pmmh(Method):
 
     def _laws(self, p: Params) -> dict[str, Distribution]:
         named = select(self.prior, named_leaves(p), "prior")
-        return {leaf: self.prior[named[leaf]] for leaf in sorted(named)}
+        return {leaf: unpacked(self.prior[named[leaf]]) for leaf in sorted(named)}
 
     def _supports(self, p: Params) -> dict[str, Any]:
         return {name: law.support for name, law in self._laws(p).items()}

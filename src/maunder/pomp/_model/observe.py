@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from numpyro.distributions import Distribution, Independent, MultivariateNormal
 
-from maunder._jax.numpyro_internals import confine_to_support
+from maunder._jax.numpyro_internals import confine_to_support, map_arguments
 from maunder.errors import InputError
 from maunder.pomp._model.model import Observation
 from maunder.pomp._random.distributions import StreamDistribution
@@ -79,7 +79,7 @@ def _seen_density(law: Distribution, y: Array, seen: Array) -> Array:
         return differentiable_where(seen if by_component else seen.any(), argument)
 
     filled = jnp.where(seen, y, law.support.feasible_like(jnp.zeros_like(y)))
-    law = jax.tree.map(guarded, law)
+    law = map_arguments(guarded, law)
     # An exponential, say, has a density at zero, and rounded data do land there.
     confine_to_support(law, allow_zero=True)
     if law.support.is_discrete and not isinstance(law, StreamDistribution):

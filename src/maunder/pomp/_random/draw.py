@@ -8,6 +8,7 @@ from jax import Array, lax
 from numpyro.distributions import Distribution
 
 from maunder._jax.compiling import current_trace
+from maunder._jax.numpyro_internals import map_arguments
 from maunder.errors import InputError
 from maunder.pomp._random.distributions import EulerMultinomial, StreamDistribution
 from maunder.pomp._random.faults import Watch
@@ -55,7 +56,7 @@ class Draw:
         shape = jnp.broadcast_shapes(law.batch_shape, shape or ())
         if law.has_rsample:
             return self._sample(law, shape)
-        value = self._sample(jax.tree.map(lax.stop_gradient, law), shape)
+        value = self._sample(map_arguments(lax.stop_gradient, law), shape)
         score = law.score(value) if isinstance(law, StreamDistribution) else law.log_prob(value)
         self.score += tangent_only(jnp.sum(score).astype(self._dtype))
         self.made_counts |= isinstance(law, StreamDistribution)
