@@ -10,7 +10,7 @@ status=0
 # Each part has a share of the time, so that a slow one cannot starve the others.
 within() { timeout "$@" || { echo "failed or ran out of time: ${*:2}" && status=1; }; }
 
-within 300 xargs -P "$(nproc)" -n 1 python -m pytest -q -p no:cacheprovider \
+within 300 xargs -P "$(nproc)" -n 1 python -m pytest -q -o addopts= --confcutdir tests \
   < <(ls -S tests/pomp/*/test_*.py)
 within 120 python -m benchmarks.variety
 if python -c 'import pypomp' 2>/dev/null; then

@@ -4,6 +4,4 @@ Import the part you need: `maunder.pomp`, `maunder.bayes`, `maunder.data`, `maun
 `maunder.cycle`. This module imports none of them, so that the command line starts at once.
 """
 
-from importlib.metadata import version
-
-__version__ = version("maunder")
+__version__ = "0.1.0"
