@@ -16,7 +16,11 @@ import pandas as pd
 
 from maunder import data, kp, scores
 from maunder.kp._forecasting import official
-from maunder.kp._forecasting.history import DAY
+from maunder.kp._forecasting.cues import Origins
+from maunder.kp._forecasting.forecaster import SHIPPED as SETS
+from maunder.kp._forecasting.forecaster import shipped
+from maunder.kp._forecasting.history import DAY, SLOTS, known_by
+from maunder.kp._forecasting.slot_verification import coming_slots
 from maunder.kp._scale import KP_VALUES, STORM
 
 SHIPPED = Path(official.__file__).with_name("official_weights.csv")
@@ -50,10 +54,54 @@ def fit_weights(ours, three, known_from):
             yield known_from, day, lead, bias, np.clip(weight, 0, 1)
 
 
-def weights(ours, three):
+def slot_cases(issued):
+    """NOAA's intervals from each boundary of their first day, beside ours, and our pmfs.
+
+    Each case comes twice: with Kp up to the origin, and with Kp a year old.
+    """
+    history = known_by(record := data.daily(as_of=kp_trial.LAST_DAY), record.index[-1])
+    model, kp_values = shipped(SETS[0]), history[SLOTS].to_numpy().ravel()
+    daily = model.daily.following(history)
+
+    def place(times):
+        return ((pd.to_datetime(times, utc=True) - history.index[0]) // (DAY / 8)).to_numpy()
+
+    cases = issued.assign(target=place(issued["valid_start"]), first=place(issued["issue_date"]))
+    cases = pd.concat([cases.assign(origin=cases["first"] + 8 + slot) for slot in range(8)])
+    cases = cases[cases["target"].between(cases["origin"], len(kp_values) - 1)]
+    origins, column = np.unique(cases["origin"], return_inverse=True)
+    lead, tables, pmfs = (cases["target"] - cases["origin"]).to_numpy(), [], []
+    cases = cases.assign(observed=kp_values[cases["target"]], lead=3 * lead + 3)
+    cases["date"] = history.index[cases["target"] // 8].tz_localize(None)
+    for late in (0, 8 * STALE):
+        at = Origins.on_boundaries(origins)._replace(kp_end=origins - late)
+        pmfs.append(
+            coming_slots(daily, model.intervals, history, data.wind(record), at)[lead, column]
+        )
+        tables.append(cases.assign(hours=cases["lead"] + 3 * late, mean=pmfs[-1] @ KP_VALUES))
+    return pd.concat(tables, ignore_index=True), np.concatenate(pmfs)
+
+
+def fit_slot_weights(slots, known_from):
+    known, prior = slots[slots["date"] <= known_from], 8 * PRIOR_DAYS
+    classes = official.classes(official.FITTED_HOURS, known["hours"])
+    for hours in official.FITTED_HOURS:
+        cases = known[classes == hours]
+        guess = (1 - np.exp(-hours / 24)) / 2  # the last hours' Kp counts for more than NOAA's
+        bias = np.sum(cases["kp"] - cases["observed"]) / (len(cases) + prior)
+        pull, error = cases["kp"] - bias - cases["mean"], cases["observed"] - cases["mean"]
+        weight = (pull @ error + prior * guess) / (pull @ pull + prior)
+        yield known_from, official.BY_SLOT, hours, bias, np.clip(weight, 0, 1)
+
+
+def weights(ours, three, slots):
     first, last = three["date"].min(), three["date"].max()
     dates = [pd.Timestamp("1900-01-01"), *pd.date_range(first, last - DAY, freq="ME"), last]
-    rows = [row for known_from in dates for row in fit_weights(ours, three, known_from)]
+    rows = [
+        row
+        for known_from in dates
+        for row in (*fit_weights(ours, three, known_from), *fit_slot_weights(slots, known_from))
+    ]
     return pd.DataFrame(rows, columns=["known_from", "day", "lead", "bias", "weight"])
 
 
@@ -62,8 +110,12 @@ def trial():
     ours = forecasts(kp_trial.TRAIN_END, "2024-08-01", "2024-08-31")
     days = ours["observed"].to_dataframe("kp").reset_index()
     three = [days.assign(day=n, kp=days["kp"] + n * np.sin(days.index)) for n in (1, 2, 3)]
-    table = weights(ours, pd.concat(three, ignore_index=True))
-    return table[["bias", "weight"]].tail(3 * len(official.FITTED_LEADS))
+    starts = pd.Series(pd.date_range("2024-08-01", periods=24, freq="3h"))
+    issue = dict(issue_date=starts[0] - DAY, valid_start=starts, kp=3 + np.sin(starts.index))
+    table = weights(ours, pd.concat(three, ignore_index=True), slot_cases(pd.DataFrame(issue))[0])
+    return table[["bias", "weight"]].tail(
+        3 * len(official.FITTED_LEADS) + len(official.FITTED_HOURS)
+    )
 
 
 def compare(label, ours, cases, forecast, rival):
@@ -95,6 +147,19 @@ def score_three_days(label, ours, three, leads):
         print("    RPS {:.3f} to {:.3f}, storm Brier score {:.4f} to {:.4f}".format(*rps, *brier))
 
 
+def score_slots(slots, pmf):
+    slots = slots.assign(blend=np.nan)
+    for _, cases in slots.groupby((slots["issue_date"] + DAY).dt.to_period("M")):
+        as_of = cases["issue_date"].min().tz_localize("UTC")  # the weights change monthly
+        both = official.blend_slots(pmf[cases.index], cases["hours"], cases["kp"].to_numpy(), as_of)
+        slots.loc[cases.index, "blend"] = both @ KP_VALUES
+    errors = slots[["kp", "mean", "blend"]].sub(slots["observed"], axis=0) ** 2
+    lead = slots["lead"].astype(str).where(slots["hours"] == slots["lead"], "a year old")
+    table = errors.groupby(lead).mean().loc[["3", "6", "12", "24", "48", "a year old"]] ** 0.5
+    print("RMSE of 3-hourly Kp, by hours ahead")
+    print(table.set_axis(["NOAA", "maunder", "with --official"], axis=1).round(3))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -102,6 +167,7 @@ def main():
     options = parser.parse_args()
 
     three = pd.read_csv(options.folder / "swpc_3day.csv", parse_dates=["issue_date"])
+    slots, slot_pmf = slot_cases(three)
     three = three.groupby(["issue_date", "lead_day"], as_index=False)["kp"].max()
     three = three.rename(columns=dict(issue_date="origin", lead_day="day"))
     three["date"] = three["origin"] + three["day"] * DAY
@@ -111,7 +177,7 @@ def main():
 
     ours = forecasts("2008-12-31", outlook["date"].min(), three["date"].max())
     if options.write_weights:
-        kp_trial.write(weights(ours, three), trial(), SHIPPED, "%.3f")
+        kp_trial.write(weights(ours, three, slots), trial(), SHIPPED, "%.3f")
 
     print("RMSE of the daily maximum, and the 95% interval of the difference")
     for low, high in ((1, 3), (4, 27)):
@@ -120,6 +186,7 @@ def main():
         compare(label, ours, cases, our_pmf(ours, cases, cases["day"]) @ KP_VALUES, cases["kp"])
     score_three_days("", ours, three, three["day"])
     score_three_days(", data a year old", ours, three, pd.Series(STALE, three.index))
+    score_slots(slots, slot_pmf)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What each part of the Kp forecast is worth, and whether its paths are calibrated.
+"""What each part of the daily Kp forecast is worth.
 
     python benchmarks/kp_structures.py
 
@@ -14,7 +14,9 @@ from maunder import data, scores
 from maunder.data import last_day
 from maunder.kp._forecasting import baselines, paths, state_space
 from maunder.kp._forecasting.baselines import Task
-from maunder.kp._forecasting.forecaster import Distributions, fit_maximum, fitted
+from maunder.kp._forecasting.daily_maximum import Distributions
+from maunder.kp._forecasting.fitting.daily_maximum import fit as fit_maximum
+from maunder.kp._forecasting.forecaster import fitted
 from maunder.kp._forecasting.history import SLOTS, known_by
 from maunder.kp._forecasting.predictors import Predictors
 from maunder.kp._scale import KP_VALUES, thirds, to_kp
@@ -85,34 +87,16 @@ table = {
 # Paths, from every fifth day.
 starts = np.arange(trained, len(history) - 27, 5)
 spots = state_space.sunspot_effect(model.state_space, history)
-raw, events = [], []
+raw = []
 for start in starts:
-    state = predictors.state[start], predictors.cov[start]
+    state = predictors.state[start], predictors.cov(start)
     activity = paths.simulate(
         start, model.state_space, *state, history.index[start + 1 :][:27], 500
     )
     maxima = to_kp(activity + spots[start]).max(axis=-1)[:, LEADS - 1]
     raw.append(np.mean(maxima[..., None] == KP_VALUES, axis=0))
-    kp = paths.with_maxima(activity, full.pmf(np.full(27, start), np.arange(1, 28)))
-    kp = np.concatenate([kp, history[SLOTS].to_numpy()[None, start + 1 : start + 28]]) + 0.01
-    night = np.concatenate([kp[:, :-1, 7:], kp[:, 1:, :2]], axis=-1).max(axis=-1)
-    events.append(
-        {
-            **{f"G1 within {n} days": kp[:, :n].max(axis=(1, 2)) > 14 / 3 for n in (3, 7, 27)},
-            "G3 within 27 days": kp.max(axis=(1, 2)) > 20 / 3,
-            **{f"Kp {k} from 21 to 06 UT, night 1": night[:, 0] > k for k in (2, 4)},
-            **{f"Kp {k} from 21 to 06 UT, night 5": night[:, 4] > k for k in (2, 4)},
-        }
-    )
 fifths = np.tile(starts, (len(LEADS), 1))
 table["the forecast, every fifth day"] = skill_of(full, fifths)
 table["state-space paths alone, the same days"] = skill(np.swapaxes(raw, 0, 1), fifths)
 print("RPS skill against the trailing year, 1998 to 2008")
 print(pd.DataFrame(table, LEADS).T.round(3).to_string())
-
-print(f"\nEvents in the paths from {len(starts)} days: mean chance, and how often they happened")
-for name in events[0]:
-    hits = np.array([event[name] for event in events])
-    chance, happened = hits[:, :-1].mean(axis=1), hits[:, -1]
-    low, high = scores.block_bootstrap(np.mean, happened - chance, block=16) + chance.mean()
-    print(f"{name:34} {chance.mean():.3f}  {happened.mean():.3f} ({low:.3f} to {high:.3f})")

@@ -10,7 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 from maunder import data
-from maunder.kp._forecasting import history, state_space
+from maunder.kp._forecasting import history
+from maunder.kp._forecasting.fitting import state_space
 
 TRAIN_END = "1959-12-31"
 LAST_DAY = "2025-07-20"

@@ -22,6 +22,10 @@ def test_json_csv_and_table_agree(maunder_json, tmp_path, capsys):
     np.testing.assert_allclose(table[PMF], pmf, rtol=1e-6)
     np.testing.assert_allclose(days["mean"], pmf @ np.arange(28) / 3)
     np.testing.assert_allclose(days["p_storm"], pmf[:, 14:].sum(axis=1))
+    assert [slot["start"] for slot in result["slots"][::23]] == [
+        "1960-01-01T00:00Z",
+        "1960-01-03T21:00Z",
+    ]
     assert (tmp_path / "kp.png").read_bytes().startswith(b"\x89PNG")
 
     assert main(FORECAST) == 0
@@ -79,6 +83,20 @@ def test_hindcast_writes_every_target_at_every_lead(tmp_path, capsys):
     assert {path.name for path in tmp_path.glob("figures/*")} == {"skill.png", "reliability.png"}
     printed = capsys.readouterr().out
     assert all(name in printed for name in ("regression", "compartment", "recurrence", "95% from"))
+
+
+def test_a_hindcast_of_slots_writes_every_boundary_at_every_lead(tmp_path, capsys):
+    period = "--train-end=1959-12-31", "--start=1960-02-01", "--end=1960-02-10"
+    outputs = "--out", str(tmp_path / "past.csv"), "--plots", str(tmp_path)
+    assert main(["kp", "hindcast", "--slots", *period, *outputs]) == 0
+    table = pd.read_csv(tmp_path / "past.csv", parse_dates=["origin", "start"])
+    assert list(table.columns) == ["origin", "lead_hours", "start", *PMF]
+    assert len(table.drop_duplicates(["origin", "start"])) == len(table) == 80 * 24
+    assert (
+        (table["start"] - table["origin"]) / pd.Timedelta("1h") == table["lead_hours"] - 3
+    ).all()
+    np.testing.assert_allclose(table[PMF].sum(axis=1), 1, atol=1e-7)
+    assert "persistence" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import itertools
+import json
 import time
 
 import pandas as pd
@@ -84,6 +85,24 @@ def celestrak():
         return {"csv": csv, "txt": txt}[layout]
 
     return lines
+
+
+@pytest.fixture(scope="session")
+def rtsw():
+    """Minutes of Bz as SWPC's magnetometer feed has them, mixed with a spare spacecraft's."""
+
+    def text(start, bz):
+        rows = [
+            dict(time_tag=f"{time:%FT%T}", active=active, source="DSCOVR" if active else "ACE")
+            | dict(bx_gsm=1.0, by_gsm=2.0, bz_gse=50.0, bz_gsm=float(value) if active else 99.0)
+            for time, value in zip(
+                pd.date_range(start, periods=len(bz), freq="min"), bz, strict=True
+            )
+            for active in (False, True)
+        ]
+        return json.dumps(rows[::-1])
+
+    return text
 
 
 @pytest.fixture(scope="session")

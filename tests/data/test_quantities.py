@@ -1,46 +1,15 @@
-"""The table of quantities decides what is read, and a new row in it is a new quantity."""
-
-import importlib
-import shutil
-import sys
-from pathlib import Path
+"""The table of quantities decides what is read."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import maunder
+from maunder import data
 from maunder.errors import InputError
 
-ROW = """
-    Quantity(
-        name="bz",
-        label="Bz",
-        aliases={"bz": "~bz(?:gsm)?~", "bz_min": "bzmin"},
-        unit="nT",
-        hours=1,
-        valid=(-100, 100),
-        fills=(999.9,),
-        by_day={"bz": "mean", "bz_min": "min"},
-    ),"""
 HOURS = pd.date_range("2003-10-28", periods=72, freq="h", name="time")
 BZ = [f"bz_{i}" for i in range(1, 25)]
 KP = [f"kp_{i}" for i in range(1, 9)]
-
-
-@pytest.fixture(scope="module")
-def with_bz(tmp_path_factory):
-    """A copy of `maunder.data` whose source differs by that one row."""
-    folder = tmp_path_factory.mktemp("package")
-    shutil.copytree(Path(maunder.data.__file__).parent, folder / "data")
-    table = folder / "data" / "_quantities.py"
-    table.write_text(table.read_text().replace("\nQUANTITIES = (", f"\nQUANTITIES = ({ROW}"))
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in sys.modules if name.startswith("maunder.data")]:
-            patch.delitem(sys.modules, name)
-        patch.delattr(maunder, "data")
-        patch.setattr(maunder, "__path__", [str(folder), *maunder.__path__])
-        return importlib.import_module("maunder.data")
 
 
 @pytest.fixture
@@ -57,44 +26,43 @@ def by_day(wind):
     return wind["Bz GSM (nT)"].replace(999.9, np.nan).to_numpy().reshape(3, 24)
 
 
-def test_a_new_quantity_is_read_with_its_own_fill_value(with_bz, write, wind):
-    frame = with_bz.read(write(wind.to_csv()))
+def test_a_quantity_is_read_with_its_own_fill_value(write, wind):
+    frame = data.read(write(wind.to_csv()))
     assert (frame.attrs["format"], frame.attrs["notes"]) == ("hourly table", [])
     np.testing.assert_array_equal(frame[BZ], by_day(wind))
     np.testing.assert_allclose(frame["bz"], by_day(wind).mean(axis=1))
-    np.testing.assert_array_equal(frame["bz_min"], by_day(wind).min(axis=1))
     assert frame["bz_6"].iloc[0] == -1
     assert frame[KP].isna().to_numpy().ravel().tolist() == [False] * 23 + [True]
-    pd.testing.assert_frame_equal(with_bz.read(write(frame.to_csv())), frame)
+    pd.testing.assert_frame_equal(data.read(write(frame.to_csv())), frame)
 
 
-def test_a_new_quantity_reaches_the_daily_record_and_the_summary(with_bz, write, wind, days):
+def test_a_quantity_reaches_the_daily_record_and_the_summary(write, wind, days):
     bz = wind[["Bz GSM (nT)"]]
     files = [write(bz[:30].to_csv()), write(bz[20:].to_csv())]
-    frame = with_bz.daily(files, need=("bz", "kp_max"))
+    frame = data.daily(files, need=("bz", "kp_max"))
     np.testing.assert_array_equal(frame[BZ], by_day(wind)[:2])  # the third day lacks an hour
     np.testing.assert_array_equal(frame["kp_max"], days.loc["2003-10-28":"2003-10-29", "kp_max"])
-    assert list(with_bz.daily()) == list(days)
 
-    summary, sixth = with_bz.summary(with_bz.read(files)), by_day(wind)[:, 5]
-    expected = dict(count=3, mean=sixth.mean(), min=sixth.min(), max=sixth.max(), provisional=0)
-    assert summary["columns"]["bz_6"] == pytest.approx(expected)
-    assert (summary["columns"]["bz"]["count"], summary["units"]["bz"]) == (2, "nT")
+    summary, hours = data.summary(data.read(files)), pd.Series(by_day(wind).ravel())
+    expected = dict(count=71, mean=hours.mean(), min=hours.min(), max=hours.max(), provisional=0)
+    assert summary["columns"] == {"bz": pytest.approx(expected)}
+    assert (summary["missing"], summary["units"]) == ({"bz": 1}, {"bz": "nT"})
 
 
-def test_a_new_quantity_keeps_to_its_range_and_cadence(with_bz, write, wind):
-    with pytest.raises(InputError, match=r"line 2: '-999.0'.*outside -100 to 100 for Bz"):
-        with_bz.read(write(wind.assign(**{"Bz GSM (nT)": -999.0}).to_csv()))
-    frame = with_bz.read(write(wind[::3].to_csv()))
+def test_a_quantity_keeps_to_its_range_and_cadence(write, wind):
+    with pytest.raises(InputError, match=r"line 2: '-300.0'.*outside -200 to 200 for Bz"):
+        data.read(write(wind.assign(**{"Bz GSM (nT)": -300.0}).to_csv()))
+    frame = data.read(write(wind[::3].to_csv()))
     assert "bz" not in frame
     assert [note.facts["quantity"] for note in frame.attrs["notes"]] == ["bz"]
 
 
-def test_without_its_row_the_column_is_named_in_a_note(read, wind):
+def test_a_column_that_is_no_quantity_is_named_in_a_note(read, wind):
+    wind = wind.rename(columns={"Bz GSM (nT)": "Bz GSE (nT)"})
     frame = read(wind.assign(Notes="calm", value=3).to_csv())
     (note,) = frame.attrs["notes"]
-    assert (note.kind, note.facts["columns"]) == ("unrecognised_columns", ["Bz GSM (nT)", "value"])
-    assert "'Bz GSM (nT)', 'value'" in note
+    assert (note.kind, note.facts["columns"]) == ("unrecognised_columns", ["Bz GSE (nT)", "value"])
+    assert "'Bz GSE (nT)', 'value'" in note
     assert frame["kp_max"].count() == 2
 
 

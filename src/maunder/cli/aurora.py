@@ -1,12 +1,14 @@
 """`maunder aurora`."""
 
+from textwrap import fill
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from maunder.cli._data_options import LIVE, LiveOptions
-from maunder.cli._shared import Json, Seed, announce, print_table, start_jax
-from maunder.cli.kp_forecast import AsOf, Official
+from maunder.cli._outputs import PictureFile, check_outputs, write_figure
+from maunder.cli._shared import Json, Seed, announce, print_table
+from maunder.cli.kp_forecast import AsOf, Official, evidence
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,12 +20,14 @@ def aurora(
     lon: float,
     as_of: AsOf = None,
     nights: Annotated[int, Parameter(alias="--days")] = 7,
+    timezone: str | None = None,
     official: Official = None,
+    plot: PictureFile = None,
     data: LiveOptions = LIVE,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Give the chance of aurora at a place on the night in progress and each coming one.
+    """Give the chance of aurora at a place: tonight by the hour, and each coming night.
 
     Parameters
     ----------
@@ -33,18 +37,38 @@ def aurora(
         Degrees east, like -3.19; west is negative.
     nights
         How many nights, up to 58.
+    timezone
+        The clock to give times on, like Europe/Oslo or UTC. By default the place's own.
+    plot
+        Draw the first night and its map to this .png, .svg or .pdf file.
     """
-    start_jax()
+    check_outputs([*data.files, official], plot=plot)
     from maunder import kp
-    from maunder.data import read_official
 
-    frame, noaa = data.daily(**kp.FORECAST_DATA, as_of=as_of), official and read_official(official)
-    table = kp.aurora.outlook(
-        frame, lat, lon, as_of=as_of, nights=nights, official=noaa, seed=seed, progress=True
-    )
-    announce(kp.summary(table), frame.attrs["notes"], json)
+    frame, noaa = evidence(data, official, as_of)
+    options = dict(as_of=as_of, nights=nights, timezone=timezone, official=noaa, seed=seed)
+    prospect = kp.aurora.prospect(frame, lat, lon, **options, progress=True)  # type: ignore[arg-type]
+    if plot:
+        from maunder.plots.aurora import tonight
+
+        write_figure(tonight(prospect), plot)
+    announce(kp.summary(prospect.nights), frame.attrs["notes"], json)
     if not json:
-        _print_nights(table)
+        print(fill(kp.aurora.describe(prospect.nights), 80), end="\n\n")
+        _print_hours(prospect.nights)
+        _print_nights(prospect.nights)
+
+
+def _print_hours(table: "pd.DataFrame") -> None:
+    from maunder._text import as_text
+    from maunder.kp.aurora import hours
+
+    if len(first := hours(table[:1])):
+        first["moon"] = ["up" if altitude > 0 else "down" for altitude in first["moon_altitude"]]
+        columns = {"From": "{start:%H:%M}", "In view": "{p_horizon:chance}"}
+        columns |= {"Overhead": "{p_overhead:chance}", "Kp": "{kp:.1f}"}
+        columns |= {"Sun": "{sun_altitude:.0f}\N{DEGREE SIGN}", "Moon": "{moon}"}
+        print_table(f"By the hour, {table.attrs['timezone']} time", *as_text(first, columns))
 
 
 def _print_nights(table: "pd.DataFrame") -> None:
@@ -55,20 +79,27 @@ def _print_nights(table: "pd.DataFrame") -> None:
         return "any Kp" if kp == 0 else "more than Kp 9" if kp > 9 else f"Kp {kp:.1f}"
 
     def row(night: dict) -> list[str]:
-        hours = night["dark_hours"]
-        span = {0: "never dark", 24: "all day"}.get(hours, "{dark_start:%H:%M}-{dark_end:%H:%M}")
-        chances = ["{p_horizon:chance}", "{p_overhead:chance}"] if hours else ["0%"] * 2
-        forms = ["{date:%a %Y-%m-%d}", span, "{dark_hours:.1f}", *chances]
+        light = "twilight" if night["hours"] else "never"
+        dark = {0: light, 24: "all day"}.get(
+            night["dark_hours"], "{dark_start:%H:%M}-{dark_end:%H:%M}"
+        )
+        chances = [
+            f"{{p_{name}:chance}}" if night["hours"] else "0%"
+            for name in ("horizon", "usual", "overhead")
+        ]
+        best = cell("{best_start:%H:%M}-{best_end:%H:%M}", **night).replace("?-?", "")
+        forms = ["{date:%a %Y-%m-%d}", dark, *chances, best, "{moon_lit:.0%}"]
         return [cell(form, **night) for form in forms]
 
-    lat, lon = table.attrs["lat"], table.attrs["lon"]
+    local = {
+        end: table[end].dt.tz_convert(table.attrs["timezone"]) for end in ("dark_start", "dark_end")
+    }
     print_table(
-        f"Chance of aurora at {abs(lat):g} {'NS'[lat < 0]}, {abs(lon):g} {'EW'[lon < 0]}, "
-        "if the sky is clear",
-        ["Night of", "Dark (UTC)", "Hours", "On the horizon", "Overhead"],
-        map(row, table.reset_index().to_dict("records")),
+        "By the night",
+        ["Night of", "Dark", "In view", "Usually", "Overhead", "Best", "Moon lit"],
+        map(row, table.assign(**local).reset_index().to_dict("records")),
     )
     print(
-        f"At magnetic latitude {table.attrs['magnetic_latitude']:.1f} it takes "
-        f"{needs('horizon')} on the horizon, and {needs('overhead')} overhead."
+        f"At magnetic latitude {table.attrs['magnetic_latitude']:.1f} the oval's edge comes over "
+        f"the horizon at {needs('horizon')},\nand overhead at {needs('overhead')}."
     )

@@ -30,11 +30,15 @@ def show(file: Path, /, *more: Path, naming: ColumnOptions = RECORD, json: Json 
         title += f", sunspot numbers version {summary['sunspot_scale']}"
     rows = []
     for name, column in summary["columns"].items():
-        counts = (column["count"], summary["rows"] - column["count"], column["provisional"])
-        values = (f"{column[how]:.2f}" if column["count"] else "" for how in ("mean", "min", "max"))
+        counts = (column["count"], summary["missing"][name], column["provisional"])
+        values = (_number(column[how]) if column["count"] else "" for how in ("mean", "min", "max"))
         rows.append([name, *map(str, counts), *values, summary["units"][name]])
     header = ["column", "count", "missing", "provisional", "mean", "min", "max", "unit"]
     print_table(title, header, rows)
+
+
+def _number(value: float) -> str:
+    return f"{value:.{2 * (value < 1e4)}f}"
 
 
 def update(
@@ -50,7 +54,7 @@ def update(
     ----------
     source
         Download only this, as NAME or NAME=ADDRESS. The names are silso, gfz, gfz-nowcast,
-        celestrak and swpc. May be repeated.
+        celestrak, rtsw-mag, rtsw-wind and swpc. May be repeated.
     mirror
         The address of a folder that has the files under the providers' own names.
     timeout

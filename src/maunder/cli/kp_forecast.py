@@ -17,16 +17,23 @@ from maunder.cli._outputs import (
 from maunder.cli._shared import Json, Seed, announce, print_table, start_jax
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 AsOf = Annotated[
     str | None,
-    Parameter(help="The last day whose data may be used. By default the forecast starts today."),
+    Parameter(
+        help="The moment to forecast from, like 2024-05-10T19:00: UTC unless it has an offset. "
+        "A date alone means the end of that day. By default, now."
+    ),
 ]
 Official = Annotated[
-    Path | None, Parameter(help="NOAA's 3-day text forecast, to take in as further evidence.")
+    Path | None,
+    Parameter(help="NOAA's 3-day text forecast. By default the downloaded one, if it is current."),
 ]
 _SHOWN_LEADS = (1, 2, 3, 7, 14, 27)
+_SHOWN_HOURS = (3, 6, 12, 24, 48, 72)
+_SHOWN_SLOTS = 8
 
 
 def forecast(
@@ -40,24 +47,22 @@ def forecast(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Forecast each coming day's maximum Kp, and the chances of storms.
+    """Forecast Kp in the next 3-hour intervals, each day's maximum, and the chances of storms.
 
     Parameters
     ----------
     days
         How many UTC days to forecast, up to 60.
     out
-        Write the table, with each day's whole distribution, to this CSV file.
+        Write the table of days, with each one's whole distribution, to this CSV file.
     plot
         Draw a fan chart to this .png, .svg or .pdf file.
     """
     check_outputs([*data.files, official], out=out, plot=plot)
-    start_jax()
     from maunder import kp
     from maunder._text import DAY_COLUMNS, as_text
-    from maunder.data import read_official
 
-    frame, noaa = data.daily(**kp.FORECAST_DATA, as_of=as_of), official and read_official(official)
+    frame, noaa = evidence(data, official, as_of)
     result = kp.forecast(frame, as_of=as_of, days=days, official=noaa, seed=seed, progress=True)
     if out:
         write_csv(kp.forecast_table(result), out)
@@ -67,10 +72,26 @@ def forecast(
         write_figure(fan_chart(result), plot)
     announce(kp.summary(result), frame.attrs["notes"], json)
     if not json:
+        storms = {f"G{level}": f"{{p_g{level}:chance}}" for level in range(1, 6)}
+        columns = {"From (UTC)": "{start:%a %d %H:%M}"} | dict(list(DAY_COLUMNS.items())[1:])
+        slots = kp.forecast_table(result, slots=True).assign(start=result["slots"]["start"])
+        print_table(
+            "Kp in the next 3-hour intervals", *as_text(slots[:_SHOWN_SLOTS], columns | storms)
+        )
         title = "Daily maximum Kp, and the chance of a storm of each level or more (G1: Kp 5-)"
-        columns = DAY_COLUMNS | {f"G{level}": f"{{p_g{level}:chance}}" for level in range(1, 6)}
-        columns["G1 by then"] = "{p_storm_by:chance}"
+        columns = DAY_COLUMNS | storms | {"G1 by then": "{p_storm_by:chance}"}
         print_table(title, *as_text(kp.forecast_table(result), columns))
+
+
+def evidence(
+    data: LiveOptions, official: Path | None, as_of: str | None
+) -> "tuple[pd.DataFrame, pd.Series | None]":
+    """The table that a forecast starts from, and NOAA's forecast."""
+    from maunder import kp
+    from maunder.data import current_official, read_official
+
+    frame = data.daily(**kp.FORECAST_DATA, as_of=as_of)
+    return frame, read_official(official) if official else current_official(as_of)
 
 
 def hindcast(
@@ -78,13 +99,14 @@ def hindcast(
     train_end: str,
     start: str,
     end: str,
+    slots: Annotated[bool, Parameter(negative="")] = False,
     out: CsvFile = None,
     plots: Folder = None,
     data: DataOptions = RECORD,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Forecast past days 1 to 27 days ahead, and score that beside the baselines.
+    """Forecast past days 1 to 27 days ahead, or past intervals, beside the baselines' scores.
 
     Parameters
     ----------
@@ -94,8 +116,11 @@ def hindcast(
         The first day to forecast.
     end
         The last day to forecast.
+    slots
+        Instead, forecast the next 24 intervals from every 3-hour boundary of those days.
     out
-        Write every forecast to this CSV file: origin, lead, date, and p0 to p27.
+        Write every forecast to this CSV file: origin, lead, date, and p0 to p27; or with --slots,
+        origin, lead_hours, start, and p0 to p27.
     plots
         Draw skill.png and reliability.png in this folder.
     """
@@ -104,7 +129,8 @@ def hindcast(
     from maunder import kp
 
     frame = data.daily(**kp.FORECAST_DATA, judged_by=kp.first_origin(train_end, start))
-    result = kp.hindcast(frame, train_end=train_end, start=start, end=end, seed=seed, progress=True)
+    make = kp.hindcast_slots if slots else kp.hindcast
+    result = make(frame, train_end=train_end, start=start, end=end, seed=seed, progress=True)
     if out:
         write_csv(kp.hindcast_table(result), out)
     if plots:
@@ -114,21 +140,26 @@ def hindcast(
             write_figure(draw(result), plots / f"{name}.png")
     announce(kp.summary(result), frame.attrs["notes"], json)
     if not json:
-        _print_scores(result)
+        _print_scores(result, slots)
         print(kp.describe_reliability(result))
 
 
-def _print_scores(result: "xr.DataTree") -> None:
+def _print_scores(result: "xr.DataTree", slots: bool) -> None:
     from maunder._text import grid_text
 
-    scores = result["scores"].dataset.sel(lead=list(_SHOWN_LEADS))
-    period = "{scored_days:,} days from {start} to {end}".format_map(result.attrs)
+    scores = result["scores"].dataset.sel(lead=list(_SHOWN_HOURS if slots else _SHOWN_LEADS))
+    corner, cases = ("Lead, hours", "origins") if slots else ("Lead, days", "days")
+    period = f"{result.attrs[f'scored_{cases}']:,} {cases}" + " from {start} to {end}".format_map(
+        result.attrs
+    )
     for name, title in (
         ("rps", f"Ranked probability score (RPS), {period}"),
         ("brier", "Brier score of a storm (G1 or more)"),
         ("rmse", "RMSE, in Kp"),
     ):
-        print_table(title, *grid_text("Lead, days", scores[name].to_pandas(), "{:.3f}"))
+        print_table(
+            title, *grid_text(corner, scores[name].dropna("model", how="all").to_pandas(), "{:.3f}")
+        )
     for name, model, title in (
         ("rps_skill", "maunder", "RPS skill against climatology (the trailing year)"),
         ("brier_skill", "maunder", "Brier skill against climatology"),
@@ -136,4 +167,5 @@ def _print_scores(result: "xr.DataTree") -> None:
     ):
         rows = {name: "maunder", f"{name}_low": "95% from", f"{name}_high": "to"}
         table = scores[list(rows)].sel(model=model, drop=True).to_dataframe().T.rename(rows)
-        print_table(title, *grid_text("Lead, days", table, "{:.3f}"))
+        if table.notna().any(axis=None) or not slots:
+            print_table(title, *grid_text(corner, table, "{:.3f}"))

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from maunder.data._quantities import COLUMNS, FLAGS, QUANTITIES
+from maunder.data._quantities import FLAGS, QUANTITIES, WIND, Quantity
 from maunder.data._source import Source, Standing, tidy
 from maunder.errors import InputError
 from maunder.notes import Note
@@ -37,11 +37,9 @@ def _best(sources: list[Source], notes: list[Note]) -> pd.DataFrame:
     """Definitive beats provisional; then the higher standing wins; then the later release."""
     ordered = sorted(sources, key=lambda s: (s.frame.index[-1], s.frame.count().sum(), s.name))
     index = reduce(pd.Index.union, (source.frame.index for source in ordered))
-    values, ranks = {}, {}
-    for name in COLUMNS:
-        if holders := [source for source in ordered if name in source.frame]:
-            values[name], ranks[name] = _choose(holders, name, index, notes)
-    frame, rank = pd.DataFrame(values, index), pd.DataFrame(ranks, index)
+    holders = {q: [s for s in ordered if set(q.columns) & set(s.frame)] for q in QUANTITIES}
+    chosen = [_choose(some, q, index, notes) for q, some in holders.items() if some]
+    frame, rank = (pd.concat(parts, axis=1) for parts in zip(*chosen, strict=True))
     for quantity in QUANTITIES:
         whole, parts = quantity.columns[0], quantity.intervals
         if (how := quantity.by_day.get(whole, "mean")) != "mean" and {whole, *parts} <= set(frame):
@@ -57,18 +55,23 @@ def _best(sources: list[Source], notes: list[Note]) -> pd.DataFrame:
 
 
 def _choose(
-    holders: list[Source], name: str, index: pd.DatetimeIndex, notes: list[Note]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The winning value and its rank on each date. Of equals, the last holder wins."""
-    best, best_rank = np.full(len(index), np.nan), np.full(len(index), -1)
-    winner = np.full(len(index), "", object)
-    for source in holders:
-        values = source.frame[name].reindex(index).to_numpy()
-        flagged = source.frame.filter(items=[COLUMNS[name].flag]).reindex(index).eq(1).any(axis=1)
-        rank = np.where(np.isnan(values), -2, source.standing + _DEFINITIVE * ~flagged)
-        for row in np.flatnonzero((rank == best_rank) & (abs(values - best) > _ROUNDING))[:1]:
-            rivals, day = [winner[row], source.name], index[row].date()
-            both = f"{best[row]:.4g} and {values[row]:.4g}"
+    holders: list[Source], quantity: Quantity, index: pd.DatetimeIndex, notes: list[Note]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The winning values of a quantity and their ranks. Of equals, the last holder wins."""
+    names = [name for name in quantity.columns if any(name in s.frame for s in holders)]
+    shape = len(index), len(names)
+    best, best_rank, winner = np.full(shape, np.nan), np.full(shape, -1), np.zeros(shape, int)
+    for place, source in enumerate(holders):
+        values = source.frame.reindex(columns=names).reindex(index).to_numpy(float)
+        flagged = source.frame.filter(items=[quantity.flag]).reindex(index).eq(1).any(axis=1)
+        rank = np.where(np.isnan(values), -2, np.c_[source.standing + _DEFINITIVE * ~flagged])
+        # Real-time files of different spans have different minutes of the same hour.
+        partial = quantity in WIND and source.standing <= Standing.ESTIMATE
+        disputed = (rank == best_rank) & (abs(values - best) > _ROUNDING) & (not partial)
+        for column, row in np.argwhere(disputed.T)[:1]:
+            name, day = names[column], index[row].date()
+            rivals = [holders[winner[row, column]].name, source.name]
+            both = f"{best[row, column]:.4g} and {values[row, column]:.4g}"
             dispute = f"{' and '.join(rivals)} conflict: {name} for {day} is both {both}"
             if source.standing == Standing.USER:
                 raise InputError(f"{dispute}; correct one, or leave one file out")
@@ -76,5 +79,5 @@ def _choose(
                 text = f"{dispute}. {source.name} is used."
                 notes.append(Note("conflict", text, rivals=rivals, column=name, day=day))
         wins = rank >= best_rank
-        best[wins], best_rank[wins], winner[wins] = values[wins], rank[wins], source.name
-    return best, best_rank
+        best[wins], best_rank[wins], winner[wins] = values[wins], rank[wins], place
+    return pd.DataFrame(best, index, names), pd.DataFrame(best_rank, index, names)

@@ -1,15 +1,18 @@
 """One file in, one Source out. The format is known from the content, never from the name."""
 
+import gzip
+import io
 import json
 import os
 import re
 import unicodedata
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from maunder.data._providers import attributed, headerless, swpc
+from maunder.data._providers import attributed, headerless, omni, swpc
 from maunder.data._source import Source
 from maunder.data._tables import interpret
 from maunder.data._tables.header import find_header, from_json
@@ -28,11 +31,18 @@ _JSON = re.compile(r'\s*[\[{]\s*([\[\]{}"]|$)')
 _AROUND_JSON = re.compile(r"^(//|```).*", re.MULTILINE)
 _ONE_CELL = re.compile(r'"([^"]|"")*"')
 _DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
-_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP = b"\x1f\x8b"
 
 
 def read_file(file: File, options: Options) -> Source:
-    return _read(file, lambda text: parse(str(file), text, options))
+    return _read(file, lambda text: parse(str(file), text, options, Path(file).expanduser()))
+
+
+def is_legend(file: File) -> bool:
+    """Whether it is the .fmt file of a listing, which reads it for itself."""
+    path = Path(file).expanduser()
+    return path.suffix == ".fmt" and path.with_suffix(".lst").is_file()
 
 
 def read_official(file: File) -> pd.Series:
@@ -44,18 +54,28 @@ def read_official(file: File) -> pd.Series:
     return _read(file, lambda text: swpc.forecast(_lines(text)))
 
 
-def parse(name: str, text: str, options: Options) -> Source:
+def parse(name: str, text: str, options: Options, path: Path | None = None) -> Source:
     if _JSON.match(unfenced := _AROUND_JSON.sub("", text)):
         return interpret(name, attributed(from_json(unfenced)), options)
     if swpc.is_forecast(lines := _lines(text)):
         return swpc.forecast_source(name, lines)
+    if omni.is_legend(lines):
+        raise InputError("it names the columns of an OMNIWeb listing; give the .lst file beside it")
+    if path and omni.is_listing(lines) and path.with_suffix(".fmt").is_file():
+        legend = _read(path.with_suffix(".fmt"), _lines)
+        return interpret(name, omni.listing(lines, legend), options)
     # A spreadsheet that opened a table into one column may save each whole row in quotes.
     if all(map(_ONE_CELL.fullmatch, filter(is_content, lines))):
         lines = ["".join(split(line, ",")) if _ONE_CELL.fullmatch(line) else line for line in lines]
     header, certain = find_header(lines, options.columns)
-    grid = (None if certain else headerless(lines)) or (header and cut(lines, header))
-    if not grid:
-        raise InputError("no table of dates with Kp or sunspot numbers is in it")
+    grid = None if certain else headerless(lines)
+    if not grid and omni.is_listing(lines) and not options.columns.chosen():
+        wanted = Path(name).with_suffix(".fmt").name
+        raise InputError(
+            f"its columns have no names; if it is from OMNIWeb, save {wanted} beside it"
+        )
+    if not (grid := grid or (header and cut(lines, header))):
+        raise InputError("no table of dates with Kp, sunspot numbers or solar wind is in it")
     return interpret(name, attributed(grid), options)
 
 
@@ -76,7 +96,14 @@ def _read[T](file: File, reader: Callable[[str], T]) -> T:
 
 
 def decode(contents: bytes) -> str:
-    if contents.startswith(_PACKED):
+    if contents.startswith(_GZIP):
+        try:
+            contents = gzip.GzipFile(fileobj=io.BytesIO(contents)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise InputError("it is a gzip archive, but is damaged or cut short") from None
+        if len(contents) > MAX_BYTES:
+            raise InputError(f"unpacked, {TOO_LARGE}")
+    if contents.startswith((*_PACKED, _GZIP)):
         raise InputError("it is a workbook or an archive, not text; save it as CSV or unpack it")
     text = contents.decode(json.detect_encoding(contents), errors="replace")
     if not text.isascii():

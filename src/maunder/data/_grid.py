@@ -47,6 +47,9 @@ class Provider:
     sunspot_scale: int | None = 2
     titled: bool = False  # its files have no preamble of their own, so a title says what they hold
     unflagged: bool = False  # its latest values are provisional, but it does not mark them
+    chosen_columns: bool = False  # by the user, who should hear of any that are not read
+    at_l1: bool = False  # its wind is measured upstream, and its times are not those of arrival
+    sifted: Callable[["Grid"], "Grid"] = lambda grid: grid  # the rows and columns that count
     flags: Callable[["Grid"], Flags] = lambda grid: {}  # by marks that are its own
 
 
@@ -65,6 +68,9 @@ class Grid:
     @property
     def by_user(self) -> bool:
         return self.provider is USER
+
+    def of(self, provider: Provider) -> Self:
+        return replace(self, provider=provider)
 
     def rows(self, keep: np.ndarray) -> Self:
         return self if keep.all() else replace(self, cells=self.cells[keep], lines=self.lines[keep])

@@ -1,12 +1,13 @@
 """The table of measured quantities, which readers, the record, vetting and summaries follow."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Quantity:
     """One row of the table. Values that are `hours` apart have a column each in a day's row.
 
@@ -27,9 +28,10 @@ class Quantity:
     settles: pd.DateOffset | None = None  # how long that lasts, if the flag is its own
     revision: tuple[float, float] = (10, 0.1)  # more than providers revise: an amount, plus a share
     quiet: float | None = None  # up to this level a value may last longer; None if any may last
+    factors: dict[str, float] = field(default_factory=dict)  # for aliases in another unit
     stuck: dict[float, int] = field(default_factory=dict)  # the longest believable run at a value
 
-    @property
+    @cached_property
     def intervals(self) -> list[str]:
         return [f"{self.name}_{i + 1}" for i in range(24 // self.hours) if self.hours < 24]
 
@@ -50,7 +52,65 @@ _SPOTS = (
 _SMOOTHED = f"~(?:13month)?smooth(?:ed)?{_SPOTS}|{_SPOTS}smooth(?:ed)?"
 _FLUX = "~(?:solar|radio|flux|sfu|cm)*(?:f107|f10|107cm|flux|sfu)(?:solar|radio|flux|sfu|cm|107)*~"
 _ADJUSTED = "(?:(?:adj|adjusted|corrected|normali[sz]ed)(?:(?:to|at)?1au)?|(?:at)?1au)"
+_NO_WIND = (-999, -999.9, -9999, -9999.9, -99999, -1e5, -1e31)
+_IMF, _NT = "(?:imf|hourly|mean)*", "(?:nt|gsm)*"
+_PLASMA = "(?:sw|solar|wind|plasma|proton|ion|bulk|flow|hourly|mean)*"
+_TEMPERATURE = f"{_PLASMA}(?:temp|temperature|tp)"
 
+
+def _wind(name: str, label: str, names: str, unit: str, valid: tuple, *fills: float) -> Quantity:
+    return Quantity(
+        name=name,
+        label=label,
+        aliases={name: names},
+        unit=unit,
+        hours=1,
+        valid=valid,
+        fills=(*_NO_WIND, *fills, *[-1] * (valid[0] >= 0)),
+        by_day={name: "mean"},
+    )
+
+
+def _field(name: str, label: str, names: str, low: float = -200) -> Quantity:
+    return _wind(name, label, f"{_IMF}(?:{names}){_NT}", "nT", (low, 200), *_NINES)
+
+
+WIND = (
+    _field("bt", "the field's strength", "b|bt|btot(?:al)?|bmag|absb|scalarb|fieldmagnitude", 0),
+    _field("bx", "Bx", f"bx{_NT}(?:gse)?"),  # the one axis that the two frames share
+    _field("by", "By", "by"),
+    _field("bz", "Bz", "bz"),
+    _field("b_sigma", "the field's scatter", "bsigma|sigmab(?:vec)?|rmsfieldvector", 0),
+    _wind(
+        "speed",
+        "the wind's speed",
+        f"{_PLASMA}(?:speed|velocity|v|vsw|vp)(?:kms1?|kmsec|kmpers)?",
+        "km/s",
+        (100, 3000),
+        *(0, 9999, 9999.9, 99999, 99999.9),
+    ),
+    _wind(
+        "density",
+        "the wind's density",
+        f"{_PLASMA}(?:density|dens|np|nsw)(?:(?:[np1]|per)?(?:cm3|cc))?|n[np1]?(?:cm3|cc)",
+        "1/cm^3",
+        (0, 500),
+        *_NINES,
+    ),
+    replace(
+        _wind("temperature", "the wind's temperature", "", "K", (500, 1e8), 0, 9_999_999),
+        aliases={"temperature": f"{_TEMPERATURE}(?:k|kelvin)?", "kilokelvin": f"{_TEMPERATURE}kk"},
+        factors={"kilokelvin": 1000},
+    ),
+    _wind(
+        "flow_angle",
+        "the wind's direction",
+        f"{_PLASMA}flow(?:angle|long?(?:itude)?(?:angle)?)(?:deg|degrees)?",
+        "degrees",
+        (-90, 90),
+        *_NINES,
+    ),
+)
 QUANTITIES = (
     KP := Quantity(
         name="kp",
@@ -109,6 +169,7 @@ QUANTITIES = (
         label="adjusted flux",
         aliases={"flux_adjusted": f"{_ADJUSTED}{_FLUX}|{_FLUX}{_ADJUSTED}"},
     ),
+    *WIND,
 )
 COLUMNS = {column: quantity for quantity in QUANTITIES for column in quantity.columns}
 FLAGS = {quantity.flag: quantity for quantity in QUANTITIES if quantity.flag and quantity.settles}

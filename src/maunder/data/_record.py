@@ -1,8 +1,9 @@
 """The tables that users and analyses take: from files, or from the record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from os import PathLike
 from typing import Any, Literal
 
@@ -10,12 +11,13 @@ import pandas as pd
 
 from maunder.data._bundled import bundled
 from maunder.data._combine import combine
-from maunder.data._files import File, read_file
+from maunder.data._files import File, is_legend, read_file
+from maunder.data._hours import WIND_COLUMNS, has_wind, known_at, wind
 from maunder.data._quantities import COLUMNS, FLAGS
-from maunder.data._source import Kind, Source, tidy
+from maunder.data._source import Kind, Source, Standing, tidy
 from maunder.data._tables.table import BY_NAME, Columns, Options
 from maunder.data._updates import downloaded
-from maunder.data._window import When, last_day
+from maunder.data._window import When, last_day, moment
 from maunder.errors import InputError
 from maunder.notes import Note, to_json
 
@@ -40,7 +42,7 @@ def read(files: Files, *, columns: Columns = BY_NAME) -> pd.DataFrame:
     The index has every UTC day, month or year from the first value to the last; gaps are NaN.
     docs/data.md lists the columns and the `attrs`.
     """
-    if not (sources := _read_all(files, columns)):
+    if not (sources := _read_all(files, Options(columns))):
         raise InputError("no file is given; daily() and monthly() return the record")
     if len(kinds := {source.kind: f"{source.name} is {source.kind}" for source in sources}) > 1:
         raise InputError(f"{' but '.join(kinds.values())}; read them apart")
@@ -50,18 +52,24 @@ def read(files: Files, *, columns: Columns = BY_NAME) -> pd.DataFrame:
 
 
 def summary(frame: pd.DataFrame) -> dict[str, Any]:
-    """The span of a table from `read`, and the count, mean, range and unit of each column."""
+    """The span of a table from `read`, and the count, mean, range and unit of each column.
+
+    The wind's quantities count by the hour.
+    """
+    series = dict(frame.filter(items=COLUMNS).drop(columns=WIND_COLUMNS, errors="ignore").items())
+    series |= wind(frame).dropna(axis=1, how="all").items()
     columns = {
         name: {
             "count": int(values.count()),
             **values.agg(["mean", "min", "max"]).to_dict(),
             "provisional": int((values.notna() & frame.get(COLUMNS[name].flag, False)).sum()),
         }
-        for name, values in frame.filter(items=COLUMNS).items()
+        for name, values in series.items()
     }
     first, last = (day.date().isoformat() for day in frame.index[[0, -1]])
-    span = {"first": first, "last": last, "rows": len(frame), "columns": columns}
+    span: dict[str, Any] = {"first": first, "last": last, "rows": len(frame), "columns": columns}
     units, notes = {name: COLUMNS[name].unit for name in columns}, frame.attrs.get("notes", ())
+    span["missing"] = {name: int(values.isna().sum()) for name, values in series.items()}
     return {**frame.attrs, **span, "units": units, "note_records": to_json(notes)}
 
 
@@ -72,19 +80,47 @@ def daily(
     sunspot_scale: Literal[2] | None = None,
     as_of: When | None = None,
     judged_by: When | None = None,
+    nowcast: bool = False,
     columns: Columns = BY_NAME,
 ) -> pd.DataFrame:
     """Every UTC day from the first known value of `need[0]` to the last, with NaN in the gaps.
 
     A needed column that the files lack comes from the record. With `sunspot_scale=2`, so do
     sunspot numbers that the files have only on the old scale. `attrs["notes"]` says so.
-    With `as_of`, the files and the record are read as if they ended on that day. With `judged_by`,
-    later rows are kept, but have no say in the sunspot scale or in what a column is.
+    With `as_of`, the files and the record are read as if they ended on that day, or at that time.
+    With `judged_by`, later rows are kept, but have no say in the sunspot scale or in what a column
+    is. With `nowcast`, the table goes on into the unfinished day, and has the solar wind of the
+    files and the downloads. Files of wind then add to the record, and do not replace it.
     """
     if not need or not set(need) <= set(COLUMNS):
         raise InputError(f"need must name some of {', '.join(COLUMNS)}")
-    if not (sources := _read_all(files, columns, as_of, judged_by)):
-        return _observed_span(_widened(_record("daily", as_of), need), need[0])
+    until = None if as_of is None else moment(as_of)
+    last = until and (until - pd.Timedelta(1, "us")).floor("D")
+    options = Options(columns, last, until, None if judged_by is None else last_day(judged_by))
+    sources = _read_all(files, options)
+    if nowcast:
+        return _nowcast(sources, need, sunspot_scale, options)
+    if sources := _begun_by(sources, options):
+        return _from_files(sources, need, sunspot_scale, nowcast=False)
+    return _observed_span(_widened(_record("daily", options), need), need[0])
+
+
+def _nowcast(
+    sources: list[Source], need: Sequence[str], sunspot_scale: int | None, options: Options
+) -> pd.DataFrame:
+    windy = _known(list(filter(has_wind, sources)), options)
+    # Of files with wind, only the user's own whole days of Kp are meant to replace the record's.
+    own = [_less_wind(s) for s in windy if s.standing == Standing.USER and "kp_max" in s.frame]
+    if replacing := _begun_by([*filterfalse(has_wind, sources), *own], options):
+        frame = _from_files(replacing, need, sunspot_scale, nowcast=True)
+    else:
+        frame = _widened(_record("daily", options, map(_less_wind, windy)), need)
+    return _with_wind(frame.loc[frame[need[0]].first_valid_index() :], windy, options)
+
+
+def _from_files(
+    sources: list[Source], need: Sequence[str], sunspot_scale: int | None, *, nowcast: bool
+) -> pd.DataFrame:
     scales = {source.sunspot_scale for source in sources}
     drop_old = 1 in scales and (sunspot_scale == 2 or (2 in scales and "sunspots" not in need))
     for place, source in enumerate(sources):
@@ -101,13 +137,42 @@ def daily(
         _note(frame, "old_scale_left_out", text)
     if not any(source.gives(need[0]) for source in sources):
         _borrow(frame, sources, need[0])
-    frame = _observed_span(frame, need[0]).copy()
+    whole, frame = frame, _observed_span(frame, need[0], noted=not nowcast).copy()
     for name in need[1:]:
         if name != "sunspots" or frame.attrs["sunspot_scale"] == 2:
             _borrow(frame, sources, name)
     if gaps := frame[need[0]].isna().sum():
         text = f"{gaps} of the {len(frame)} days lack all or part of their {_words(need[0])}"
         _note(frame, "gaps", f"{text}, and count as missing.", column=need[0], count=gaps)
+    if nowcast:
+        frame, attrs = pd.concat([frame, whole[whole.index > frame.index[-1]]]), frame.attrs
+        frame.attrs = attrs
+    return frame
+
+
+def _less_wind(source: Source) -> Source:
+    rest = source.frame.drop(columns=WIND_COLUMNS, errors="ignore")
+    return replace(source, frame=tidy(rest, source.kind), notes=[])
+
+
+def _with_wind(frame: pd.DataFrame, given: list[Source], options: Options) -> pd.DataFrame:
+    """`attrs["measured_to"]` is the last minute of any wind that tells of an hour not yet over."""
+    downloads, notes = downloaded("wind", options)
+    attrs = frame.attrs | {"notes": [*frame.attrs["notes"], *notes]}
+    only = [
+        replace(s, frame=s.frame.filter(items=WIND_COLUMNS), sunspot_scale=None)
+        for s in (*given, *downloads)
+    ]
+    if sources := _known(only, options):
+        hours = combine(sources)
+        days = pd.date_range(frame.index[0], max(frame.index[-1], hours.index[-1]), name="date")
+        frame = pd.concat([frame.reindex(days), hours.reindex(days)], axis=1)
+        frame[list(FLAGS)] = frame[list(FLAGS)].eq(1)
+        attrs["sources"] = list(dict.fromkeys(attrs["sources"] + hours.attrs["sources"]))
+        attrs["notes"] += hours.attrs["notes"]
+    if minutes := [source.measured_to for source in sources if source.measured_to]:
+        attrs["measured_to"] = max(minutes).isoformat()
+    frame.attrs = attrs
     return frame
 
 
@@ -118,43 +183,51 @@ def monthly(
 
     Daily numbers give the mean of each month that they cover wholly. `as_of` is as in `daily`.
     """
-    sources = [_by_month(source) for source in _read_all(files, columns, as_of)]
-    frame = combine(sources) if sources else _record("monthly", as_of)
+    options = Options(columns, None if as_of is None else last_day(as_of))
+    sources = [_by_month(source) for source in _begun_by(_read_all(files, options), options)]
+    frame = combine(sources) if sources else _record("monthly", options)
     months = frame.index
     middle = months.day_of_year - 1 + months.days_in_month / 2
     frame["decimal_year"] = (months.year + middle / (365 + months.is_leap_year)).round(3)
     return frame
 
 
-def _read_all(
-    files: Files, columns: Columns, as_of: When | None = None, judged_by: When | None = None
-) -> list[Source]:
-    listed = [files] if isinstance(files, str | PathLike) else files
+def _read_all(files: Files, options: Options) -> list[Source]:
+    listed, columns = [files] if isinstance(files, str | PathLike) else files, options.columns
     if not listed and columns != BY_NAME:
         raise InputError("the column options describe a file, but no --data is given")
-    last, judged = (None if day is None else last_day(day) for day in (as_of, judged_by))
-    sources = [read_file(file, Options(columns, last, judged)) for file in listed]
+    # A shell's pattern gives a listing's .fmt file too.
+    sources = [read_file(f, options) for f in listed if len(listed) == 1 or not is_legend(f)]
     for role, name in columns.chosen().items():
         if not any(role in source.chosen for source in sources):
             where = " or ".join(source.name for source in sources)
             raise InputError(f"there is no column {name!r} to take {role} from in {where}")
-    return _begun_by(sources, last)
+    return sources
 
 
-def _begun_by(sources: list[Source], last: pd.Timestamp | None) -> list[Source]:
-    if sources and last and last < (start := min(source.frame.index[0] for source in sources)):
+def _begun_by(sources: list[Source], options: Options) -> list[Source]:
+    last = options.as_of
+    begun = _known([s for s in sources if not last or s.frame.index[0] <= last], options)
+    if sources and last and not begun:
+        start = min(source.frame.index[0] for source in sources)
         raise InputError(f"{last.date()} is before the data, which start on {start.date()}")
-    return [source for source in sources if not last or source.frame.index[0] <= last]
+    return begun
 
 
-def _record(kind: Kind, as_of: When | None = None) -> pd.DataFrame:
+def _known(sources: list[Source], options: Options) -> list[Source]:
+    if until := options.until:
+        sources = [known_at(s, until) if s.kind == "daily" else s for s in sources]
+    return [source for source in sources if not source.frame.empty]
+
+
+def _record(kind: Kind, options: Options, added: Iterable[Source] = ()) -> pd.DataFrame:
     """The bundled record, brought up to date by whatever has been downloaded."""
-    sources, last = [bundled(kind)], None if as_of is None else last_day(as_of)
+    sources = [bundled(kind), *(source for source in added if not source.frame.empty)]
     downloads, notes = downloaded(kind)
     for source in downloads:
         with suppress(InputError):  # a download need not hold a whole month
             sources.append(_by_month(source) if kind == "monthly" else source)
-    frame = combine(_begun_by(sources, last)).loc[:last]
+    frame = combine(_begun_by(sources, options)).loc[: options.as_of]
     frame.attrs["notes"] = notes
     return frame
 
@@ -167,7 +240,7 @@ def _borrow(frame: pd.DataFrame, sources: list[Source], name: str) -> None:
         lacking[days[0] : days[-1]] = False
     if not lacking.any():
         return
-    record = _widened(_record("daily"), list(frame))
+    record = _widened(_record("daily", Options()), list(frame))
     if len(days := frame.index[lacking].intersection(record[name].dropna().index)):
         related = [other for other, q in COLUMNS.items() if (q.flag or q.name) == family]
         for other in frame.columns.intersection([*related, family]):
@@ -211,14 +284,14 @@ def _widened(frame: pd.DataFrame, need: Sequence[str]) -> pd.DataFrame:
     return wide.assign(**{flag: frame.get(flag, False) for flag in FLAGS})
 
 
-def _observed_span(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+def _observed_span(frame: pd.DataFrame, name: str, *, noted: bool = True) -> pd.DataFrame:
     if (known := frame[name].dropna().index).empty:
         raise InputError(
             f"no whole day of {_words(name)} is known from {frame.index[0].date()} to "
             f"{frame.index[-1].date()}, the span of {' and '.join(frame.attrs['sources'])}"
         )
     begun = frame.loc[frame.index > known[-1], COLUMNS[name].intervals].max(axis=1).dropna()
-    if COLUMNS[name].by_day.get(name) == "max" and len(begun):
+    if noted and COLUMNS[name].by_day.get(name) == "max" and len(begun):
         day, reached = begun.index[-1].date(), begun.iloc[-1]
         text = f"{_words(name)} for {day} is not complete, and is not used; it had reached"
         _note(frame, "incomplete_day", f"{text} {reached:.1f}.", day=day, reached=reached)

@@ -18,11 +18,12 @@ STEPS = {"daily": "D", "forecast": "D", "monthly": "MS", "smoothed": "MS", "year
 class Standing(IntEnum):
     """Whose value wins where two are equally definitive."""
 
-    ESTIMATE = 0
-    USER = 1
-    COPY = 2
-    GFZ = 3
-    SILSO = 4
+    ROLLING = 0  # a real-time download, whose first hour is in its archive more fully
+    ESTIMATE = 1
+    USER = 2
+    COPY = 3
+    GFZ = 4
+    SILSO = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Source:
     notes: list[Note] = field(default_factory=list)
     chosen: frozenset[str] = frozenset()  # the roles that the user's options filled
     month_means: pd.Series | None = None  # of sunspots, where they stood in for the days' numbers
+    measured_to: pd.Timestamp | None = None  # its last row, if that tells of an hour not yet over
 
     def gives(self, *names: str) -> bool:
         """Whether it has one of the columns, or has begun a day that would give one."""
@@ -46,7 +48,8 @@ class Source:
 def tidy(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
     """A row for every step from the first value to the last, with the aggregates of each day."""
     frame, known = frame.copy(), set()
-    for quantity in QUANTITIES:
+    aggregates = {}
+    for quantity in (q for q in QUANTITIES if not set(q.intervals).isdisjoint(frame.columns)):
         intervals = frame.filter(items=quantity.intervals)
         if intervals.empty or not (begun := intervals.notna().any(axis=1)).any():
             continue
@@ -56,7 +59,8 @@ def tidy(frame: pd.DataFrame, kind: Kind) -> pd.DataFrame:
             if quantity.divisions:
                 derived = (quantity.divisions * derived).round() / quantity.divisions
             # Providers round a mean, each in their way. The maximum of part of a day is unknown.
-            frame[name] = derived.where(pd.isna(stated) | (begun & (how != "mean")), stated)
+            aggregates[name] = derived.where(pd.isna(stated) | (begun & (how != "mean")), stated)
+    frame = frame.assign(**aggregates)
     known.update(frame.dropna(axis=1, how="all"))
     values = frame[[name for name in COLUMNS if name in known]].dropna(how="all")
     if values.empty:

@@ -2,10 +2,11 @@
 
 import re
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime
 
 import pandas as pd
 
+from maunder.data._tables.table import now
 from maunder.errors import InputError
 
 type When = str | date
@@ -39,6 +40,23 @@ def first_day(when: When) -> pd.Timestamp:
 def last_day(when: When) -> pd.Timestamp:
     """The start of a UTC day, or of the last day of a month or year."""
     return _period(when).end_time.normalize().tz_localize("UTC")
+
+
+def moment(as_of: When | None) -> pd.Timestamp:
+    """The UTC time that an `as_of` stands for, which for None is now.
+
+    A time is UTC unless it has an offset. A date, month or year alone means its end.
+    """
+    if as_of is None:
+        return now()
+    if not isinstance(as_of, datetime) and not re.search(r"\d[Tt ]+\d", str(as_of)):
+        return last_day(as_of) + pd.Timedelta(days=1)
+    try:
+        time = as_of if isinstance(as_of, datetime) else datetime.fromisoformat(str(as_of).strip())
+    except ValueError:
+        examples = "2024-05-10T19:00 for UTC, or 2024-05-10T20:00+01:00"
+        raise InputError(f"{as_of!r} is not a date and time; write it like {examples}") from None
+    return pd.to_datetime(time, utc=True)
 
 
 def _period(when: When) -> pd.Period:

@@ -1,23 +1,34 @@
 """Results as the objects that the commands print with `--json`."""
 
+from typing import Any
+
 import pandas as pd
 import xarray as xr
 
-from maunder.kp._tables import PMF_COLUMNS, forecast_table, frame_of
-from maunder.kp.compartment._fitting import Facts, fits_in, with_note_records
+from maunder.kp._tables import PMF_COLUMNS, TIME, forecast_table, frame_of, with_note_records
+
+type Facts = dict[str, Any]
 
 
 def summary(result: xr.DataTree | pd.DataFrame) -> Facts:
-    """Of a result of `fit`, `compare`, `fit_years`, `forecast`, `hindcast` or `aurora.outlook`."""
+    """Of a result of `fit`, `compare`, `fit_years`, `forecast`, a hindcast or `aurora.outlook`."""
     facts = with_note_records(result.attrs)
     if isinstance(result, pd.DataFrame):
-        times = result[["dark_start", "dark_end"]].apply(lambda t: t.dt.strftime("%Y-%m-%dT%H:%MZ"))
+        times = result[["dark_start", "dark_end"]].apply(lambda t: t.dt.strftime(TIME))
         nights = result.assign(date=result.index.strftime("%Y-%m-%d"), **times)
+        nights["hours"] = [list(map(_hour, hours)) for hours in nights["hours"]]
+        nights = nights.assign(
+            **{name: result[name].map(_iso) for name in ("best_start", "best_end")}
+        )
         return facts | {"nights": nights.to_dict("records")}
     if "days" in result:
-        table = forecast_table(result)
-        days = table.drop(columns=PMF_COLUMNS).assign(pmf=table[PMF_COLUMNS].to_numpy().tolist())
-        return facts | {"days": days.to_dict("records")}
+        for group in filter(
+            result.__contains__, ("slots", "days")
+        ):  # stored results may have no slots
+            table = forecast_table(result, slots=group == "slots")
+            pmf = table[PMF_COLUMNS].to_numpy().tolist()
+            facts[group] = table.drop(columns=PMF_COLUMNS).assign(pmf=pmf).to_dict("records")
+        return facts
     if "comparison" in result:
         return _compared(result)
     for group in ["years"] if "years" in result else ["scores", "reliability"]:
@@ -25,8 +36,19 @@ def summary(result: xr.DataTree | pd.DataFrame) -> Facts:
     return facts
 
 
+def _hour(hour: Facts) -> Facts:
+    return hour | {"start": _iso(hour["start"])}
+
+
+def _iso(time: pd.Timestamp) -> str | None:
+    """On its own clock, with the offset."""
+    return None if pd.isna(time) else time.isoformat(timespec="minutes")
+
+
 def _compared(result: xr.DataTree) -> Facts:
     """The best fit, beside the simple models and any other variants."""
+    from maunder.kp.compartment._fitting import fits_in  # loads JAX, as the fit did
+
     fits, rows = fits_in(result), frame_of(result, "comparison").to_dict("index")
     models = {name: rows.pop(name) for name in fits}
     if "fits" in result:

@@ -1,11 +1,16 @@
 """Results as tidy tables."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from maunder import notes
 from maunder.kp._scale import TOP
 
+TIME = "%Y-%m-%dT%H:%MZ"
 PMF_COLUMNS = [f"p{third}" for third in range(TOP + 1)]
 
 
@@ -13,20 +18,42 @@ def frame_of(result: xr.DataTree, group: str) -> pd.DataFrame:
     return result[group].to_dataset().to_dataframe()
 
 
-def forecast_table(result: xr.DataTree) -> pd.DataFrame:
-    """A row for each day. `p_g3` is the chance of G3 or more, and `p14` of exactly 14/3."""
-    days = result["days"].dataset
-    table = days.drop_dims(["kp", "level"]).to_dataframe()
-    table[[f"p_{level.lower()}" for level in days.indexes["level"]]] = days["p_level"]
-    table[PMF_COLUMNS] = days["pmf"]
-    return table.set_axis(days.indexes["date"].strftime("%Y-%m-%d")).reset_index()
+def with_note_records(attrs: Mapping) -> dict[str, Any]:
+    """A result's `attrs`, with its notes' records as a list in place of JSON text."""
+    return {**attrs, "note_records": notes.to_json(notes.from_attrs(attrs))}
+
+
+def forecast_table(result: xr.DataTree, *, slots: bool = False) -> pd.DataFrame:
+    """A row for each day of a forecast, or with `slots` for each 3-hour interval.
+
+    `p_g3` is the chance of G3 or more, and `p14` of exactly 14/3.
+    """
+    group, axis, form = ("slots", "start", TIME) if slots else ("days", "date", "%Y-%m-%d")
+    rows = result[group].dataset
+    table = rows.drop_dims(["kp", "level"]).to_dataframe()
+    table[[f"p_{level.lower()}" for level in rows.indexes["level"]]] = rows["p_level"]
+    table[PMF_COLUMNS] = rows["pmf"]
+    return table.set_axis(rows.indexes[axis].strftime(form)).reset_index()
 
 
 def hindcast_table(result: xr.DataTree) -> pd.DataFrame:
-    """A row for each origin and lead, in that order, with the target's date and its pmf."""
+    """A row for each origin and lead, in that order, with the target's time and its pmf."""
+    if "origin" in result["forecasts"].dims:
+        return _slot_table(result["forecasts"].dataset["pmf"])
     pmf = result["forecasts"]["pmf"].stack(case=("lead", "date")).T
     lead, date = pmf["lead"].to_numpy(), pmf["date"].to_numpy().astype("datetime64[D]")
     origin = date - lead.astype("timedelta64[D]")
     table = pd.DataFrame(dict(origin=origin.astype(str), lead=lead, date=date.astype(str)))
     table[PMF_COLUMNS] = pmf.to_numpy()
     return table.iloc[np.lexsort([lead, origin])].reset_index(drop=True)
+
+
+def _slot_table(pmf: xr.DataArray) -> pd.DataFrame:
+    leads, origins = pmf["lead"].to_numpy(), pmf.indexes["origin"]
+    times = pd.date_range(origins[0], periods=len(origins) + len(leads), freq="3h").strftime(TIME)
+    origin, lead = np.divmod(np.arange(len(origins) * len(leads)), len(leads))
+    table = pd.DataFrame(
+        dict(origin=times[origin], lead_hours=leads[lead], start=times[origin + lead])
+    )
+    table[PMF_COLUMNS] = pmf.to_numpy()[lead, origin]
+    return table

@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -12,38 +13,63 @@ _DAY = np.timedelta64(1, "D")
 
 
 def fan_chart(result: xr.DataTree) -> Figure:
-    """The range of each day's maximum Kp, after the last days observed, and the storm chances."""
+    """The range of each day's maximum Kp, after the last days observed, and the storm chances.
+
+    Above them are the 3-hour intervals, unless the result was stored without any.
+    """
     days = result["days"].dataset
     # Each day is centred on its date's tick, so that no bar stands between two labels.
     dates = days["date"].to_numpy()
     edges = np.append(dates, dates[-1] + _DAY) - np.timedelta64(12, "h")
-    canvas, (fan, storms) = figure(2, height=4.8, sharex=True, height_ratios=[2, 1])
+    heights = [1.6, 2, 1] if "slots" in result else [2, 1]
+    canvas, (*above, fan, storms) = figure(
+        len(heights), height=1.6 * sum(heights) - 0.4, height_ratios=heights
+    )
+    fan.sharex(storms)
+    fan.tick_params(labelbottom=False)
+    for axes in above:
+        _draw_slots(axes, result)
 
-    for low, high, share, alpha in (("q05", "q95", 90, 0.2), ("q25", "q75", 50, 0.45)):
-        band = dict(fill=True, color=BLUE, alpha=alpha, linewidth=0, label=f"{share}% range")
-        fan.stairs(days[high].to_numpy(), edges, baseline=days[low].to_numpy(), **band)
-    fan.plot(dates, days["mean"], color=BLUE, marker=".", label="Mean")
-    if days["official"].notnull().any():
-        fan.plot(dates, days["official"], "D", color=PURPLE, markersize=5, label="NOAA")
+    _draw_fan(fan, days, edges, "Daily maximum Kp")
     shown = np.timedelta64(max(len(dates) // 2, 5), "D")
     seen = result["observed_data"]["kp_max"].sel(date=slice(dates[0] - shown, None))
     if seen.size:
         fan.plot(seen["date"], seen, color=INK, marker=".", linewidth=0.8, label="Observed")
-    fan.set(ylim=(0, 9.2), yticks=range(10), ylabel="Daily maximum Kp")
-    fan.axhline(STORM / 3, color=GREY, linestyle="--", linewidth=0.8)
-    levels = fan.secondary_yaxis("right")
-    levels.set_yticks(KP_VALUES[list(STORM_LEVELS.values())], list(STORM_LEVELS), fontsize=9)
-    levels.spines["right"].set_visible(False)
 
     for level, colour in (("G1", ORANGE), ("G3", RED)):
         chance = days["p_level"].sel(level=level)
         storms.bar(dates, chance, width=0.8, color=colour, label=f"{level} or more")
+    last = result.attrs.get("kp_to", result.attrs["last_datum"]).replace("T", " ").rstrip("Z")
     storms.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    storms.set(ylabel="Storm chance", xlabel=f"Date (UTC). Data to {result.attrs['last_datum']}")
+    storms.set(ylabel="Storm chance", xlabel=f"Date (UTC). Data to {last}")
     storms.set_ylim(0, min(1, max(0.2, 1.15 * float(days["p_storm"].max()))))
     date_axis(storms)
     legend(canvas)
     return canvas
+
+
+def _draw_slots(axes: Axes, result: xr.DataTree) -> None:
+    starts, step = result["slots"]["start"].to_numpy(), np.timedelta64(180, "m")
+    _draw_fan(axes, result["slots"].dataset, np.append(starts, starts[-1] + step), "3-hourly Kp")
+    seen = result["observed_data"]["kp"].sel(time=slice(starts[0] - _DAY, None))
+    if seen.size:
+        axes.plot(seen["time"] + step / 2, seen, color=INK, marker=".", lw=0.8, label="Observed")
+    date_axis(axes)
+
+
+def _draw_fan(axes: Axes, steps: xr.Dataset, edges: np.ndarray, name: str) -> None:
+    middles = edges[:-1] + np.diff(edges) / 2
+    for low, high, share, alpha in (("q05", "q95", 90, 0.2), ("q25", "q75", 50, 0.45)):
+        band: dict = dict(fill=True, color=BLUE, alpha=alpha, linewidth=0, label=f"{share}% range")
+        axes.stairs(steps[high].to_numpy(), edges, baseline=steps[low].to_numpy(), **band)
+    axes.plot(middles, steps["mean"], color=BLUE, marker=".", label="Mean")
+    if steps["official"].notnull().any():
+        axes.plot(middles, steps["official"], "D", color=PURPLE, markersize=4, label="NOAA")
+    axes.set(ylim=(0, 9.2), yticks=range(10), ylabel=name)
+    axes.axhline(STORM / 3, color=GREY, linestyle="--", linewidth=0.8)
+    levels = axes.secondary_yaxis("right")
+    levels.set_yticks(KP_VALUES[list(STORM_LEVELS.values())], list(STORM_LEVELS), fontsize=9)
+    levels.spines["right"].set_visible(False)
 
 
 def skill_by_lead(result: xr.DataTree) -> Figure:
@@ -53,18 +79,24 @@ def skill_by_lead(result: xr.DataTree) -> Figure:
     ours = scores.sel(model="maunder")
     axes.fill_between(ours["lead"], ours["rps_skill_low"], ours["rps_skill_high"], alpha=0.2, lw=0)
     others = [name for name in scores.indexes["model"] if name != "climatology"]
+    others = [name for name in others if scores["rps_skill"].sel(model=name).notnull().any()]
     for name, marker in zip(others, "o^sDvx", strict=False):
         skill, label = scores["rps_skill"].sel(model=name), name.replace("_", " ")
         axes.plot(scores["lead"], skill, marker=marker, markersize=3, label=label)
     axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.set(xlabel="Lead (days)", ylabel="RPS skill against the trailing year")
+    axes.set(
+        xlabel=f"Lead ({result.attrs.get('lead_unit', 'days')})",
+        ylabel="RPS skill against the trailing year",
+    )
     legend(canvas)
     return canvas
 
 
-def reliability_diagram(result: xr.DataTree, leads: tuple[int, ...] = (1, 2, 7, 27)) -> Figure:
+def reliability_diagram(result: xr.DataTree, leads: tuple[int, ...] | None = None) -> Figure:
     """How often storms followed each forecast chance, at those of `leads` that were scored."""
-    table = result["reliability"].dataset
+    table, by_hour = result["reliability"].dataset, "lead_unit" in result.attrs
+    table = table.sel(level="G1") if by_hour else table
+    leads = leads or ((3, 6, 12, 24) if by_hour else (1, 2, 7, 27))
     shown = [lead for lead in leads if lead in table["lead"]] or [int(table["lead"][0])]
     columns = min(len(shown), 2)
     rows = -(-len(shown) // columns)
@@ -76,13 +108,15 @@ def reliability_diagram(result: xr.DataTree, leads: tuple[int, ...] = (1, 2, 7, 
         band = dict(color=BLUE, alpha=0.3, linewidth=5, label="95% range if calibrated")
         axes.vlines(bins["forecast"], bins["low"], bins["high"], **band)
         axes.plot(bins["forecast"], bins["observed"], "o", color=INK, ms=4, label="Observed")
-        axes.text(0.04, 0.92, f"Day {lead}", transform=axes.transAxes)
+        axes.text(
+            0.04, 0.92, f"{lead} hours" if by_hour else f"Day {lead}", transform=axes.transAxes
+        )
         axes.set(xlim=(0, top), ylim=(0, top))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(PercentFormatter(1, decimals=0))
     for axes in grid.flat[len(shown) :]:
         axes.set_visible(False)
     canvas.supxlabel("Forecast chance of a storm", fontsize=10)
-    canvas.supylabel("Share of days with a storm", fontsize=10)
+    canvas.supylabel(f"Share of {'intervals' if by_hour else 'days'} with a storm", fontsize=10)
     legend(canvas)
     return canvas

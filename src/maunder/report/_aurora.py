@@ -36,14 +36,17 @@ def _map(forecast: xr.DataTree) -> Figure:
         alt="Maps of both polar regions, with lines inside which aurora has an even chance, "
         "and one chance in ten, of showing on the horizon.",
         caption="Under a clear sky, the chance that aurora shows on the horizon at some dark hour "
-        f"from {first} to {last} UTC is {listed}. The rule is rough, and gives no chance for "
-        "the polar caps, which are left blank.",
+        f"from {first} to {last} UTC is {listed}. The oval's edge is soft, and fitted to "
+        "sightings; twilight fades it, and the polar caps lie beyond it.",
     )
 
 
 def _nights(forecast: xr.DataTree) -> Table:
     paths, times = aurora.paths_of(forecast, DAYS + 1)
-    places = {name: aurora.nights(paths, times, *at)[:DAYS] for name, at in _PLACES.items()}
+    places = {
+        name: aurora.nights(paths, times, *at, timezone="UTC")[:DAYS]
+        for name, at in _PLACES.items()
+    }
     overhead = {name: table["p_overhead"].iloc[0] for name, table in places.items()}
     best = max(overhead, key=overhead.__getitem__)
     dates = places[best].index
@@ -54,7 +57,7 @@ def _nights(forecast: xr.DataTree) -> Table:
             [
                 name,
                 f"{table.attrs['magnetic_latitude']:.1f}°",
-                *(percent(n.p_horizon) if n.dark_hours else "not dark" for n in table.itertuples()),
+                *(percent(n.p_horizon) if n.hours else "not dark" for n in table.itertuples()),
             ]
             for name, table in places.items()
         ],

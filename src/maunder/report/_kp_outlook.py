@@ -34,7 +34,8 @@ def section(result: xr.DataTree) -> Section:
             Figure(
                 "The coming days' Kp",
                 fan_chart(result),
-                f"The mean and the 50% and 90% ranges of each day's maximum Kp from "
+                f"The mean and the 50% and 90% ranges of Kp in the first 3-hour intervals and of "
+                "each day's maximum from "
                 f"{first['date']} to {days['date'].iloc[-1]}, and bars for the storm chances.",
                 f"The expected maximum runs from {days['mean'].min():.1f} to "
                 f"{days['mean'].max():.1f}. A storm is likeliest on {stormiest['date']}, at "

@@ -237,6 +237,8 @@ def test_days_past_the_bundled_record_are_checked_too(server, gfz, days):
         ("celestrak", "SW-Last5Years.txt"),
         ("celestrak", "SW-Last5Years.csv"),
         ("gfz-nowcast", "Kp_ap_Ap_SN_F107_nowcast.txt"),
+        ("rtsw-mag", "rtsw_mag_1m_2026-10.json"),
+        ("rtsw-wind", "rtsw_wind_1m_2026-10.json"),
         ("silso", "SN_m_tot_V2.0_2025.csv"),
         ("swpc", "3-day-geomag-forecast_2026-10.txt"),
     ],
@@ -258,7 +260,7 @@ def test_a_damaged_cache_is_left_out_and_then_replaced(server, later, days):
 def test_the_command_goes_on_past_a_failure_and_reports_it(server, later, maunder_error):
     server.body = later("2025-07-21", 10)
     message = maunder_error("data", "update", "--mirror", server.address)
-    assert len(server.paths) == 5
+    assert len(server.paths) == 7
     assert "/SW-Last5Years.csv" in server.paths
     assert "silso is not updated" in message
     assert "gfz is not" not in message
@@ -281,6 +283,43 @@ def test_refresh_asks_only_for_what_is_stale_and_names_what_it_lacks(server, lat
         server.paths.clear()
         data.refresh(monthly=True, mirror=server.address)
         assert server.paths == ["/SN_m_tot_V2.0.csv", *asked]
+
+
+def test_the_real_time_hours_outlast_the_file_that_showed_them(server, rtsw, set_clock):
+    set_clock("2025-08-03")
+    server.body = rtsw("2025-08-01 00:00", np.arange(150) / 10)
+    assert server.update("rtsw-mag").message == "runs to 2025-08-01 02:29 UTC"
+    server.body = rtsw("2025-08-01 01:40", np.arange(100, 240) / 10)
+    assert server.update("rtsw-mag").status == "updated"
+    wind = data.wind(data.daily(nowcast=True))
+    assert wind.index[0] == pd.Timestamp("2025-08-01 01:00Z")
+    np.testing.assert_allclose(wind["bz"], [2.95, 8.95, 14.95, 20.95])
+    earlier = data.wind(data.daily(nowcast=True, as_of="2025-08-01T03:10"))
+    np.testing.assert_allclose(earlier["bz"], [2.95, 8.95, 14.95, 18.45])
+    assert "bz" not in data.daily()
+
+    server.body = rtsw("2025-08-01 01:00", [1, 2])
+    assert "older than the cached copy" in server.update("rtsw-mag").message
+    assert "not rtsw_wind_1m.json" in server.update("rtsw-wind").message
+
+
+def test_update_gives_a_forecast_the_wind_and_noaa_and_names_the_rest(
+    server, rtsw, set_clock, maunder_json, monkeypatch
+):
+    set_clock("2025-07-21 01:30")
+    rows = [f"{3 * n:02}-{3 * (n + 1) % 24:02}UT  2.00  7.33  {n}.00" for n in range(8)]
+    server.body = "\n".join([":Issued: 2025 Jul 20 2205 UTC", "  Jul 21  Jul 22  Jul 23", *rows])
+    assert server.update("swpc").status == "updated"
+    assert data.current_official("2025-07-20T22:00") is data.current_official("2025-07-23") is None
+    server.body = rtsw("2025-07-21 00:00", np.full(90, -20))
+    monkeypatch.setenv("MAUNDER_MIRROR", server.address)
+    result = maunder_json("kp", "forecast", "--update")
+    lacking = [n["facts"]["source"] for n in result["note_records"] if n["kind"] == "not_updated"]
+    assert lacking == ["silso", "gfz", "gfz-nowcast", "celestrak", "rtsw-wind", "swpc"]
+    assert (result["origin"], result["wind_to"]) == ("2025-07-21T01:30Z", "2025-07-21T03:00Z")
+    assert [slot["official"] for slot in result["slots"][16:]] == list(range(8))
+    before = maunder_json("kp", "forecast", "--as-of", "2025-07-20", "--days", 1)
+    assert result["slots"][1]["mean"] > before["slots"][1]["mean"] + 1
 
 
 def test_mistakes_are_refused_before_any_request(server):

@@ -1,14 +1,17 @@
+import runpy
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from astral import Observer
+from astral import Observer, moon
 from astral.sun import elevation
 
 from maunder.errors import InputError
 from maunder.kp import aurora
+from maunder.kp.aurora._oval import FITTED
 from maunder.report._aurora import section
 
 TROMSO, EDINBURGH, HOBART = (69.65, 18.96), (55.95, -3.19), (-42.88, 147.33)
@@ -47,16 +50,70 @@ def test_the_field_is_that_of_the_forecasts_year(year, magnetic):
     table = aurora.nights(paths, times, *MARQUETTE)
     assert table.attrs["magnetic_latitude"] == pytest.approx(magnetic, abs=0.1)
     on_map = aurora.chance_map(paths, times, *MARQUETTE)["p_horizon"].item()
-    assert on_map == table["p_horizon"].iloc[0] == (year < 2000)
+    assert on_map == pytest.approx(table["p_horizon"].iloc[0], abs=0.005)
+    assert (on_map > 0.5) == (year < 2000)
 
 
-def test_no_chance_is_given_in_a_polar_cap():
-    qaanaaq = 77.47, -69.23
-    night = first_night("2025-12-21", qaanaaq)
-    assert night["dark_hours"] > 20
-    assert night[["p_horizon", "p_overhead"]].isna().all()
-    winter = aurora.chance_map(np.ones((1, 16)), times_from("2025-12-21"), [62, 77.47], -69.23)
-    np.testing.assert_array_equal(winter["p_horizon"], [[1], [np.nan]])
+def test_the_oval_has_two_soft_edges_and_lies_nearer_the_pole_by_day():
+    latitudes = np.arange(35, 80)  # up the meridian of the magnetic pole, in the polar night
+    night, dusk = (aurora.chance(3, f"2025-12-21 {t}", latitudes, -75) for t in ("05:00", "23:30"))
+    assert max(night[0], night[-1]) < 0.03 < 0.95 < night.max()
+    assert np.abs(np.diff(night)).max() < 0.2
+    assert latitudes @ dusk / dusk.sum() > latitudes @ night / night.sum() + 0.5
+    assert (aurora.chance(3, "2025-12-21 05:00", latitudes, -75, "overhead") <= night).all()
+    assert 0.3 < first_night("2025-12-21", TROMSO, kp=2)["p_overhead"] < 0.9
+
+
+def test_twilight_hides_a_faint_aurora_before_a_great_one():
+    faint, great = (first_night("2025-06-21", EDINBURGH, kp) for kp in (4.3, 9))
+    assert great["dark_hours"] == 0
+    winter = [first_night("2025-12-21", EDINBURGH, kp)["p_horizon"] for kp in (4.3, 9)]
+    assert 0.2 < faint["p_horizon"] / winter[0] < 0.7 < 0.95 < great["p_horizon"] / winter[1]
+    dusk = pd.date_range("2025-03-20 18:00", periods=180, freq="min")
+    steps = np.diff(aurora.chance(9, dusk, *EDINBURGH))
+    assert 0 <= steps.min() < steps.max() < 0.1
+
+
+def test_magnetic_time_is_near_aacgms():
+    """aacgmv2's own values at 00 UT. The dipole is furthest off in Scandinavia."""
+    places = np.transpose([(61.22, -149.90), MARQUETTE, HOBART, EDINBURGH, TROMSO])
+    errors = aurora.magnetic_time("2025-03-20", *places) - [12.92, 18.10, 10.17, 0.05, 1.69]
+    assert (np.abs(errors) < [0.3, 0.3, 0.3, 0.6, 1]).all()
+
+
+def test_the_moon_agrees_with_astral_and_with_eclipses():
+    times = pd.date_range("2025-03-01", periods=40, freq="17h", tz="UTC")
+    expected = [moon.elevation(Observer(*HOBART), time.to_pydatetime()) for time in times]
+    found, _ = aurora.moon(times.tz_localize(None), *HOBART)
+    np.testing.assert_allclose(found, expected, atol=1.1)  # astral leaves out the parallax
+    lit = aurora.moon(["2024-04-08T18:17", "2025-03-14T06:59"], *HOBART)[1]
+    np.testing.assert_allclose(lit, [0, 1], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("place", "day", "clock"),
+    [
+        (HOBART, "2025-04-05", "+1100 +1000"),  # the clocks go back that night
+        ((47.56, -52.71), "2025-01-10", "-0330"),
+    ],
+)
+def test_hours_are_on_the_places_own_clock(place, day, clock):
+    table = aurora.nights(np.full((1, 16), 5), times_from(day), *place)
+    night, hours = table.iloc[0], aurora.hours(table)
+    assert " ".join(hours["start"].dt.strftime("%z").unique()) == clock
+    assert (hours["start"].dt.minute == 0).all()
+    assert (hours["start"].diff()[1:] == pd.Timedelta("1h")).all()
+    assert hours["p_horizon"].max() == night["p_horizon"]
+    best = hours["start"].between(night["best_start"], night["best_end"], inclusive="left")
+    assert hours["p_horizon"][best].min() > hours["p_horizon"][~best].max()
+
+
+def test_the_shipped_curve_is_the_fit_to_the_sightings_and_scores_well(samples):
+    script = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "fit_aurora.py"))
+    reports = script["reports"](samples / "aurora" / "sightings_2015.csv.gz")
+    assert script["fit"](reports)[0] == pytest.approx(FITTED, abs=0.01)
+    chance = aurora.chance(*(reports[name] for name in ("kp", "start", "lat", "lon")))
+    assert np.mean((chance - reports["seen"]) ** 2) < 0.075
 
 
 def test_the_grid_is_sane_at_the_equator_the_poles_and_the_date_line():
@@ -91,29 +148,39 @@ def test_dark_hours_at_the_solstice_follow_the_sunrise_equation(latitude, longit
 
 def test_there_is_no_chance_under_the_midnight_sun_or_in_the_tropics():
     for day, place in [("2025-06-21", TROMSO), ("2025-12-21", (-77.8, 166.7)), ("2025", (0, 0))]:
-        assert first_night(day, place)[["p_horizon", "p_overhead"]].tolist() == [0, 0]
-    assert first_night("2025-12-21", TROMSO, kp=0)["p_overhead"] == 1
+        assert first_night(day, place)[["p_horizon", "p_overhead"]].tolist() == pytest.approx(
+            [0, 0], abs=1e-9
+        )
+    assert first_night("2025-06-21", TROMSO)["hours"] == []
 
 
 @pytest.mark.parametrize(
     ("place", "dark_intervals"),
-    # At the equinox the night lasts about ten hours, around local midnight.
-    [(EDINBURGH, [6, 7, 8, 9]), (HOBART, [3, 4, 5, 6]), (MARQUETTE, [8, 9, 10, 11])],
+    # At the equinox the night lasts about eleven hours, around local midnight.
+    [(EDINBURGH, [6, 7, 8, 9]), (HOBART, [2, 3, 4, 5, 6]), (MARQUETTE, [8, 9, 10, 11])],
 )
 def test_only_kp_in_the_nights_own_dark_hours_counts(place, dark_intervals):
     chances = [
-        aurora.nights([path], times_from("2025-03-20"), *place)["p_overhead"].iloc[0]
+        aurora.nights([path], times_from("2025-03-20"), *place)["p_horizon"].iloc[0]
         for path in 9 * np.eye(16)
     ]
-    assert np.flatnonzero(chances).tolist() == dark_intervals
+    assert np.flatnonzero(np.array(chances) > min(chances)).tolist() == dark_intervals
 
 
-def test_the_chance_is_the_share_of_whole_paths():
-    paths = np.repeat([[1.0], [4.0], [19 / 3], [20 / 3]], 24, axis=1)
-    table = aurora.nights(paths, times_from("2025-01-10", 3).tz_localize("UTC"), *EDINBURGH)
+def test_the_chance_is_the_mean_over_paths_of_each_ones_best_moment():
+    paths, times = (
+        np.random.default_rng(0).integers(28, size=(5, 24)) / 3,
+        times_from("2025-01-10", 3),
+    )
+    table = aurora.nights(paths, times.tz_localize("UTC"), *EDINBURGH, usual=paths[:1])
     assert table.index.strftime("%F").tolist() == ["2025-01-10", "2025-01-11"]
-    assert table["p_horizon"].tolist() == [0.5, 0.5]  # Kp 4.3 is needed, and 6.5 overhead
-    assert table["p_overhead"].tolist() == [0.25, 0.25]
+    moments = pd.date_range("2025-01-10 12:00", periods=144, freq="10min")
+    for view in ("overhead", "horizon"):
+        best = aurora.chance(paths[:, 4:12].repeat(18, axis=1), moments, *EDINBURGH, view).max(
+            axis=1
+        )
+        assert table[f"p_{view}"].iloc[0] == pytest.approx(best.mean(), abs=1e-4)
+    assert table["p_usual"].iloc[0] == pytest.approx(best[0], abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +198,7 @@ def test_the_night_in_progress_comes_first_with_its_remaining_hours(now, first, 
     path[0, 2] = 9  # from 06 to 09 UTC
     now = pd.Timestamp(f"2025-01-10 {now}", tz="UTC")
     night = aurora.nights(path, times_from("2025-01-10"), *MARQUETTE, now=now).iloc[0]
-    assert (f"{night.name:%F}", night["p_overhead"]) == (first, chance)
+    assert (f"{night.name:%F}", round(night["p_overhead"])) == (first, chance)
     assert abs(night["dark_start"] - pd.Timestamp(f"2025-01-10 {start}Z")) <= pd.Timedelta("2min")
 
 
@@ -155,9 +222,14 @@ def test_the_map_and_the_report_agree_with_the_nights():
     paths, times = np.repeat(levels[:, None], 32, axis=1), times_from("2025-06-21", 4)
     for place in (TROMSO, HOBART, MARQUETTE):
         chance = aurora.chance_map(paths, times, [place[0]], [place[1]])["p_horizon"].item()
-        assert chance == pytest.approx(aurora.nights(paths, times, *place)["p_horizon"].max())
+        assert chance == pytest.approx(
+            aurora.nights(paths, times, *place)["p_horizon"].max(), abs=0.005
+        )
     kp = xr.Dataset(dict(kp=(("chain", "draw", "time"), paths[None])), coords=dict(time=times))
     figure, table = section(xr.DataTree.from_dict({"posterior_predictive": kp})).blocks
-    assert f"{15 / 28:.0%} at Hobart" in figure.caption
+    assert (
+        f"{aurora.chance_map(paths, times, *HOBART)['p_horizon'].item():.0%} at Hobart"
+        in figure.caption
+    )
     assert table.rows[0][2:] == ["not dark"] * 3
     assert len(figure.plot.axes) == 2

@@ -4,11 +4,10 @@ import pytest
 import xarray as xr
 from scipy.stats import binom
 
-from maunder import kp, results
+from maunder import data, kp, results
 from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp._forecasting import forecaster, history, official
-from maunder.kp._forecasting import outlook as outlook_module
 from maunder.kp._forecasting.history import SLOTS, lengthened
 from maunder.kp._scale import KP_VALUES
 from maunder.report import _kp_outlook as kp_outlook
@@ -37,25 +36,25 @@ def test_data_after_as_of_change_nothing(record, outlook, tmp_path, monkeypatch)
     changed.loc["1960":, VALUES] = 9.0
     xr.testing.assert_identical(forecast(changed), outlook)
     xr.testing.assert_identical(forecast(record.loc[:AS_OF]), outlook)
-    assert len(list(tmp_path.glob("kp-forecast/*.nc"))) == 1
+    assert len(list(tmp_path.glob("kp-forecast/*.nc"))) == 2  # the days' fit, and the hours'
 
 
 def test_one_fit_serves_the_same_days_whatever_is_noted_of_later_ones(record, outlook, monkeypatch):
-    monkeypatch.delattr(forecaster.state_space, "fit")
+    monkeypatch.setattr(forecaster, "fit_daily", None)
     noted = record.copy()
     noted.attrs["notes"] = ["Kp for 1960-07-21 is not complete."]
     xr.testing.assert_identical(forecast(noted)["days"], outlook["days"])
     noted.loc["1958-03-01", "flux"] += 1
-    with pytest.raises(AttributeError, match="fit"):
+    with pytest.raises(TypeError, match="not callable"):
         forecast(noted)
 
 
 def test_a_cache_that_cannot_be_written_does_not_stop_a_forecast(
     record, outlook, tmp_path, monkeypatch
 ):
-    kept = forecaster.fitted(history.known_by(record, last_day(AS_OF)))
-    monkeypatch.setattr(forecaster.state_space, "fit", lambda days: kept.state_space)
-    monkeypatch.setattr(forecaster, "fit_maximum", lambda predictors: kept.daily_maximum)
+    kept, _ = forecaster.for_forecast(history.known_by(record, last_day(AS_OF)), data.wind(record))
+    monkeypatch.setattr(forecaster, "fit_daily", lambda days: kept.daily)
+    monkeypatch.setattr(forecaster, "_fit_intervals", lambda days, wind: kept.intervals)
     (file := tmp_path / "file").touch()  # nothing can be written below it, not even by root
     monkeypatch.setenv("MAUNDER_CACHE_DIR", str(file / "cache"))
     xr.testing.assert_identical(forecast(record), outlook)
@@ -64,7 +63,7 @@ def test_a_cache_that_cannot_be_written_does_not_stop_a_forecast(
 @pytest.mark.parametrize(("last", "fitted_to"), [("1990-12-30", 1989), ("1990-12-31", 1990)])
 def test_long_records_are_fitted_to_the_last_whole_year(last, fitted_to):
     days = pd.DataFrame(dict(kp_max=2.0), pd.date_range("1970", last, tz="UTC"))
-    assert outlook_module._training_days(days).index[-1] == last_day(f"{fitted_to}-12-31")
+    assert forecaster.training_days(days).index[-1] == last_day(f"{fitted_to}-12-31")
 
 
 def test_paths_and_daily_distributions_are_one_forecast(outlook):

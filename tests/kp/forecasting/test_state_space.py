@@ -7,10 +7,11 @@ from scipy.linalg import solve_discrete_lyapunov, solve_toeplitz
 
 from maunder.data import last_day
 from maunder.kp._forecasting import paths, state_space
+from maunder.kp._forecasting.fitting import state_space as fitting
 from maunder.kp._forecasting.history import SLOTS, known_by
 from maunder.kp._forecasting.state_space import STATES, StateSpace
 
-TRUTH = dict(zip(state_space._PRIOR, state_space._CENTRE, strict=True)) | dict(
+TRUTH = state_space.named(fitting._CENTRE) | dict(
     partial_1=0.8, partial_2=0.1, partial_3=-0.05, log_shock=-0.6, period=27.0
 )
 MODEL = StateSpace(np.array(list(TRUTH.values())), np.zeros((5, 8)), np.array(2.0))
@@ -18,8 +19,7 @@ DATES = pd.date_range("2000-01-01", periods=27, tz="UTC")
 
 
 def test_the_daily_step_is_a_three_hourly_autoregression_plus_a_turning_pattern():
-    with jax.enable_x64(True):
-        s = jax.tree.map(np.asarray, state_space.system(MODEL.params))
+    s = state_space.system(MODEL.params)
     noise = np.diag(np.append(np.zeros(8), s.slow_shock**2))
     noise[:8, :8] = s.shock_effect @ s.shock_effect.T
     cov = solve_discrete_lyapunov(s.transition, noise)
@@ -44,18 +44,30 @@ def test_paths_jump_but_keep_the_moments_that_the_filter_assumes():
     errors = activity - (state_space.loadings(MODEL, 27) @ mean)[1:]
     assert np.abs(errors.mean(axis=0) / errors.std(axis=0)).max() < 4.5 / np.sqrt(2000)
 
-    with jax.enable_x64(True):
-        s = jax.tree.map(np.asarray, state_space.system(MODEL.params))
+    s = state_space.system(MODEL.params)
     slow = s.observation[:, 8:] ** 2 @ s.slow_shock**2
     variance = np.sum(s.shock_effect**2, axis=1) + slow + s.noise**2
     assert errors[:, 0].var(axis=0).mean() == pytest.approx(variance.mean(), rel=0.08)
     assert stats.skew(errors[:, 0], axis=None) > 0.25
 
 
+def test_the_filter_that_reuses_its_gain_is_the_engines(record):
+    days = known_by(record, last_day("1959-12-31"))
+    days.iloc[30:33] = np.nan
+    days.loc[days.index[[10, 11, -1]], SLOTS] = np.nan
+    days.loc[days.index[-2], SLOTS[5:]] = np.nan
+    found = state_space.filtered(MODEL, days)
+    with jax.enable_x64(True):
+        y, spots = fitting._padded(*state_space.inputs(MODEL.season, days))
+        exact = jax.device_get(fitting._filter(MODEL.params, y, spots))
+    assert len(found.covs) < len(days) - 100
+    np.testing.assert_allclose(found.mean, exact.mean[: len(days)], atol=1e-8)
+    np.testing.assert_allclose(found.covs[found.cov_of], exact.cov[: len(days)], atol=1e-10)
+
+
 def test_the_fit_recovers_the_parameters_of_simulated_days(record):
     days = known_by(record, last_day("1959-12-31"))
-    with jax.enable_x64(True):
-        s = jax.tree.map(np.asarray, state_space.system(MODEL.params))
+    s = state_space.system(MODEL.params)
     rng, state, rows = np.random.default_rng(0), np.zeros(STATES), []
     for _ in range(len(days)):
         change = s.shock_effect @ rng.normal(size=8), s.slow_shock * rng.normal(size=STATES - 8)
@@ -63,11 +75,13 @@ def test_the_fit_recovers_the_parameters_of_simulated_days(record):
         rows.append(1 + s.observation @ state + s.noise * rng.normal(size=8))
     days[SLOTS] = ((np.array(rows) + 4.3) / 2.5) ** 2 - 1
     days["sunspots"] = np.nan
-    model = state_space.fit(days)
+    model = fitting.fit(days)
     with jax.enable_x64(True):
         found, truth, guess = (
-            state_space._filter(params, *state_space._inputs(model.season, days)).loglik.item()
-            for params in (model.params, MODEL.params, state_space._CENTRE)
+            fitting._filter(
+                params, *fitting._padded(*state_space.inputs(model.season, days))
+            ).loglik.item()
+            for params in (model.params, MODEL.params, fitting._CENTRE)
         )
     # Noise and shocks trade off, so the likelihood ratio is the test, and not each parameter.
     assert 0 < 2 * (found - truth) < stats.chi2.ppf(0.999, len(TRUTH)) < 2 * (found - guess)

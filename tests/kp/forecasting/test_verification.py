@@ -7,6 +7,7 @@ from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp._forecasting import baselines, daily_maximum
 from maunder.kp._forecasting.baselines import Task
+from maunder.kp._forecasting.fitting.daily_maximum import fit_cases
 from maunder.kp._forecasting.history import SLOTS, known_by
 from maunder.kp._forecasting.predictors import Cases
 from maunder.kp._scale import KP_VALUES, thirds, to_activity, to_kp
@@ -100,7 +101,7 @@ def test_the_daily_maximum_learns_a_known_jump_process():
 
     ones = np.ones(size, int)
     cases = Cases(ones, ones, forecast, np.zeros(size), dict(x=x), dict(x=x))
-    pmf = daily_maximum.pmf(daily_maximum.fit(cases, np.rint(3 * draw()).astype(int)), cases)
+    pmf = daily_maximum.pmf(fit_cases(cases, np.rint(3 * draw()).astype(int)), cases)
     cuts = to_activity(KP_VALUES[:-1] + 1 / 6) - (forecast + 0.6 + 0.4 * x[:, 0])[:, None]
     true_cdf = 0.85 * norm.cdf(cuts, scale=0.6) + 0.15 * norm.cdf(cuts, 1.5, 0.6)
     # The best forecast that ignores x is off by 0.17 in this, and one without jumps by 0.05.

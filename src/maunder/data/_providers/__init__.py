@@ -4,14 +4,12 @@ A provider's module has `HEADERS`, the names that only its headers have together
 headers, and `read(lines)`, which gives None for another's file, if they may have none.
 """
 
-from dataclasses import replace
-
 from maunder.data._grid import Grid, squash
-from maunder.data._providers import celestrak, gfz, silso, swpc, wdc
+from maunder.data._providers import celestrak, gfz, omni, rtsw, silso, swpc, wdc
 
-_HEADERS = gfz.HEADERS | celestrak.HEADERS | swpc.HEADERS
+_HEADERS = gfz.HEADERS | celestrak.HEADERS | swpc.HEADERS | rtsw.HEADERS
 # The widest rows first, as one that is cut short may look like a narrower layout's.
-_READERS = (celestrak.read, gfz.read, silso.read, wdc.read)
+_READERS = (omni.read, celestrak.read, gfz.read, silso.read, wdc.read)
 
 
 def headerless(lines: list[str]) -> Grid | None:
@@ -23,4 +21,5 @@ def attributed(grid: Grid) -> Grid:
     """The grid with its provider, if its names show one."""
     names = set(map(squash, grid.names))
     shown = (provider for header, provider in _HEADERS.items() if names >= set(header.split()))
-    return replace(grid, provider=next(shown, grid.provider))
+    provider = next(shown, grid.provider)
+    return provider.sifted(grid.of(provider))

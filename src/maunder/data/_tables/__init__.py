@@ -11,7 +11,7 @@ from maunder.data._source import Kind, Source, Standing, tidy
 from maunder.data._tables import marks, sunspots, unobserved
 from maunder.data._tables.dates import time_columns, with_times
 from maunder.data._tables.rows import REMARKS
-from maunder.data._tables.table import Options, Table
+from maunder.data._tables.table import HOURS, Options, Table
 from maunder.data._tables.values import read_values
 from maunder.errors import InputError
 
@@ -37,16 +37,21 @@ def interpret(name: str, grid: Grid, options: Options) -> Source:
     if not (kept := (table.starts <= options.written) | bool(claim)).any():
         raise InputError("there are no observations: every row is dated in the future")
     _note_rows(table, ~kept, "future_rows", "dated in the future")
-    if options.as_of and (known := kept & (table.days <= options.as_of)).any():
-        kept = known
+    known = kept & (table.days <= options.as_of) if options.as_of else kept
+    if options.until and table.step in HOURS:
+        known = known & (
+            table.starts + pd.Timedelta(hours=HOURS[table.step]).round("s") <= options.until
+        )
+    kept = known if known.any() else kept
     table = replace(table.rows(kept), starts=table.starts[kept], days=table.days[kept])
     source = _source(name, table, claim)
     used = timed.union(*(group for role, group in table.roles.items() if role != "value"))
     unknown = {p: n for p, n in enumerate(table.names) if p not in used and REMARKS.sub("", n)}
-    if unknown and table.by_user:
+    if unknown and (table.by_user or table.provider.chosen_columns):
         text = f"unrecognised columns are left out: {', '.join(map(table.title, unknown))}."
         table.note("unrecognised_columns", text, columns=list(unknown.values()))
-    return replace(source, notes=table.notes, chosen=table.chosen)
+    last = table.starts.max() if table.step == "sub-hourly" and known.any() else None
+    return replace(source, notes=table.notes, chosen=table.chosen, measured_to=last)
 
 
 def _note_rows(table: Table, rows: np.ndarray, kind: str, why: str) -> None:
@@ -74,7 +79,7 @@ def _source(name: str, table: Table, claim: str | None) -> Source:
             raise InputError(why.rstrip(".") or "every value is missing")
         if forecasts := list(filter(marks.says_forecast, table.names)):
             raise InputError(f"column {forecasts[0]!r} is a forecast, and none is of observations")
-        raise table.lacks("no column is known as Kp or sunspots")
+        raise table.lacks("no column is known as Kp or sunspots, or as solar wind")
     if kind == "monthly" and "sunspots" in frame and sunspots.is_smoothed(table, rows["sunspots"]):
         kind = "smoothed"
         table.note("smoothed", "these are 13-month smoothed sunspot numbers, not monthly means.")

@@ -44,6 +44,8 @@ def time_columns(table: Table) -> dict[str, int]:
     for place, sample in enumerate(map(table.sample, clocks)):
         if place in roles.get("zone", ()) or (sample and all(map(zones.ZONE_CELL.match, sample))):
             clock.setdefault("zone", place)
+    if "hour" in clock and roles.get("minute"):
+        clock["minute"] = table.place("minute")
     if dated:
         return {"date": table.only(dated, "both hold dates; choose one with --date-column")} | clock
     if spelt_out or {"year", "month"} <= parts.keys():
@@ -69,6 +71,8 @@ def with_times(table: Table, places: dict[str, int]) -> Table:
         minutes, offsets = table.parse(column, spelling.clock_fields, clocks).T
     if "hour" in places and not minutes.any():
         minutes, offsets = table.parse(places["hour"], spelling.hour_fields).T
+        if "minute" in places:
+            minutes += table.parse(places["minute"], spelling.minute)
     local = days + minutes.astype(int) * _MINUTE
     named = [places[role] for role in ("date", "hour") if role in places]
     stated = zones.stated(table, named, places.get("zone"))
@@ -76,9 +80,13 @@ def with_times(table: Table, places: dict[str, int]) -> Table:
     stamps = local - offsets.astype(int) * _MINUTE
     gaps = np.diff(distinct := _distinct(stamps)) / _MINUTE
     crowded = ((np.diff(distinct.astype("M8[D]")) < _DAY) & (gaps <= 21 * 60)).any()
-    if step is None and (table.provider.three_hourly or crowded):
+    close = table.provider.at_l1 or (len(gaps) and np.median(gaps) < 60)
+    if step is None and table.has_wind and close:
+        step, starts = "sub-hourly", stamps
+    elif step is None and (table.provider.three_hourly or crowded or _is_an_hour(table, stamps)):
         # Each stamp is the start, the middle or the end of its interval.
-        step = "hourly" if len(gaps) and np.median(gaps) == 60 else "3-hourly"
+        usual = np.median(gaps) if len(gaps) else 180
+        step = "hourly" if usual == 60 or _is_an_hour(table, stamps) else "3-hourly"
         column, length = places.get("hour", column), 60 * HOURS[step]
         into = stamps.astype("M8[m]").astype(int) % length
         reason = f"is not on the {step} steps (00:00, 03:00, ... UT); is it local time?"
@@ -93,6 +101,17 @@ def with_times(table: Table, places: dict[str, int]) -> Table:
     zone = next((str(zone) for zone in pd.unique(stated) if not zones.is_ut(zone)), None)
     index = pd.DatetimeIndex(starts.astype("M8[us]"), tz="UTC")
     return replace(table, starts=index, days=index.normalize(), step=step, zone=zone)
+
+
+def _is_an_hour(table: Table, stamps: np.ndarray) -> bool:
+    """Whether rows of wind, however few or gappy, have times that no longer step gives."""
+    minutes = stamps.astype("M8[m]").astype(int)
+    return (
+        table.has_wind
+        and not table.has_kp
+        and bool((minutes % 1440).any())
+        and (len(stamps) == 1 or bool((np.diff(minutes) % 180).any()))
+    )
 
 
 def _mostly(grid: Grid, column: int, pattern: re.Pattern[str]) -> bool:

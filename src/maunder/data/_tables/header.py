@@ -12,7 +12,8 @@ from maunder.data._tables.rows import SPACES, WIDE_SPACES, Header, filled_width,
 from maunder.data._tables.table import Columns
 from maunder.errors import InputError
 
-_COMMON_WORDS = {None, "zone", "forecast", "status", "lead"}  # as likely in a title as in a header
+# As likely in a title as in a header.
+_COMMON_WORDS = {None, "zone", "forecast", "status", "lead", "by", "minute"}
 _MAX_KEYS = 200
 
 

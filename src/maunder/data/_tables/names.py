@@ -16,6 +16,7 @@ _TIMES = {
     "year": "year|yr|yyyy?|yy",
     "month": "month|mon|mo|mm",
     "day": "day|dd|dy|dom",
+    "minute": "minute",
     "day_of_year": "doy|dayofyear|yday",
     "hour": "(?:hour|hr|hhh?|interval)~|utc?",
     "decimal_year": "(?:dec|decimal|frac|fractional)(?:year|date)|(?:year|date)(?:frac|dec)[a-z]*",
@@ -30,9 +31,10 @@ _MARKS = {
     "lead": "lead|(?:lead|horizon)(?:time|days?|hours?|months?)",
 }
 _GROUPS = (f"(?P<{role}>{names})" for role, names in (_TIMES | _VALUES | _MARKS).items())
-_ROLES = re.compile("|".join(_GROUPS).replace("~", _FILLER))
+_ROLES = "|".join(_GROUPS).replace("~", _FILLER)  # slow to compile, so left until a file is read
 _DIVIDED = [quantity.name for quantity in QUANTITIES if quantity.intervals]
-MEASURES = {*_VALUES, *(f"{name}_interval" for name in _DIVIDED)}
+# "by" is as likely to be a word of a title, and never comes without the field's other parts.
+MEASURES = {*_VALUES, *(f"{name}_interval" for name in _DIVIDED)} - {"by"}
 _INTERVAL = re.compile(
     rf"({'|'.join(_DIVIDED)})[\W_]*(\d\d?)[\W\d_]*(?:h|utc?)?\W?"
     r"|\d\d?(?:(?::?00)? ?- ?\d\d?(?::?00)?|:00) ?(?:h|utc?)?"  # hours alone are Kp's
@@ -53,7 +55,7 @@ _ASIDE = re.compile(
 def role_of(name: str) -> str | None:
     if len(name := name.strip().lower()) > 80:
         return None
-    if match := _ROLES.fullmatch(squash(name)):
+    if match := re.fullmatch(_ROLES, squash(name)):
         return match.lastgroup
     if interval := _INTERVAL.fullmatch(name):
         return f"{interval[1] or 'kp'}_interval"

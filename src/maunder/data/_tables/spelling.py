@@ -17,6 +17,7 @@ MONTH_NUMBERS = {
     for spelling in (name, name[:3], name[:4])
 }
 _CLOCK = re.compile(r"(\d\d?):(\d\d)(?::\d\d(?:[.,]\d+)?)? ?([ap]m\b)? ?([-+(a-z].*)?")
+_ISO_HOUR = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\dZ?")
 _DECORATION = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(z|utc?|(?<=\d)[t_])$"
 )
@@ -36,6 +37,8 @@ YEAR_FIRST, EITHER_ORDER, DOTTED = range(3)
 def date_part(text: str) -> str:
     """What comes before the time of day."""
     before, colon, _ = text.partition(":")
+    if not colon and len(text) > 10 and _ISO_HOUR.fullmatch(text):
+        return text[:11]
     return before.rstrip("0123456789") if colon else text
 
 
@@ -43,7 +46,9 @@ def clock_fields(text: str) -> tuple[float, float]:
     """The minutes after midnight, and the clock's offset from UTC or NaN if none is written."""
     if not text:
         return 0, math.nan
-    if clock := _CLOCK.fullmatch(text.lower()):
+    if clock := _CLOCK.fullmatch(
+        text.lower() if ":" in text else f"{text[:2]}:00{text[2:]}".lower()
+    ):
         hour, minute, half, zone = clock.groups()
         hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
         if hours < 24 and int(minute) < 60:
@@ -86,6 +91,7 @@ def _whole(allowed: range, what: str, text: str) -> int:
 
 
 year = partial(_whole, YEARS, f"a four-digit year from {YEARS[0]} to {YEARS[-1]}")
+minute = partial(_whole, range(60), "a minute from 0 to 59")
 day = partial(_whole, range(1, 367), "a day")
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from maunder.data._grid import Grid, squash
-from maunder.data._quantities import Quantity
+from maunder.data._quantities import WIND, Quantity
 from maunder.data._tables.names import role_of
 from maunder.errors import InputError
 from maunder.notes import Note
 
-type Step = Literal["hourly", "3-hourly", "daily", "monthly", "yearly"]
-HOURS = {"hourly": 1, "3-hourly": 3}
+type Step = Literal["sub-hourly", "hourly", "3-hourly", "daily", "monthly", "yearly"]
+HOURS = {"sub-hourly": 1 / 60, "hourly": 1, "3-hourly": 3}
 _NAME_THEM = "name them with --kp-column or --sunspot-column"
 
 
@@ -50,6 +50,7 @@ class Options:
 
     columns: Columns = BY_NAME
     as_of: pd.Timestamp | None = None  # the last day that is read
+    until: pd.Timestamp | None = None  # and the moment by which a shorter row must have ended
     judged_by: pd.Timestamp | None = None  # the last day with a say in what a column is
     written: pd.Timestamp = field(default_factory=now)  # nothing later was observed
 
@@ -85,6 +86,10 @@ class Table(Grid):
     @property
     def has_kp(self) -> bool:
         return bool(self.roles.keys() & {"kp", "kp_max", "kp_interval"})
+
+    @property
+    def has_wind(self) -> bool:
+        return any(role in self.roles for quantity in WIND for role in quantity.aliases)
 
     def place(self, role: str) -> int:
         """The one column with a role that some column has."""

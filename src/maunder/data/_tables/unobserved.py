@@ -5,7 +5,7 @@ import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
 from maunder.data._bundled import bundled, closest
-from maunder.data._quantities import COLUMNS, KP
+from maunder.data._quantities import COLUMNS, KP, WIND
 from maunder.data._source import STEPS, Kind
 from maunder.data._tables.table import Table
 from maunder.errors import InputError
@@ -13,11 +13,15 @@ from maunder.errors import InputError
 # The quiet Sun has kept one sunspot number for 11 days, and one whole number of flux for 16.
 # Above a quantity's quiet level no value has lasted more than 7.
 _LONGEST_ACTIVE, _LONGEST_QUIET = 9, 19
+# The wind's rows are judged by their own times, and the wind from L1 is known before it is due.
+_CHECKED = [name for name, quantity in COLUMNS.items() if quantity not in WIND]
 
 
 def blank(table: Table, rows: pd.DataFrame, kind: Kind) -> pd.Series | None:
     """Blank them in `rows`. Return the months' mean sunspot numbers that stood in for days."""
-    values, written = rows.filter(items=COLUMNS), table.options.written
+    values, written = rows.filter(items=_CHECKED), table.options.written
+    if values.empty:
+        return None
     early = values.notna() & np.transpose([_due(values[name], kind) > written for name in values])
     repeated = values.notna() & np.transpose([_standing_in(values[name]) for name in values])
     for wrong, note, why in (

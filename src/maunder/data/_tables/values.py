@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from maunder.data._bundled import bundled, closest
-from maunder.data._quantities import FLUX, KP, QUANTITIES, SUNSPOTS, Quantity
-from maunder.data._tables import kp
+from maunder.data._quantities import FLUX, KP, QUANTITIES, SUNSPOTS, WIND, Quantity
+from maunder.data._tables import hours, kp
 from maunder.data._tables.table import HOURS, Table
 from maunder.errors import InputError
 
 _ADJUSTED = r"\b1 ?AU\b|adjusted (flux|f10)|(flux|f10\.7)\W+adjusted"
 
 
-def read_values(table: Table) -> list[pd.Series]:
+def read_values(table: Table) -> list[pd.Series | pd.DataFrame]:
     """A series for each of the record's columns that the table has, by day, month or year."""
     roles = table.roles
     if "plain_flux" in roles and "flux" not in roles:
@@ -25,7 +25,10 @@ def read_values(table: Table) -> list[pd.Series]:
     if "smoothed" in roles and table.step == "monthly":
         roles.setdefault("sunspots", roles["smoothed"])
     named = [q for q in QUANTITIES if roles.keys() & {*q.aliases, f"{q.name}_interval"}]
-    found = [_merged(table, *column) for quantity in named for column in _columns(table, quantity)]
+    found = []
+    if table.has_wind and HOURS.get(table.step, np.inf) <= 1:
+        found, named = [hours.by_day(hours.read_hours(table))], [q for q in named if q not in WIND]
+    found += [_merged(table, *column) for quantity in named for column in _columns(table, quantity)]
     if "value" in roles and not found:  # sunspot numbers, if the record bears that out
         roles["sunspots"] = roles["value"]
     return found or [_merged(table, *column) for column in _columns(table, SUNSPOTS)]
@@ -33,7 +36,9 @@ def read_values(table: Table) -> list[pd.Series]:
 
 def _columns(table: Table, quantity: Quantity) -> Iterator[tuple[str, np.ndarray]]:
     """The name of each of a quantity's columns in the record, with a value for each row."""
-    if table.step == "daily" or not quantity.intervals:
+    # A day's "temperature" or "speed" is no use to a forecast, and may well not be the wind's.
+    lone = quantity in WIND and f"{quantity.name}_interval" not in table.roles
+    if (table.step == "daily" and not lone) or not quantity.intervals:
         if places := table.intervals(quantity):
             values = _numbers(table, quantity, places, np.array([quantity.intervals]))
             yield from zip(quantity.intervals, values, strict=True)

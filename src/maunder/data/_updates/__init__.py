@@ -6,18 +6,25 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 
 from maunder.data._bundled import bundled
-from maunder.data._files import decode, parse, read_file
-from maunder.data._quantities import KP, SUNSPOTS, Quantity
-from maunder.data._source import Kind, Source
+from maunder.data._files import decode, parse, read_file, read_official
+from maunder.data._quantities import COLUMNS, KP, SUNSPOTS, WIND, Quantity
+from maunder.data._source import Kind, Source, Standing
 from maunder.data._tables.table import Options, now
-from maunder.data._updates.fetch import UnreachedError, fetch
-from maunder.data._updates.vetting import refuse_contradiction, refuse_shorter, refuse_stuck
+from maunder.data._updates import archive
+from maunder.data._updates.vetting import (
+    refuse_contradiction,
+    refuse_older,
+    refuse_shorter,
+    refuse_stuck,
+)
+from maunder.data._window import When, moment
 from maunder.errors import InputError, MaunderError
 from maunder.files import cache_folder, replacing
 from maunder.notes import Note
@@ -40,9 +47,14 @@ class _Feed:
     def path(self) -> Path:
         return cache_folder() / "data" / self.address.rpartition("/")[2]
 
+    @property
+    def gives(self) -> Kind | Literal["wind"]:
+        return "wind" if self.quantity in WIND else self.kind
+
 
 _GFZ = "https://kp.gfz.de/app/files/Kp_ap_Ap_SN_F107"
 _SWPC = "https://services.swpc.noaa.gov/text/3-day-geomag-forecast.txt"
+_RTSW = "https://services.swpc.noaa.gov/json/rtsw/rtsw"
 _CELESTRAK = "https://celestrak.org/SpaceData/SW"
 _ALL = _Feed(f"{_CELESTRAK}-All.csv", rest_hours=3)
 FEEDS = {
@@ -50,6 +62,12 @@ FEEDS = {
     "gfz": _Feed(f"{_GFZ}_since_1932.txt", fresh_hours=7 * 24),  # the nowcast has a month
     "gfz-nowcast": _Feed(f"{_GFZ}_nowcast.txt", fresh_hours=0.25, rolling=True),
     "celestrak": replace(_ALL, address=f"{_CELESTRAK}-Last5Years.csv", rolling=True, whole=_ALL),
+    "rtsw-mag": _Feed(
+        f"{_RTSW}_mag_1m.json", quantity=COLUMNS["bz"], fresh_hours=0.05, rolling=True
+    ),
+    "rtsw-wind": _Feed(
+        f"{_RTSW}_wind_1m.json", quantity=COLUMNS["speed"], fresh_hours=0.05, rolling=True
+    ),
     "swpc": _Feed(_SWPC, "forecast", fresh_hours=1, rolling=True),
 }
 
@@ -117,8 +135,10 @@ def refresh(
     With `monthly`, only the sources of monthly sunspot numbers are asked. `mirror` is as in
     `update`, and by default is `MAUNDER_MIRROR`.
     """
-    kinds = ("monthly", "daily") if monthly else {feed.kind for feed in FEEDS.values()}
-    stale = [name for name, feed in FEEDS.items() if feed.kind in kinds and _is_stale(_least(feed))]
+    kinds = ("monthly", "daily") if monthly else {feed.gives for feed in FEEDS.values()}
+    stale = [
+        name for name, feed in FEEDS.items() if feed.gives in kinds and _is_stale(_least(feed))
+    ]
     if not stale:
         return []
     mirror = mirror or os.environ.get("MAUNDER_MIRROR") or None
@@ -136,26 +156,46 @@ def _is_stale(feed: _Feed) -> bool:
     return True
 
 
-def downloaded(kind: Kind) -> tuple[list[Source], list[Note]]:
-    """The cached files that can give daily or monthly values, and a note on each unreadable one."""
-    sources, notes = [], []
+def downloaded(
+    kind: Kind | Literal["wind"], options: Options | None = None
+) -> tuple[list[Source], list[Note]]:
+    """The cached files that can give such values, and a note on each unreadable one.
+
+    `options` give the moment at which real-time minutes are cut, before they are averaged.
+    """
+    sources, notes, wanted = [], [], (kind, "daily" if kind == "monthly" else kind)
     for name, usual in FEEDS.items():
         for feed in filter(None, (usual.whole, usual)):
-            if feed.kind in ("daily", kind) and os.path.exists(feed.path):
+            readers = {feed.path: partial(_cached, feed, options and options.until)}
+            readers[archive.path_of(feed.path)] = partial(archive.read, feed.path)
+            for path in filter(os.path.exists, readers if feed.gives in wanted else ()):
                 try:
-                    sources.append(replace(_cached(feed), name=f"the {name} download"))
+                    sources.append(replace(readers[path](), name=f"the {name} download"))
                 except InputError as error:
                     text = f"The {name} download is left out; run `maunder data update`. {error}."
                     notes.append(Note("unusable_download", text, source=name))
     return sources, notes
 
 
-def _cached(feed: _Feed) -> Source:
+def current_official(as_of: When | None = None) -> pd.Series | None:
+    """The downloaded NOAA forecast, as `read_official` gives it, if it is current at `as_of`.
+
+    It is current from its issue until its last interval ends. Otherwise the result is None.
+    """
+    with suppress(InputError):
+        official = read_official(FEEDS["swpc"].path)
+        if official.attrs["issued"] <= moment(as_of) < official.index[-1] + pd.Timedelta(hours=3):
+            return official
+    return None
+
+
+def _cached(feed: _Feed, until: pd.Timestamp | None = None) -> Source:
     """A row that was in the future when it came does not become an observation by waiting."""
     written = now()
     with suppress(OSError):  # reading it then says why
         written = min(written, pd.Timestamp(feed.path.stat().st_mtime, unit="s", tz="UTC"))
-    return _vetted(read_file(feed.path, Options(written=written)), feed)
+    source = _vetted(read_file(feed.path, Options(until=until, written=written)), feed)
+    return replace(source, standing=Standing.ROLLING) if feed.gives == "wind" else source
 
 
 def _usable(feed: _Feed) -> Source | None:
@@ -178,7 +218,7 @@ def _vetted(source: Source, feed: _Feed) -> Source:
     if source.kind != feed.kind or columns[0] not in source.frame or source.sunspot_scale == 1:
         old = " with version 1 sunspot numbers" * (source.sunspot_scale == 1)
         raise InputError(f"it is a {source.format} file{old}, not {feed.path.name}")
-    if feed.kind != "forecast":
+    if feed.gives not in ("forecast", "wind"):
         refuse_contradiction(source, bundled(feed.kind))
         refuse_stuck(source)
     return source
@@ -186,6 +226,8 @@ def _vetted(source: Source, feed: _Feed) -> Source:
 
 def _outcome(name: str, feed: _Feed, address: str, timeout: float) -> tuple[Status, str]:
     """Refresh a file, unless its provider was asked too lately. It counts failed requests too."""
+    from maunder.data._updates.fetch import UnreachedError, fetch  # urllib is slow to import
+
     whole = (feed.whole or feed).path  # both of a provider's files share one limit
     log, asked = Path(f"{whole}.asked.json"), address.replace(feed.path.name, whole.name)
 
@@ -218,20 +260,31 @@ def _refresh(name: str, feed: _Feed, contents: bytes) -> tuple[Status, str]:
     if (old := _usable(feed)) and feed.path.read_bytes() == contents:
         with suppress(OSError):
             feed.path.touch()  # it is as fresh as a new copy
-        return "unchanged", f"runs to {old.frame.index[-1].date()}"
-    others = [other for other in FEEDS.values() if other.kind == feed.kind and other != feed]
+        return "unchanged", _span(old)
+    others = [other for other in FEEDS.values() if other.gives == feed.gives and other != feed]
     remedy = ""
     try:
         new = _vetted(parse(name, decode(contents), Options()), feed)
-        for cached in filter(None, [old, *map(_usable, others)]):
+        if feed.gives == "wind":  # spacecraft change and minutes drop out, but time moves on
+            refuse_older(new, old)
+        for cached in filter(None, [] if feed.gives == "wind" else [old, *map(_usable, others)]):
             remedy = f"; if {cached.name} is at fault, delete it"
             refuse_contradiction(new, cached)
             if cached is old:
                 refuse_shorter(new, old, feed.quantity, rolling=feed.rolling)
     except InputError as error:
         raise InputError(f"the reply cannot be used: {error}{remedy}") from None
+    if feed.gives == "wind":
+        _save(archive.path_of(feed.path), archive.extended(feed.path, new))
     _save(feed.path, contents)
-    return "updated", f"runs to {new.frame.index[-1].date()}"
+    return "updated", _span(new)
+
+
+def _span(source: Source) -> str:
+    last = source.measured_to
+    return (
+        f"runs to {last:%Y-%m-%d %H:%M} UTC" if last else f"runs to {source.frame.index[-1].date()}"
+    )
 
 
 def _save(path: Path, contents: bytes) -> None:

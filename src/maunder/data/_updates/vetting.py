@@ -45,6 +45,12 @@ def refuse_shorter(new: Source, old: Source, quantity: Quantity, *, rolling: boo
         )
 
 
+def refuse_older(new: Source, old: Source | None) -> None:
+    if old and new.measured_to and old.measured_to and new.measured_to < old.measured_to:
+        ends = f"{new.measured_to:%Y-%m-%d %H:%M}, against {old.measured_to:%Y-%m-%d %H:%M}"
+        raise InputError(f"it is older than the cached copy: it runs to {ends}")
+
+
 def _in_order(source: Source, quantity: Quantity) -> pd.Series:
     """Every known value at the quantity's own cadence, by day and column."""
     return source.frame.reindex(columns=quantity.intervals or quantity.columns).stack().dropna()

@@ -8,7 +8,6 @@ import pandas as pd
 
 from maunder.kp._forecasting.history import SLOTS, Days, Floats
 from maunder.kp._scale import KP_VALUES, ROTATION, thirds
-from maunder.kp.compartment._forecast import YEAR_DAYS, compartment_forecasts
 
 
 class Task(NamedTuple):
@@ -77,6 +76,8 @@ def regression(task: Task) -> Forecasts:
 
 def compartment(task: Task) -> Forecasts:
     """The compartment model of sunspots becoming active, by its exact filter."""
+    from maunder.kp.compartment._forecast import YEAR_DAYS, compartment_forecasts  # loads JAX
+
     history, trained, origins, leads = task
     first = max(origins.min() - YEAR_DAYS, 0)
     recent = history[first : origins.max() + 1]

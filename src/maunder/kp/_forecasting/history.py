@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 from maunder import data
 from maunder.errors import InputError
@@ -13,7 +12,8 @@ type Floats = NDArray[np.float64]
 type Days = NDArray[np.int64]
 
 SLOTS = [f"kp_{slot}" for slot in range(1, 9)]
-FORECAST_DATA: dict = dict(need=("kp_max", "sunspots", "flux"), sunspot_scale=2)  # for `daily`
+# The arguments of `data.daily` that read what a forecast uses.
+FORECAST_DATA: dict = dict(need=("kp_max", "sunspots", "flux"), sunspot_scale=2, nowcast=True)
 DAY = pd.Timedelta(days=1)
 AMPLE_DAYS = 3650  # most of a solar cycle: enough to fit on
 BURST = 1.3  # up to 2008, no lasting rise of the flux was by over 1.26 times in a day
@@ -26,10 +26,18 @@ def known_by(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
         raise InputError("the data hold no whole day of Kp")
     if day < whole[0]:
         raise InputError(f"{day.date()} is before the data, which start on {whole[0].date()}")
-    days = pd.date_range(whole[0], whole[whole <= day][-1])
+    return on_days(frame, pd.date_range(whole[0], whole[whole <= day][-1]))
+
+
+def on_days(frame: pd.DataFrame, days: pd.DatetimeIndex) -> pd.DataFrame:
     known = frame.reindex(index=days, columns=["kp_max", *SLOTS, "sunspots", "flux"]).astype(float)
     known.attrs = {}  # the notes speak of later days too
     return known
+
+
+def is_three_hourly(history: pd.DataFrame) -> bool:
+    """Whether the last day is known by more than its maximum."""
+    return bool(history[SLOTS].iloc[-1].notna().any())
 
 
 def lengthened(frame: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
@@ -73,6 +81,6 @@ def flux_level(history: pd.DataFrame) -> Floats:
 
 def recent(values: Floats, days: float) -> Floats:
     """The mean of about the last `days`, weighted exponentially. It fades to 0 through a gap."""
-    decay = [1, 1 / days - 1]
-    total, weight = lfilter([1], decay, [np.nan_to_num(values), ~np.isnan(values)])
-    return total / (weight + days / 100)
+    both = np.pad(np.column_stack([np.nan_to_num(values), ~np.isnan(values)]), [(1, 0), (0, 0)])
+    total, weight = pd.DataFrame(both).ewm(alpha=1 / days, adjust=False).mean().to_numpy()[1:].T
+    return total / (weight + 1 / 100)

@@ -1,4 +1,4 @@
-"""The forecast of the coming days."""
+"""The forecast of the coming hours and days."""
 
 from datetime import date
 
@@ -6,19 +6,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder.data import first_day, last_day
+from maunder.data import first_day, last_day, moment
 from maunder.errors import InputError
 from maunder.kp._forecasting import paths
-from maunder.kp._forecasting.forecaster import Distributions, fitted
-from maunder.kp._forecasting.history import AMPLE_DAYS, DAY, SLOTS, Floats, known_by, lengthened
-from maunder.kp._forecasting.official import blend, daily_maxima
-from maunder.kp._forecasting.predictors import Predictors
+from maunder.kp._forecasting.cues import DAYS
+from maunder.kp._forecasting.evidence import Evidence
+from maunder.kp._forecasting.forecaster import for_forecast
+from maunder.kp._forecasting.history import DAY, Floats, is_three_hourly
+from maunder.kp._forecasting.near_days import SHOWN_SLOTS, near_days
+from maunder.kp._forecasting.official import Official
 from maunder.kp._scale import KP_VALUES, ROTATION, STORM, STORM_LEVELS
+from maunder.kp._tables import TIME
 from maunder.notes import Note, to_attrs
 
 MAX_DAYS = 60
 MAX_DRAWS = 20_000
-MAX_GAP_YEARS = 100
 
 
 def forecast(
@@ -31,65 +33,76 @@ def forecast(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast Kp on the `days` UTC days after `as_of`, by default from today.
+    """Forecast Kp from the moment `as_of`, by default now, over `days` UTC days.
 
-    Nothing in `frame`, a table from `data.daily`, is used after `as_of`. If the data end earlier,
-    the state is carried across the gap. `official` is NOAA's 3-day forecast, from
-    `data.read_official`.
+    A date alone means the end of that day. The first day is the one that the moment lies in.
+    `frame` is a table from `data.daily`; only its Kp intervals and hours of wind that have ended by
+    then are used. If the data end earlier, the state is carried across the gap. `official` is
+    NOAA's 3-day forecast, from `data.read_official` or `data.current_official`.
 
-    The result has three groups, with times in UTC. `days` describes each day's maximum; `seed`
-    moves only its `p_storm_by`. `posterior_predictive` holds `draws` joint paths of Kp, at the
-    start of each three hours. `observed_data` holds the maxima of the last rotation in the data.
+    The result has four groups, with times in UTC. `slots` describes the next 24 intervals, from the
+    one in progress. `days` describes each day's maximum, given its hours so far; `seed` moves only
+    its `p_storm_by`. `posterior_predictive` holds `draws` joint paths of Kp over those whole days,
+    by the start of each interval. `observed_data` holds the last rotation's daily maxima, and the
+    last two days' intervals.
     """
-    now = pd.Timestamp.now("UTC") if as_of is None else last_day(as_of) + DAY
-    origin = now.floor("D") - DAY
     for name, value, most in (("days", days, MAX_DAYS), ("draws", draws, MAX_DRAWS)):
         if not 1 <= value <= most:
             raise InputError(f"{name} must be from 1 to {most}, not {value}")
-    frame = lengthened(frame, origin)
-    history = known_by(frame, origin)
-    last = history.index[-1]
-    age = (origin - last).days
-    if age > 365 * MAX_GAP_YEARS:
-        raise InputError(f"{origin.date()} is over {MAX_GAP_YEARS} years after the data's end")
-    dates = pd.date_range(origin + DAY, periods=days)
-    noaa = None if official is None else daily_maxima(official, dates, now)
+    known = Evidence.at(frame, moment(as_of))
+    dates = pd.date_range(known.history.index[-1], periods=max(days, DAYS))
+    times = pd.date_range(dates[0], periods=8 * len(dates), freq="3h")
+    noaa = None if official is None else Official.at(official, known)
 
-    training = _training_days(history)
-    model = fitted(training, progress=progress)
-    to_origin = history.reindex(pd.date_range(history.index[0], origin))
-    predictors = Predictors(model.state_space, to_origin)
-    leads = age + np.arange(1, days + 1)
-    daily = Distributions(model.daily_maximum, predictors)
-    pmf = daily.pmf(np.full(days, len(history) - 1), leads)
-    noaa_kp, notes = pd.Series(np.nan, dates), list(frame.attrs.get("notes", []))
-    if official is not None and noaa is not None:
-        rows = dates.get_indexer(noaa.index)
-        pmf[rows] = blend(pmf[rows], leads[rows], noaa, origin)
-        noaa_kp.iloc[rows] = noaa["kp"]
-        issued, (start, end) = official.attrs["issued"], noaa.index[[0, -1]].date
-        text = f"NOAA's forecast of {issued:%Y-%m-%d %H:%M} UTC is taken in from {start} to {end}."
-        notes.append(Note("official", text, issued=issued, start=start, end=end))
-    state = predictors.state[-1], predictors.cov[-1]
-    kp = paths.with_maxima(paths.simulate(seed, model.state_space, *state, dates, draws), pmf)
+    model, fitted_to = for_forecast(known.whole_days, known.wind, progress=progress)
+    known = known.with_usable_wind(model.intervals.wind_days)
+    daily = model.daily.following(known.history)
+    near = near_days(daily, model.intervals, known.history, known.wind, known.origin())
+    (slots,), (first_days,) = (noaa.blended(near, known) if noaa else near).agreed()
+    leads = known.age + 1 + np.arange(len(dates))
+    pmf = daily.pmf(np.full(len(dates), len(known.whole_days) - 1), leads)
+    pmf[:DAYS] = first_days
 
-    times = pd.date_range(dates[0].tz_localize(None), periods=8 * days, freq="3h")
-    coords = dict(chain=[0], draw=np.arange(draws), time=times)
-    lately = history[["kp_max"]].tail(ROTATION).tz_localize(None).rename_axis("date")
-    drawn = xr.Dataset({"kp": ([*coords], kp.reshape(1, draws, -1))}, coords)
-    groups = dict(days=_describe_days(pmf, kp, noaa_kp), posterior_predictive=drawn)
-    result = xr.DataTree.from_dict(groups | dict(observed_data=lately.to_xarray()))
-    result.attrs = dict(
-        as_of=str(origin.date()),
-        last_datum=str(last.date()),
-        data_age_days=age,
-        fitted_to=str(training.index[-1].date()),
-        cadence="3-hourly" if history[SLOTS].iloc[-1].notna().any() else "daily",
-        seed=seed,
+    eve = daily.predictors.state[-2], daily.predictors.cov(-2)
+    activity = paths.simulate(seed, model.daily.state_space, *eve, dates[:days], draws)
+    kp = paths.agreeing(paths.given(activity, times[:8].isin(known.kp.index)), slots, pmf[:days])
+
+    shown = known.now.hour // 3 + np.arange(SHOWN_SLOTS)
+    coords = dict(chain=[0], draw=np.arange(draws), time=times[: 8 * days].tz_localize(None))
+    groups = dict(
+        slots=_describe(
+            slots.reshape(8 * DAYS, -1)[shown], "start", times[shown], noaa and noaa.slots
+        ),
+        days=_describe(pmf[:days], "date", dates[:days], noaa and noaa.days["kp"], kp),
+        posterior_predictive=xr.Dataset({"kp": ([*coords], kp.reshape(1, draws, -1))}, coords),
+        observed_data=_observed(known),
     )
-    hint = " `maunder data update` fetches a newer record." if age and as_of is None else ""
-    result.attrs |= to_attrs([*notes, Note("data_age", describe_age(result) + hint, days=age)])
+    result = xr.DataTree.from_dict(groups)
+    result.attrs = _facts(known) | dict(fitted_to=str(fitted_to.date()), seed=seed)
+    hint = " `maunder data update` fetches a newer record." if known.age and as_of is None else ""
+    age = Note("data_age", describe_age(result) + hint, days=known.age)
+    result.attrs |= to_attrs([*known.notes, *([noaa.note()] if noaa else []), age])
     return result
+
+
+def _facts(known: Evidence) -> dict:
+    return dict(
+        origin=f"{known.now:{TIME}}",
+        as_of=str(known.history.index[-2].date()),
+        last_datum=str(known.whole_days.index[-1].date()),
+        data_age_days=known.age,
+        kp_to=f"{known.kp_to:{TIME}}",
+        wind_to=f"{known.wind_to:{TIME}}" if known.wind_to else "",
+        cadence="3-hourly" if is_three_hourly(known.whole_days) else "daily",
+    )
+
+
+def _observed(known: Evidence) -> xr.Dataset:
+    lately = dict(
+        kp_max=known.whole_days["kp_max"].tail(ROTATION).rename_axis("date"),
+        kp=known.kp[known.kp.index >= known.now - 2 * DAY].rename_axis("time"),
+    )
+    return xr.Dataset({name: values.tz_localize(None) for name, values in lately.items()})
 
 
 def storm_chance(
@@ -114,6 +127,14 @@ def storm_chance(
 def describe_age(result: xr.DataTree) -> str:
     """A sentence on how old a forecast's data are, and what that does to it."""
     age, last = int(result.attrs["data_age_days"]), result.attrs["last_datum"]
+    kp_to, wind_to = (
+        result.attrs.get(name, "").replace("T", " ").replace("Z", " UTC")
+        for name in ("kp_to", "wind_to")
+    )
+    if wind_to:
+        return f"Kp is known up to {kp_to}, and the solar wind that reaches Earth up to {wind_to}."
+    if kp_to and "00:00" not in kp_to and age <= 1:
+        return f"Kp is known up to {kp_to}. The data hold no recent solar wind."
     if age == 0:
         return f"The data run to {last}, the day before the forecast starts."
     ending = f"The data end on {last}, {age + 1:,} days before the forecast starts"
@@ -123,32 +144,26 @@ def describe_age(result: xr.DataTree) -> str:
     return f"{ending}, so {unaided}it gives little more than the usual odds for the time of year."
 
 
-def _training_days(history: pd.DataFrame) -> pd.DataFrame:
-    """Whole years where they are ample, so that one fit serves for a year."""
-    whole_years = history[history.index.year < (history.index[-1] + DAY).year]
-    if whole_years["kp_max"].count() < AMPLE_DAYS:
-        return history
-    return known_by(whole_years, whole_years.index[-1])
-
-
-def _describe_days(pmf: Floats, kp: Floats, official: pd.Series) -> xr.Dataset:
-    p_level = np.column_stack([pmf[:, start:].sum(axis=1) for start in STORM_LEVELS.values()])
-    quantiles = {
-        f"q{percent:02}": ("date", KP_VALUES[np.sum(pmf.cumsum(axis=1) < percent / 100, axis=1)])
-        for percent in (5, 25, 50, 75, 95)
-    }
-    return xr.Dataset(
-        dict(
-            pmf=(("date", "kp"), pmf),
-            mean=("date", pmf @ KP_VALUES),
-            **quantiles,
-            p_storm=("date", p_level[:, 0]),
-            p_level=(("date", "level"), p_level),
-            p_storm_by=("date", _chance_by(kp.max(axis=-1) >= STORM / 3, p_level[:, 0])),
-            official=("date", official.to_numpy()),
-        ),
-        coords=dict(date=official.index.tz_localize(None), kp=KP_VALUES, level=list(STORM_LEVELS)),
-    )
+def _describe(
+    pmf: Floats,
+    axis: str,
+    starts: pd.DatetimeIndex,
+    official: pd.Series | None,
+    kp: Floats | None = None,
+) -> xr.Dataset:
+    """Of intervals; or of days, whose paths of `kp` give the chance of a storm by each."""
+    tails = [pmf[:, start:].sum(axis=1) for start in STORM_LEVELS.values()]
+    columns = dict(mean=pmf @ KP_VALUES)
+    for percent in (5, 25, 50, 75, 95):
+        columns[f"q{percent:02}"] = KP_VALUES[np.sum(pmf.cumsum(axis=1) < percent / 100, axis=1)]
+    p_level = np.column_stack(tails).clip(0, 1)
+    columns["p_storm"] = p_level[:, 0]
+    if kp is not None:
+        columns["p_storm_by"] = _chance_by(kp.max(axis=-1) >= STORM / 3, p_level[:, 0])
+    columns["official"] = pd.Series(official, starts, float).to_numpy()
+    by_two = dict(pmf=((axis, "kp"), pmf), p_level=((axis, "level"), p_level))
+    coords = {axis: starts.tz_localize(None), "kp": KP_VALUES, "level": list(STORM_LEVELS)}
+    return xr.Dataset({name: (axis, values) for name, values in columns.items()} | by_two, coords)
 
 
 def _chance_by(happened: np.ndarray, daily: Floats) -> Floats:

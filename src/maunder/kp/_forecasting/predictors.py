@@ -31,7 +31,7 @@ class Predictors:
     def __init__(self, model: StateSpace, history: pd.DataFrame) -> None:
         self._season, self._first = model.season, history.index[0]
         self._loadings = state_space.loadings(model, MEMORY)
-        self.state, self.cov = state_space.filtered(model, history)
+        self.state, self._covs, self._cov_of = state_space.filtered(model, history)
         self._sunspot_effect = state_space.sunspot_effect(model, history)
         self._slots = self.state @ self._loadings[0].T
 
@@ -57,10 +57,41 @@ class Predictors:
         self._spots_excess = np.nan_to_num(spots - self._spots[:, 0])
         self._flux_excess = np.nan_to_num(flux - recent(flux, 81))
 
+    def cov(self, row: int) -> Floats:
+        """The covariance of the state at the end of a day."""
+        return self._covs[self._cov_of[row]]
+
+    def usual(self, origins: Days, leads: Days) -> Floats:
+        """The activity in each slot of a later day, less what is left of any disturbance."""
+        origins, leads = self._before_gap(origins, leads)
+        slow, expected = slice(DISTURBANCE.stop, None), self._calendar(origins, leads)[1]
+        for lead in np.unique(row := np.minimum(leads, MEMORY)):
+            state = self.state[origins[row == lead], slow]
+            expected[row == lead] += state @ self._loadings[lead, :, slow].T
+        return expected + self._spots_ahead(origins, leads)[:, None]
+
+    def _before_gap(self, origins: Days, leads: Days) -> tuple[Days, Days]:
+        """From within a gap, the forecast is the longer one from the last day before it."""
+        return self._last_seen[origins], leads + origins - self._last_seen[origins]
+
+    def _calendar(self, origins: Days, leads: Days) -> tuple[pd.DatetimeIndex, Floats]:
+        """The targets' dates, and the season's activity in their slots."""
+        dates = self._first + pd.to_timedelta(origins + leads, unit="D")
+        return dates, state_space.seasonal(self._season, dates)
+
+    def _spots_ahead(self, origins: Days, leads: Days) -> Floats:
+        return self._sunspot_effect[origins] * np.exp(-leads / 365)
+
+    def _variance(self, origins: Days, rows: Days) -> Floats:
+        """Of the day's mean, from not knowing the state. Few pairs of covariance and lead occur."""
+        pairs, place = np.unique(self._cov_of[origins] * (MEMORY + 1) + rows, return_inverse=True)
+        cov, row = np.divmod(pairs, MEMORY + 1)
+        loading = self._loadings.mean(axis=1)[row]
+        return np.einsum("ni,nij,nj->n", loading, self._covs[cov], loading)[place]
+
     def at(self, origins: Days, leads: Days) -> Cases:
         """The cases for those rows of the history, and as many days ahead."""
-        # From within a gap, the forecast is the longer one from the last day before it.
-        origins, leads = self._last_seen[origins], leads + origins - self._last_seen[origins]
+        origins, leads = self._before_gap(origins, leads)
         state, row = self.state[origins], np.minimum(leads, MEMORY)
         loading = self._loadings.mean(axis=1)[row]
         parts = state * loading
@@ -70,10 +101,9 @@ class Predictors:
         # A stream's storm comes at its front, while the recurrent pattern is still rising.
         slope = (self._loadings[:, -1] - self._loadings[:, 0])[row]
         rise = 3 * np.sum(state[:, RECURRENCE] * slope[:, RECURRENCE], axis=1)
-        dates = self._first + pd.to_timedelta(origins + leads, unit="D")
-        season = state_space.seasonal(self._season, dates).mean(axis=1)
+        dates, by_slot = self._calendar(origins, leads)
+        season = by_slot.mean(axis=1)
         equinox = 4 * (season - self._season[0].mean())
-        sunspot_effect = self._sunspot_effect[origins] * np.exp(-leads / 365)
 
         def rotation_before(values: Floats, *days: int) -> Floats:
             """The values a rotation and so many days before the target, where known."""
@@ -118,8 +148,8 @@ class Predictors:
         return Cases(
             origins=origins,
             leads=leads,
-            forecast=season + sunspot_effect + parts.sum(axis=1),
-            variance=np.einsum("ni,nij,nj->n", loading, self.cov[origins], loading),
+            forecast=season + self._spots_ahead(origins, leads) + parts.sum(axis=1),
+            variance=self._variance(origins, row),
             centre={name: np.column_stack(columns) for name, columns in centre.items()},
             spread={name: np.column_stack(columns) for name, columns in spread.items()},
         )

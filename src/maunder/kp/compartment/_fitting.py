@@ -11,6 +11,7 @@ import xarray as xr
 from maunder import notes, pomp, results
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
+from maunder.kp._tables import with_note_records
 from maunder.kp.compartment import _checks
 from maunder.kp.compartment._exact import exact_loglik
 from maunder.kp.compartment._maximum import maximum_and_profiles
@@ -141,11 +142,6 @@ def compare(
 def fits_in(result: xr.DataTree) -> Mapping[str, xr.DataTree]:
     """By variant: each fit of a `compare` result, or the one of a `fit` result."""
     return result["fits"].children if "fits" in result else {result.attrs["model"]: result}
-
-
-def with_note_records(attrs: Mapping) -> Facts:
-    """A result's `attrs`, with its notes' records as a list in place of JSON text."""
-    return {**attrs, "note_records": notes.to_json(notes.from_attrs(attrs))}
 
 
 def describe_model(facts: Mapping) -> str:
