@@ -1,11 +1,25 @@
 """Set-up for every test, and the running of the Python blocks in the README and docs."""
 
-import jax
+import os
+import tempfile
+
 import pytest
 from sybil import Sybil
 from sybil.parsers.markdown import PythonCodeBlockParser, SkipParser
 
-jax.config.update("jax_num_cpu_devices", 2)
+# Compiling is most of the time. So all processes share it, and skip LLVM's slowest passes.
+_COMPILED = tempfile.TemporaryDirectory(prefix="maunder-tests-")
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _COMPILED.name)
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=1 --xla_cpu_parallel_codegen_split_count=1"
+)
+
+
+def pytest_configure():
+    import jax  # which reads those settings as it loads
+
+    jax.config.update("jax_num_cpu_devices", 2)
 
 
 @pytest.fixture(scope="session", autouse=True)

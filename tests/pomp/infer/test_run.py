@@ -167,26 +167,25 @@ print(json.dumps([jax.device_count(), fits.params["a"].tolist(), estimate.loglik
 """
 
 
-@pytest.mark.skipif(jax.default_backend() != "cpu", reason="compares CPU devices")
-def test_results_do_not_depend_on_devices_or_processes(whole):
+@pytest.fixture(scope="module", autouse=True)
+def workers(request):
+    """Started with the module, so that the late one sleeps while the other tests run."""
+    wanted = any("devices_or_processes" in item.name for item in request.session.items)
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    workers = [
+    roles = (["1"], ["2", address, "0"], ["2", address, "1"])
+    started = [
         subprocess.Popen(
             [sys.executable, "-c", WORKER, *arguments],
             cwd=Path(__file__).parents[3],
             stdout=subprocess.PIPE,
         )
-        for arguments in (["1"], ["2", address, "0"], ["2", address, "1"])
+        for arguments in (roles if wanted and jax.default_backend() == "cpu" else ())
     ]
-    try:
-        lines = [json.loads(w.communicate(timeout=300)[0].splitlines()[-1]) for w in workers]
-    finally:
-        for worker in workers:
-            worker.kill()
-    estimate = pomp.evaluate(KEY, MODEL, whole.params, DATA, 100, 3)
-    expected = [whole.params["a"].tolist(), estimate.loglik.tolist()]
-    assert lines == [[1, *expected], [4, *expected], [4, *expected]]
+    yield started
+    for worker in started:
+        worker.kill()
+        worker.wait()
 
 
 def test_gradient_searches_and_chains_resume_too(tmp_path):
@@ -238,3 +237,11 @@ def test_a_stored_checkpoint_refuses_another_model(tmp_path, version):
     )
     with pytest.raises(InputError, match="different model"):
         pomp.run(KEY, method(edited), STARTS, 6, checkpoint=path)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="compares CPU devices")
+def test_results_do_not_depend_on_devices_or_processes(whole, workers):
+    lines = [json.loads(w.communicate(timeout=300)[0].splitlines()[-1]) for w in workers]
+    estimate = pomp.evaluate(KEY, MODEL, whole.params, DATA, 100, 3)
+    expected = [whole.params["a"].tolist(), estimate.loglik.tolist()]
+    assert lines == [[1, *expected], [4, *expected], [4, *expected]]
