@@ -50,6 +50,11 @@ def from_attrs(attrs: Mapping[Any, Any]) -> list[Note]:
     return _typed([attrs["notes"]] if attrs.get("notes") else [])
 
 
+def with_records(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """A result's `attrs` as JSON shows them, with its notes' records as a list in place of text."""
+    return {**attrs, "note_records": to_json(from_attrs(attrs))}
+
+
 def _typed(notes: Iterable[str]) -> list[Note]:
     """A user may add sentences of their own to a table's notes."""
     return [note if isinstance(note, Note) else Note("text", note) for note in notes]

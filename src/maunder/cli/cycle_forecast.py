@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from maunder.cli._data_options import RECORD, DataOptions
+from maunder.cli._data_options import LIVE, RECORD, DataOptions, LiveOptions
 from maunder.cli._outputs import CsvFile, PictureFile, check_outputs, write_csv, write_figure
 from maunder.cli._shared import Json, Seed, announce, print_table, start_jax
 
@@ -18,7 +18,7 @@ def forecast(
     months: int = 132,
     out: Annotated[CsvFile, Parameter(alias="--csv")] = None,
     plot: PictureFile = None,
-    data: DataOptions = RECORD,
+    data: LiveOptions = LIVE,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:

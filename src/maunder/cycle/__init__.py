@@ -5,6 +5,7 @@ from maunder.cycle._fitting.analysis import compare, fit
 from maunder.cycle._fitting.shapes import SHAPES, Shape
 from maunder.cycle._forecasting.history import origin_month
 from maunder.cycle._forecasting.outlook import forecast, verified_skill
+from maunder.cycle._forecasting.replay import past_paths
 from maunder.cycle._forecasting.tables import forecast_table, hindcast_table
 from maunder.cycle._forecasting.verification import hindcast
 from maunder.cycle._study.analysis import study
@@ -20,6 +21,7 @@ __all__ = [
     "hindcast",
     "hindcast_table",
     "origin_month",
+    "past_paths",
     "study",
     "summary",
     "verified_skill",

@@ -10,8 +10,8 @@ from maunder.cycle._record import Facts, Group, frame_of
 def summary(result: xr.DataTree) -> Facts:
     """Of a result of `fit`, `compare`, `study`, `forecast` or `hindcast`."""
     # Without the time taken, so that the same seed prints the same bytes.
-    facts: Facts = {str(name): value for name, value in result.attrs.items() if name != "seconds"}
-    facts["note_records"] = notes.to_json(notes.from_attrs(result.attrs))
+    facts = notes.with_records(result.attrs)
+    facts.pop("seconds", None)
     if "months" in result:
         turns, months = tables.turning_points(result), tables.forecast_table(result)
         facts |= {f"next_{turn['kind']}": turn for turn in turns if turn["next"]}

@@ -43,10 +43,9 @@ def find_cycles(sunspots: pd.Series) -> list[Cycle]:
     for start, stop in zip(starts, [*starts[1:], None], strict=False):
         span = smoothed.iloc[start:stop]
         minimum = span.index[0]
-        years = minimum.year + minimum.month / 12 - _FIRST_MINIMUM
         cycles.append(
             Cycle(
-                number=round(years / _MEAN_YEARS) + 1,
+                number=number_from(minimum),
                 minimum=minimum,
                 minimum_height=float(span.iloc[0]),
                 maximum=span.idxmax(),
@@ -55,6 +54,11 @@ def find_cycles(sunspots: pd.Series) -> list[Cycle]:
             )
         )
     return cycles
+
+
+def number_from(minimum: pd.Timestamp) -> int:
+    """The number of the cycle that starts at this minimum."""
+    return round((minimum.year + minimum.month / 12 - _FIRST_MINIMUM) / _MEAN_YEARS) + 1
 
 
 def _minima(smoothed: np.ndarray) -> list[int]:

@@ -1,14 +1,13 @@
 """The forecast and the hindcast from end to end, from one fit."""
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks import cycle_skill
-from maunder import bayes, cycle, data, notes, results
+from maunder import cycle, data, notes, results
 from maunder.cli import main
-from maunder.cycle._forecasting import outlook, paths, tables, verification
+from maunder.cycle._forecasting import history, outlook, paths, replay, tables
 from maunder.cycle._forecasting.learning import Learned, finished_cycles
 from maunder.data.smoothing import thirteen_month_mean
 from maunder.errors import InputError
@@ -24,24 +23,7 @@ def monthly():
 
 
 @pytest.fixture(scope="module")
-def remembered_fits():
-    """NUTS runs again only if its key or any of its data differ, as a leak would make them."""
-    nuts, fits = bayes.nuts, {}
-
-    def remembered(key, model, *arguments, **settings):
-        arrays = jax.tree.leaves((jax.random.key_data(key), arguments))
-        inputs = (model, repr(settings), *(np.asarray(array).tobytes() for array in arrays))
-        if inputs not in fits:
-            fits[inputs] = nuts(key, model, *arguments, **settings)
-        return fits[inputs]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bayes, "nuts", remembered)
-        yield
-
-
-@pytest.fixture(scope="module")
-def forecast(monthly, remembered_fits):
+def forecast(monthly):
     """From a table of the user's own, with too few cycles to learn from and a false future."""
     table = monthly["1900":"1950"].copy()
     later = table.index > ORIGIN + "-01"
@@ -50,7 +32,7 @@ def forecast(monthly, remembered_fits):
 
 
 @pytest.fixture(scope="module")
-def hindcast(monthly, remembered_fits):
+def hindcast(monthly):
     return cycle.hindcast(monthly, start=cycle_skill.FIRST, end=cycle_skill.LAST, seed=3)
 
 
@@ -62,7 +44,7 @@ def _learned(forecast):
 @pytest.fixture
 def one_fit(monkeypatch, forecast):
     """Spare the commands' tests a fit of their own."""
-    for module in (outlook, verification):
+    for module in (outlook, replay):
         monkeypatch.setattr(module, "learn", lambda *_: _learned(forecast))
 
 
@@ -86,11 +68,29 @@ def test_the_stored_skill_is_that_of_this_method(forecast, hindcast):
 
 
 def test_a_limit_in_a_thin_tail_barely_moves_with_the_seed(monthly, forecast):
-    learned, sunspots = _learned(forecast), monthly["sunspots"][:ORIGIN]
-    draws = (paths.simulate(seed, learned, sunspots, 60).smoothed[:, 11] for seed in range(3))
+    learned, known = _learned(forecast), monthly[:ORIGIN].assign(ap=np.nan, flux=np.nan)
+    draws = (paths.simulate(seed, learned, known, 60).smoothed[:, 11] for seed in range(3))
     limits = [*(np.quantile(each, 0.95) for each in draws), forecast["months"]["q95"][11].item()]
     # Its sd is about 1, and four such draws range over 5 under once in a hundred times.
     assert np.ptp(limits) < 5
+
+
+def test_past_paths_follow_the_forecast(monthly, forecast):
+    (drawn,) = cycle.past_paths(monthly, [pd.Timestamp(ORIGIN)], 60, seed=3)
+    error = drawn.mean(axis=0) - forecast["months"]["monthly_mean"][:60].to_numpy()
+    assert (abs(error) < 5 * drawn.std(axis=0) / np.sqrt(1000)).all()  # 1,000 effective, at least
+
+
+def test_precursors_stop_at_the_origin_and_at_numbers_that_are_not_the_records(monthly):
+    sunspots, origin = monthly["sunspots"], pd.Timestamp("2008-12", tz="UTC")
+    known = history.Evidence(sunspots, None).up_to(origin)
+    pd.testing.assert_frame_equal(
+        known, history.Evidence(sunspots[:origin], data.daily(as_of="2008-12")).up_to(origin)
+    )
+    assert known["ap"].iloc[-1] == data.daily()["ap"]["2008-12"].mean()
+    odd = history.Evidence(sunspots.mask(sunspots.index > origin, 300), None)
+    assert odd.up_to(origin)["ap"].count() == known["ap"].count()
+    assert odd.up_to(origin + pd.DateOffset(years=1))["ap"].count() == 0
 
 
 def test_a_hindcast_scores_its_own_forecasts(monthly, hindcast):

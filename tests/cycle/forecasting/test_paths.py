@@ -7,18 +7,19 @@ import pytest
 from arviz_base import from_dict
 from scipy import signal, stats
 
-from maunder.cycle._forecasting import hierarchy, paths, scatter
+from maunder.cycle._forecasting import hierarchy, paths, precursors, scatter
 from maunder.cycle._forecasting.learning import Learned
 from maunder.data.smoothing import SMOOTHING_WEIGHTS, thirteen_month_mean
 from maunder.errors import FitError, InputError
 
 MONTHS = pd.date_range("1980-01", "2045-12", freq="MS", tz="UTC")
-POOL = 2000
+POOL = 4000  # as many as NUTS gives
 
 
-def simulate(learned, sunspots, seed=0):
+def simulate(learned, sunspots, seed=0, ap=np.nan):
     """As far ahead as a hindcast, whose compiled code then serves."""
-    return paths.simulate(seed, learned, sunspots, 60, draws=4000)
+    known = pd.DataFrame({"sunspots": sunspots, "ap": ap, "flux": np.nan})
+    return paths.simulate(seed, learned, known, 60, draws=4000)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,9 @@ def learned():
     rng = np.random.default_rng(0)
     draws = {
         "intercept": rng.normal(hierarchy.TYPICAL, [0.2, 0.3, 0.04, 0.04], (POOL, 4)),
-        "slope": rng.normal([0.8, 1, -0.1, 0.05, 0], [0.2, 0.2, 0.02, 0.02, 0.2], (POOL, 5)),
+        "slope": rng.normal(
+            [0.8, 1, -0.1, 0.05, 0, 6, 0, 1], [0.2, 0.2, 0.02, 0.02, 0.2, 1, 0.5, 0.2], (POOL, 8)
+        ),
         "spread": rng.lognormal(np.log([0.9, 1.1, 0.16, 0.15]), 0.2, (POOL, 4)),
         "persistence": rng.normal([0.3, 0.1, 0.2], 0.02, (POOL, 3)),
         "noise": rng.normal(1.0, 0.02, POOL),
@@ -42,20 +45,23 @@ def simulated_record(rng, learned):
     pool, finished = learned.draws()
     pick = rng.integers(POOL)
     shared = hierarchy.Shared(*(values[pick] for values in pool))
-    cycles = [finished[pick]]
-    for shock in rng.normal(size=(4, 4)):
-        cycles.append(np.asarray(jax.jit(hierarchy.successor)(shared, cycles[-1], shock)))
-    level = np.asarray(
-        jax.jit(hierarchy.pulse)(scatter.years(MONTHS)[:, None], np.array(cycles))
-    ).sum(axis=1)
+    links = rng.normal(size=(4, 4))
     lags = np.arange(1, 13)
     coefficients = sum(
         weight * (lags <= span) / span
         for weight, span in zip(shared.persistence, scatter.SPANS, strict=True)
     )
     shocks = rng.normal(0, shared.noise, len(MONTHS))
-    root = np.sqrt(level + 1) + signal.lfilter([1], np.append(1, -coefficients), shocks)
-    return pd.Series(np.maximum(root, 1) ** 2 - 1, MONTHS), np.array(cycles)
+    residuals = signal.lfilter([1], np.append(1, -coefficients), shocks)
+    cycles, level = [finished[pick]], 0
+    # The cycle after the last month learned is number 23.
+    for number, shock in enumerate(links, start=23):
+        level += np.asarray(jax.jit(hierarchy.pulse)(scatter.years(MONTHS), cycles[-1]))
+        sunspots = pd.Series(np.maximum(np.sqrt(level + 1) + residuals, 1) ** 2 - 1, MONTHS)
+        known = pd.DataFrame({"sunspots": sunspots, "ap": np.nan, "flux": np.nan})
+        signs = precursors.pack(known, MONTHS[0], len(MONTHS), number)
+        cycles.append(np.asarray(jax.jit(hierarchy.successor)(shared, cycles[-1], shock, signs)))
+    return sunspots, np.array(cycles)
 
 
 @pytest.fixture
@@ -78,6 +84,12 @@ def test_forecasts_of_the_models_own_records_are_calibrated(learned):
     squares = np.sum(stats.norm.ppf(np.clip(ranks, 1e-3, 1 - 1e-3)) ** 2, axis=0)
     low, high = stats.chi2.interval(1 - 0.01 / len(squares), len(ranks))
     assert ((low < squares) & (squares < high)).all(), squares
+
+
+def test_high_ap_before_a_minimum_raises_the_next_cycle_by_the_links_slope(learned, record):
+    low, high = (simulate(learned, record[:"2002-06"], ap=ap).cycles[:, 1, 1] for ap in (9, 16))
+    # Little of the cycle has shown yet, and not quite all the months about its precursor are known.
+    assert 0.7 < (high.mean() - low.mean()) / (hierarchy.AP_SHARE * 6 * np.log(16 / 9)) < 1.1
 
 
 def test_known_months_keep_their_values_and_a_missing_one_follows_its_neighbours(learned, record):

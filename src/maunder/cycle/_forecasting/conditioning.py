@@ -18,6 +18,7 @@ from maunder._jax.compiling import jit
 from maunder.cycle._forecasting import hierarchy, scatter
 from maunder.cycle._forecasting.hierarchy import Shared
 from maunder.cycle._forecasting.learning import Learned
+from maunder.cycle._forecasting.precursors import Precursors
 from maunder.errors import FitError
 
 BATCH = 4000
@@ -50,7 +51,7 @@ class _Batch(NamedTuple):
 
 
 def condition(
-    rng: np.random.Generator, learned: Learned, sunspots: pd.Series, draws: int
+    rng: np.random.Generator, learned: Learned, sunspots: pd.Series, signs: Precursors, draws: int
 ) -> Conditioned:
     """Draw from the posterior given all of `sunspots`, or raise FitError if the checks fail."""
     shared, finished = learned.draws()
@@ -63,7 +64,7 @@ def condition(
         log_proposal = -(_FREEDOM + len(centre)) / 2 * np.log1p(np.sum(student**2, 1) / _FREEDOM)
         points = centre + student @ factor.T
         cycles, log_prior, log_likelihood = jax.device_get(
-            _evaluate(shared, finished, picks, points, recent)
+            _evaluate(shared, finished, picks, points, recent, signs)
         )
         return _Batch(picks, points, cycles, log_prior - log_proposal, log_likelihood)
 
@@ -115,13 +116,15 @@ def _evaluate(
     picks: jax.Array,
     points: jax.Array,
     months: scatter.Months,
+    signs: Precursors,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The three cycles, the log prior and the log likelihood of each point."""
     shared, finished = jax.tree.map(lambda values: values[picks], (shared, finished))
     current, shock = jnp.split(points, 2, axis=-1)
-    cycles = [finished, current, hierarchy.successor(shared, current, shock)]
+    cycles = [finished, current, hierarchy.successor(shared, current, shock, signs.later(1))]
     level = hierarchy.overlay(months.time, (cycle[:, None] for cycle in cycles))
-    log_prior = hierarchy.link_log_density(shared, finished, current) - jnp.sum(shock**2, -1) / 2
+    log_prior = hierarchy.link_log_density(shared, finished, current, signs)
+    log_prior -= jnp.sum(shock**2, -1) / 2
     log_likelihood = jax.vmap(scatter.log_likelihood, (0, 0, None, 0))(
         shared.persistence, shared.noise, months, level
     )

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from datetime import date
 
+import numpy as np
 import pandas as pd
 
 from maunder import data
+from maunder.cycle._forecasting import precursors
 from maunder.cycle.dates import Cycle
-from maunder.data.smoothing import thirteen_month_mean
+from maunder.data.smoothing import HALF_WINDOW, thirteen_month_mean
 from maunder.errors import InputError
 from maunder.notes import Note
 
@@ -17,6 +19,26 @@ FIRST_FAIR_ORIGIN = "1934-01"
 SCORED_CYCLES = 15
 # Revising provisional months moves the smoothed number by less than this; another scale, by more.
 _REVISION = 5.0
+
+
+class Evidence:
+    """The sunspot number, and the monthly `ap` and `flux` of `daily`, or else of the record."""
+
+    def __init__(self, sunspots: pd.Series, daily: pd.DataFrame | None) -> None:
+        others = precursors.by_month(data.daily() if daily is None else daily)
+        self._months = others.reindex(sunspots.index).assign(sunspots=sunspots.to_numpy())
+        apart = _apart(sunspots)
+        # A smoothed number is known six months on.
+        self._strays = (apart > _REVISION).shift(HALF_WINDOW, fill_value=False).cummax()
+        self._borrowed = daily is None
+
+    def applies(self, origin: pd.Timestamp) -> bool:
+        """The record's Ap and flux say nothing of sunspot numbers that are not the record's."""
+        return not (self._borrowed and self._strays[origin])
+
+    def up_to(self, origin: pd.Timestamp) -> pd.DataFrame:
+        known = self._months[:origin]
+        return known if self.applies(origin) else known.assign(ap=np.nan, flux=np.nan)
 
 
 def origin_month(as_of: str | date | None) -> str | None:
@@ -77,10 +99,15 @@ def unscored(sunspots: pd.Series, finished: Sequence[Cycle]) -> str:
         return f"it learns from {len(finished)} cycles, and they from at least {SCORED_CYCLES}"
     if missing := sunspots[finished[-1].end :].isna().sum():
         return f"it lacks {missing} of the current cycle's months"
-    apart = (thirteen_month_mean(sunspots) - thirteen_month_mean(data.monthly()["sunspots"])).abs()
-    if apart.max() > _REVISION:
+    if (apart := _apart(sunspots)).max() > _REVISION:
         return (
             "its smoothed numbers differ from the record's, "
             f"by {apart.max():.0f} in {apart.idxmax():%Y-%m}"
         )
     return ""
+
+
+def _apart(sunspots: pd.Series) -> pd.Series:
+    """How far the smoothed number lies from the record's, by month."""
+    record = thirteen_month_mean(data.monthly()["sunspots"])
+    return (thirteen_month_mean(sunspots) - record.reindex(sunspots.index)).abs()

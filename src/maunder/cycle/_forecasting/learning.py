@@ -1,6 +1,7 @@
 """What the finished cycles teach: a posterior that stands until another cycle ends."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import jax
@@ -8,12 +9,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder import bayes
-from maunder.cycle._forecasting import hierarchy, scatter
+from maunder import bayes, cache
+from maunder.cycle._forecasting import hierarchy, precursors, scatter
 from maunder.cycle._forecasting.hierarchy import Shared
 from maunder.cycle._forecasting.scatter import years
 from maunder.cycle.dates import Cycle, find_cycles
 from maunder.errors import InputError
+from maunder.files import cache_folder
 
 FEWEST_CYCLES = 5
 # The fit starts this many months after the first minimum and stops as many before the last,
@@ -21,6 +23,7 @@ FEWEST_CYCLES = 5
 MARGIN = 12
 # Arrays are padded to multiples of these.
 _CYCLES_STEP, _YEARS_STEP = 8, 90
+_CHECKS = ("max_rhat", "min_ess", "divergences", "attempts")
 
 
 class Learned(NamedTuple):
@@ -57,12 +60,26 @@ def finished_cycles(sunspots: pd.Series) -> list[Cycle]:
 
 
 def learn(
-    seed: int, sunspots: pd.Series, finished: Sequence[Cycle], progress: str | None = None
+    seed: int, evidence: pd.DataFrame, finished: Sequence[Cycle], progress: str | None = None
 ) -> Learned:
-    """Fit the hierarchy to the months of the `finished` cycles."""
+    """Fit the hierarchy to the months of the `finished` cycles, unless that fit is in the cache."""
     margin = pd.DateOffset(months=MARGIN)
     until = finished[-1].end - margin
-    months = scatter.pack(sunspots[finished[0].minimum + margin : until].iloc[:-1], _YEARS_STEP)
+    used = evidence[finished[0].minimum + margin : until].iloc[:-1]
+    key = cache.key(used, finished=list(finished), seed=seed)
+    path = cache_folder() / "cycle-forecast" / f"{key}.nc"
+    if (fit := cache.find(path, key)) is None:
+        fit = _fit(seed, used, finished, progress)
+        with suppress(OSError):  # a cache that cannot be written costs only time
+            cache.keep(path, key, fit)
+    fit.attrs = {name: np.asarray(fit.attrs[name]).item() for name in _CHECKS}
+    return Learned(fit, until)
+
+
+def _fit(
+    seed: int, used: pd.DataFrame, finished: Sequence[Cycle], progress: str | None
+) -> xr.DataTree:
+    months = scatter.pack(used["sunspots"], _YEARS_STEP)
     minima, maxima = (
         years(pd.DatetimeIndex(dates))
         for dates in zip(*((cycle.minimum, cycle.maximum) for cycle in finished), strict=True)
@@ -80,12 +97,14 @@ def learn(
     centre = np.column_stack([onset, amplitude, np.log(rise), np.log(width - rise)])
     slots = np.arange(-(-len(finished) // _CYCLES_STEP) * _CYCLES_STEP)
     centre, real = centre[slots.clip(max=len(finished) - 1)], slots < len(finished)
+    signs = precursors.pack(used, used.index[0], len(months.time), finished[0].number + slots[1:])
 
     key = jax.random.fold_in(jax.random.key(seed), finished[-1].number)
     fit = bayes.nuts(
         key,
         hierarchy.model,
         months,
+        signs,
         nearest,
         centre,
         real,
@@ -95,8 +114,8 @@ def learn(
     )
     posterior = _labelled(fit["posterior"].to_dataset(), finished)
     groups = {"posterior": posterior, "sample_stats": fit["sample_stats"].to_dataset()}
-    checks = {name: fit.attrs[name] for name in ("max_rhat", "min_ess", "divergences", "attempts")}
-    return Learned(xr.DataTree.from_dict({"/": xr.Dataset(attrs=checks), **groups}), until)
+    checks = {name: fit.attrs[name] for name in _CHECKS}
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=checks), **groups})
 
 
 def _labelled(posterior: xr.Dataset, finished: Sequence[Cycle]) -> xr.Dataset:

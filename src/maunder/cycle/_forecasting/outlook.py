@@ -24,13 +24,15 @@ def forecast(
     *,
     as_of: str | date | None = None,
     months: int = 132,
+    daily: pd.DataFrame | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
     """Forecast the `months` after `as_of`, which by default is the last month of the data.
 
     `monthly` is what `data.monthly` returns; nothing in it after `as_of` is read. Months before
-    its first come from the record. The groups:
+    its first come from the record. `daily`, a table from `data.daily`, gives the precursors Ap and
+    flux; by default the record does. The groups:
 
     - `months`: mean and quantiles of the smoothed number, and of the monthly one as `monthly_*`
     - `posterior_predictive`: 4,000 of the paths that those summarise
@@ -46,10 +48,11 @@ def forecast(
     sunspots = known["sunspots"]
     finished = finished_cycles(sunspots)
     label = f"Learning from {len(finished)} cycles" if progress else None
-    learned = learn(seed, sunspots, finished, label)
-    futures = paths.simulate(seed, learned, sunspots, months, turns=True)
-
     origin = sunspots.index[-1]
+    evidence = history.Evidence(sunspots, daily).up_to(origin)
+    learned = learn(seed, evidence, finished, label)
+    futures = paths.simulate(seed, learned, evidence, months, turns=True)
+
     month = {"month": paths.months_after(origin, 1 + np.arange(months))}
     draws = {"smoothed": futures.smoothed, "monthly": futures.monthly}
     columns = mean_and_quantiles(draws["smoothed"]) | {
@@ -74,6 +77,9 @@ def forecast(
     result.attrs |= provenance(known, known, seed, history.cautions(origin), age) | {
         "as_of": f"{origin:%Y-%m}",
         "unscored": unscored,
+        "precursors": ", ".join(
+            name for name in ("sunspots", "flux", "ap") if evidence[name].count()
+        ),
         "mean_maximum": np.mean([cycle.maximum_height for cycle in finished]),
         "importance_ess": futures.ess,
         "learned_ess": futures.learned_ess,

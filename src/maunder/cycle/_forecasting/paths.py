@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from maunder._jax.compiling import jit
-from maunder.cycle._forecasting import hierarchy, scatter
+from maunder.cycle._forecasting import hierarchy, precursors, scatter
 from maunder.cycle._forecasting.conditioning import BATCH, condition
 from maunder.cycle._forecasting.hierarchy import Shared
-from maunder.cycle._forecasting.learning import Learned
+from maunder.cycle._forecasting.learning import MARGIN, Learned
+from maunder.cycle.dates import number_from
 from maunder.data.smoothing import HALF_WINDOW, SMOOTHING_WEIGHTS
 from maunder.errors import InputError
 
@@ -23,6 +24,8 @@ BACK, HORIZON = 204, 360
 LATER_CYCLES = 3
 # Years from the last month learned until another cycle is known to have ended: 16 at most so far.
 _LONGEST_WAIT = 20
+# The precursors' curves reach this many years further on both sides, where they have no weight.
+_SPARE_YEARS = 10
 # Kind and cycle, counted from the last finished one, of the turning points that could come next.
 TURNS = (("maximum", 1), ("minimum", 2), ("maximum", 2), ("minimum", 3))
 
@@ -42,13 +45,14 @@ class Paths(NamedTuple):
 def simulate(
     seed: int,
     learned: Learned,
-    sunspots: pd.Series,
+    evidence: pd.DataFrame,
     ahead: int,
     *,
     turns: bool = False,
     draws: int = DRAWS,
 ) -> Paths:
-    """Paths over `ahead` months after `sunspots` ends. `turns` also finds their turning points."""
+    """Paths over `ahead` months after the `evidence` ends. `turns` also finds turning points."""
+    sunspots = evidence["sunspots"]
     origin, last = sunspots.index[-1], sunspots.last_valid_index()
     if last <= origin - pd.DateOffset(months=BACK // 2):
         raise InputError(f"the data have no sunspot number from {last:%Y-%m} to {origin:%Y-%m}")
@@ -64,11 +68,14 @@ def simulate(
     common = max(int(np.append(past.isna(), True).argmax()) - 12, 0)
     known = past[:last].to_numpy(float)
     recent = scatter.pack(past[:last].iloc[common:], 1)
+    first = learned.until - pd.DateOffset(years=_SPARE_YEARS)
+    current = number_from(learned.until + pd.DateOffset(months=MARGIN))
+    signs = precursors.pack(evidence, first, 12 * (_LONGEST_WAIT + 2 * _SPARE_YEARS), current)
 
     rng = np.random.default_rng([seed, origin.year, origin.month])
     batches = []
     with jax.enable_x64(True):
-        posterior = condition(rng, learned, sunspots, draws)
+        posterior = condition(rng, learned, sunspots, signs, draws)
         # A stream for each batch, drawn by month, so that `ahead` changes no earlier month.
         for index, stream in enumerate(rng.spawn(draws // BATCH)):
             rows = slice(index * BATCH, (index + 1) * BATCH)
@@ -80,6 +87,7 @@ def simulate(
                     shared,
                     posterior.cycles[rows],
                     shocks,
+                    signs.later(2).odd * (-1) ** np.arange(LATER_CYCLES),
                     noise,
                     time,
                     known,
@@ -104,6 +112,7 @@ def _simulate(
     shared: Shared,
     fitted: jax.Array,
     shocks: jax.Array,
+    odd: jax.Array,
     noise: jax.Array,
     time: jax.Array,
     known: jax.Array,
@@ -113,10 +122,13 @@ def _simulate(
 ) -> tuple[jax.Array, ...]:
     """The arrays of `Paths`, for one batch. `recent` is `known` from position `common` on."""
 
-    def follow(cycle: jax.Array, shock: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return (hierarchy.successor(shared, cycle, shock),) * 2
+    def follow(cycle: jax.Array, later: tuple) -> tuple[jax.Array, jax.Array]:
+        shock, odd = later
+        return (
+            hierarchy.successor(shared, cycle, shock, precursors.UNKNOWN._replace(odd=odd)),
+        ) * 2
 
-    cycles = [*fitted.swapaxes(0, 1), *jax.lax.scan(follow, fitted[:, -1], shocks)[1]]
+    cycles = [*fitted.swapaxes(0, 1), *jax.lax.scan(follow, fitted[:, -1], (shocks, odd))[1]]
     pulses = [cycle[:, None] for cycle in cycles]
     missing, coming = jnp.split(noise, [len(recent.missing)])
     before = jax.vmap(scatter.fill, (0, 0, None, 0, 1), 1)(

@@ -10,8 +10,9 @@ import xarray as xr
 from maunder import data, scores
 from maunder.cycle._forecasting import baselines, history, paths
 from maunder.cycle._forecasting.baselines import Prediction
-from maunder.cycle._forecasting.learning import Learned, finished_cycles, learn
+from maunder.cycle._forecasting.learning import finished_cycles
 from maunder.cycle._forecasting.outlook import mean_and_quantiles
+from maunder.cycle._forecasting.replay import Replay
 from maunder.cycle._record import completed, every_month, provenance
 from maunder.cycle.dates import Cycle, find_cycles
 from maunder.data.smoothing import thirteen_month_mean
@@ -33,6 +34,7 @@ def hindcast(
     *,
     start: str | date = history.FIRST_FAIR_ORIGIN,
     end: str | date = "2019-12",
+    daily: pd.DataFrame | None = None,
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
@@ -55,14 +57,10 @@ def hindcast(
     # Hindsight, for the baselines and the outcomes alone.
     cycles = find_cycles(completed(monthly)["sunspots"].reindex(monthly.index))
     began = [c for c in cycles if origins[0] <= c.minimum < origins[-1] + pd.DateOffset(months=6)]
-    fits: dict[int, Learned] = {}
+    replay = Replay(monthly, daily, seed)
 
     def simulate(origin: pd.Timestamp, turns: bool) -> paths.Paths:
-        known = sunspots[:origin]
-        finished = finished_cycles(known)
-        if (last := finished[-1].number) not in fits:
-            fits[last] = learn(seed, known, finished)
-        futures = paths.simulate(seed, fits[last], known, LEADS, turns=turns)
+        futures = replay.simulate(origin, LEADS, turns=turns)
         sizes.append(futures.ess)
         shown.update()
         return futures
@@ -85,6 +83,7 @@ def hindcast(
     result = xr.DataTree.from_dict(
         {"forecasts": forecasts, "scores": _scores(forecasts), "maxima": _by_cycle(maxima)}
     )
+    fits = replay.fits
     cautions = history.cautions(origins[0])
     if not forecasts["observed"].sel(lead=list(SHOWN_LEADS)).count():
         text = "The data end too soon after these origins to score six months ahead."
