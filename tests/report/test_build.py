@@ -107,15 +107,15 @@ def test_a_part_is_made_anew_when_the_record_that_completes_its_data_changes(mon
         computed.append(frame.attrs["sources"][0])
         return xr.DataTree(xr.Dataset(attrs=dict(name="part", seed=0)))
 
-    for name in ("kp.forecast", "kp.fit", "cycle.forecast", "cycle.study"):
+    for name in ("kp.forecast", "kp.fit", "cycle.forecast", "cycle.study", "drag.forecast"):
         monkeypatch.setattr(f"maunder.{name}", compute)
-    for name in ("_kp_outlook", "_kp_fit", "_cycle_outlook", "_cycle_study"):
+    for name in ("_kp_outlook", "_kp_fit", "_cycle_outlook", "_cycle_study", "_drag_outlook"):
         monkeypatch.setattr(f"maunder.report.{name}.section", section)
     monkeypatch.setattr(_build, "_release_memory", lambda: None)
     frames = [frame(source=name) for name in ("window", "daily", "monthly")]
     computed = []
     report.build(tmp_path, *frames)
-    for kind, again in (("daily", ["daily"]), ("monthly", ["monthly"] * 2)):
+    for kind, again in (("daily", ["daily"] * 2), ("monthly", ["monthly"] * 2 + ["daily"])):
         computed.clear()
         monkeypatch.setattr(data, kind, frame)
         report.build(tmp_path, *frames)
@@ -149,6 +149,17 @@ def test_an_outlook_that_the_data_cannot_support_is_left_out_with_the_reason(par
     parts.errors["outlook"] = InputError("the record is too short")
     assert "because the record is too short" in build(tmp_path, seed=1).read_text(encoding="utf-8")
     assert not (tmp_path / "outlook.nc").exists()
+
+
+def test_a_part_is_given_those_that_it_uses_and_is_left_out_with_them(parts, tmp_path, monkeypatch):
+    def compute(frame, *, basis, progress):
+        return xr.DataTree(xr.Dataset(attrs=dict(name=f"upon {basis.attrs['name']}", seed=0)))
+
+    extra = _build.Part("extra", compute, [frame()], {}, section, True, dict(basis="outlook"))
+    monkeypatch.setattr(_build, "parts_of", lambda *given: parts(*given) | dict(extra=extra))
+    assert "<h2>upon outlook" in build(tmp_path).read_text(encoding="utf-8")
+    parts.errors["outlook"] = InputError("the record is too short")
+    assert "it rests on the outlook" in build(tmp_path, seed=1).read_text(encoding="utf-8")
 
 
 def test_users_text_stays_text(parts, tmp_path):

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from maunder import __version__
-from maunder.cli import aurora, cycle_fit, cycle_forecast, data, kp_fit, kp_forecast, report
+from maunder.cli import aurora, cycle_fit, cycle_forecast, data, drag, kp_fit, kp_forecast, report
 from maunder.errors import MaunderError
 
 app = App(
     name="maunder",
-    help="Fit and forecast geomagnetic activity and sunspot cycles.",
+    help="Fit and forecast geomagnetic activity, sunspot cycles and the drivers of drag.",
     version=__version__,
     result_action="return_value",
 )
@@ -37,6 +37,11 @@ for name, summary, commands in (
             cycle_forecast.forecast,
             cycle_forecast.hindcast,
         ),
+    ),
+    (
+        "drag",
+        "Forecast the flux and Ap that set satellite drag.",
+        (drag.forecast, drag.hindcast),
     ),
 ):
     app.command(group := App(name=name, help=summary))

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import platform
 import shutil
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
@@ -52,10 +53,12 @@ def build(
 
     # A part is drawn while the next is computed, much of which leaves a core idle.
     with _lock(folder, progress), ThreadPoolExecutor(1) as artist:
-        made, drawings = {}, {}
+        made: dict[str, xr.DataTree | Section] = {}
+        drawings = {}
         # The analyses first: their refusal of the data should not wait for the forecasts.
-        for name, part in reversed(parts.items()):
-            made[name] = _make(part, folder, name, progress)
+        for name, part in sorted(reversed(parts.items()), key=lambda item: bool(item[1].uses)):
+            used = {keyword: made[other] for keyword, other in part.uses.items()}
+            made[name] = _make(part, used, folder, name, progress)
             drawings[name] = artist.submit(draw, part, made[name])
         saved = {name: parts[name].title for name in parts if isinstance(made[name], xr.DataTree)}
         with bar("Drawing the figures" if progress else None, 1) as shown:
@@ -86,8 +89,13 @@ def _lock(folder: Path, progress: bool) -> AcquireReturnProxy:
         return held
 
 
-def _make(part: Part, folder: Path, name: str, progress: bool) -> xr.DataTree | Section:
+def _make(
+    part: Part, used: Mapping[str, xr.DataTree | Section], folder: Path, name: str, progress: bool
+) -> xr.DataTree | Section:
     """The part's result, kept among the unfinished, or a section that says why it has none."""
+    for other in used.values():
+        if isinstance(other, Section):
+            return Section(part.title, [], f"Left out, because it rests on the {other.title}.")
     key = cache.key(*part.frames, **part.settings)
     unfinished = folder / _UNFINISHED / f"{name}.nc"
     for path in (unfinished, folder / unfinished.name):
@@ -96,7 +104,7 @@ def _make(part: Part, folder: Path, name: str, progress: bool) -> xr.DataTree | 
             break
     else:
         try:
-            result = part.compute(part.frames[0], **part.settings, progress=progress)
+            result = part.compute(part.frames[0], **part.settings, **used, progress=progress)
         except InputError as error:
             if not part.outlook:
                 raise

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
 from os import PathLike
+from types import MappingProxyType
 from typing import NamedTuple
 
 import pandas as pd
 import xarray as xr
 
-from maunder import cycle, data, kp
-from maunder.report import _cycle_outlook, _cycle_study, _kp_fit, _kp_outlook
+from maunder import cycle, data, drag, kp
+from maunder.report import _cycle_outlook, _cycle_study, _drag_outlook, _kp_fit, _kp_outlook
 from maunder.report._blocks import Section
 
 type Frames = Sequence[pd.DataFrame]
@@ -22,6 +23,8 @@ class Part(NamedTuple):
 
     Further `frames` are what else `compute` may draw on, where the first is short or has gaps.
     Data that cannot support a part are an error, but an `outlook` is left out with the reason.
+    `uses` names the parts whose results `compute` is also given, by keyword. They must rest on
+    no other frames and settings than this part's.
     """
 
     title: str
@@ -30,6 +33,7 @@ class Part(NamedTuple):
     settings: Mapping[str, object]
     section: Callable[[xr.DataTree], Section]
     outlook: bool = False
+    uses: Mapping[str, str] = MappingProxyType({})
 
 
 def parts_of(frames: Frames, effort: str, seed: int, today: date) -> dict[str, Part]:
@@ -44,6 +48,15 @@ def parts_of(frames: Frames, effort: str, seed: int, today: date) -> dict[str, P
         ),
         cycle_outlook=Part(
             "Sunspot cycle outlook", cycle.forecast, months, seeded, _cycle_outlook.section, True
+        ),
+        drag_outlook=Part(
+            "Satellite drag outlook",
+            drag.forecast,
+            (*days, *months),
+            coming_days | dict(days=90, paths=20),
+            _drag_outlook.section,
+            True,
+            dict(kp_forecast="kp_outlook", cycle_forecast="cycle_outlook"),
         ),
         kp_fit=Part("Compartment model of Kp", kp.fit, [window], analysis, _kp_fit.section),
         cycle_study=Part(

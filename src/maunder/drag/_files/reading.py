@@ -1,0 +1,82 @@
+"""Any product's file, known by its content, as a table of forecasts."""
+
+import gzip
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from maunder import results
+from maunder.data._files import MAX_BYTES, TOO_LARGE, decode
+from maunder.drag._files import celestrak, msafe, swpc, tables
+from maunder.drag._files.issued import COLUMNS, STATISTICS, issued
+from maunder.errors import InputError
+from maunder.notes import Note
+
+_FORMATS = (celestrak, msafe, swpc, tables)
+_FLUX_RANGE, _AP_RANGE = (50, 900), (0, 400)
+
+
+def read(file: str | PathLike[str]) -> pd.DataFrame:
+    """The forecasts in a file, with a row for each origin, date and quantity.
+
+    It takes CelesTrak's two layouts, MSAFE's, NOAA's 27-day, 45-day and cycle products, tables of
+    past issues, and a saved result of `forecast`. The columns are `product`; `cadence`, which is
+    day or month; `origin`, the last day or month known; `lead`, `date` and `quantity`; `mean`,
+    and `q05`, `q50` and `q95` where the product has them. Impossible values, such as fills, are
+    left out, and `attrs["notes"]` says so.
+    """
+    path = Path(file).expanduser()
+    try:
+        table = _read(path).reset_index(drop=True)
+        mean, ap = table["mean"], table["quantity"] == "ap"
+        possible = mean.between(*_AP_RANGE).where(ap, mean.between(*_FLUX_RANGE))
+        if not possible.any():
+            raise InputError("it holds no forecast value")
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    except (OSError, EOFError) as error:
+        raise InputError(f"{file} cannot be read: {getattr(error, 'strerror', error)}") from None
+    table["product"] = table["product"].astype(object).fillna(path.name.split(".")[0])
+    order = ["cadence", "origin", "quantity", "date"]
+    kept = table.loc[possible, COLUMNS].sort_values(order, kind="stable", ignore_index=True)
+    kept.attrs["notes"] = []
+    if len(odd := table[~possible]):
+        first = "{quantity} of {mean:g} for {date:%Y-%m-%d}".format_map(odd.iloc[0])
+        text = f"{file}: {len(odd)} impossible values are left out, such as {first}."
+        kept.attrs["notes"] = [Note("impossible_values", text, source=str(file), count=len(odd))]
+    return kept
+
+
+def _read(path: Path) -> pd.DataFrame:
+    with path.open("rb") as stream:
+        if (start := stream.peek(4)).startswith(b"\x89HDF"):
+            return _saved(path)
+        source = gzip.open(stream) if start.startswith(b"\x1f\x8b") else stream  # noqa: SIM115
+        if len(contents := source.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise InputError(TOO_LARGE)
+    lines = decode(contents).splitlines()
+    for module in _FORMATS:
+        if (table := module.read(lines)) is not None:
+            return table
+    raise InputError(
+        "it is not a forecast of flux or Ap in CelesTrak's, MSAFE's or NOAA's layout, nor a table "
+        "with the columns issue_date and target_date"
+    )
+
+
+def _saved(path: Path) -> pd.DataFrame:
+    result = results.load(path)
+    if "margins" not in result:
+        raise InputError("it is not the result of a drag forecast")
+    parts = []
+    for cadence, dim, origin in (("day", "date", "as_of"), ("month", "month", "cycle_as_of")):
+        table = result[f"{cadence}s"].to_dataset()[STATISTICS]
+        values = {
+            quantity: {name: table[name].sel(quantity=quantity) for name in STATISTICS}
+            for quantity in table.indexes["quantity"]
+        }
+        parts.append(
+            issued(cadence, pd.Timestamp(result.attrs[origin]), table.indexes[dim], values)
+        )
+    return pd.concat(parts).assign(product="maunder")
