@@ -71,8 +71,8 @@ def test_a_limit_in_a_thin_tail_barely_moves_with_the_seed(monthly, forecast):
     learned, known = _learned(forecast), monthly[:ORIGIN].assign(ap=np.nan, flux=np.nan)
     draws = (paths.simulate(seed, learned, known, 60).smoothed[:, 11] for seed in range(3))
     limits = [*(np.quantile(each, 0.95) for each in draws), forecast["months"]["q95"][11].item()]
-    # Its sd is about 1, and four such draws range over 5 under once in a hundred times.
-    assert np.ptp(limits) < 5
+    # Its sd is 1.2 in the stored sample, so four draws range over 6 about twice in 1,000 times.
+    assert np.ptp(limits) < 6
 
 
 def test_past_paths_follow_the_forecast(monthly, forecast):
