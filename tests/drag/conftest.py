@@ -12,6 +12,7 @@ ORIGIN = "2008-12-31"
 
 def past_kp(frame, *, as_of, days, **_):
     """Stretches of the two years before, as a Kp forecast."""
+    as_of = (data.moment(as_of) - pd.Timedelta(days=1)).date()
     known = frame.loc[: str(as_of)].filter(regex=r"kp_\d").dropna().to_numpy()[-730:]
     starts = np.random.default_rng(0).integers(len(known) - days, size=(2000, 1))
     paths = known[starts + np.arange(days)]

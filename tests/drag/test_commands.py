@@ -16,13 +16,13 @@ COLUMNS = ["origin", "lead", "date", "quantity", "mean", "q05", "q50", "q95"]
 def test_a_daily_hindcast_is_the_forecast_and_scores_what_it_writes(
     record, stand_ins, monkeypatch, maunder_json, tmp_path
 ):
-    """With the real Kp forecast, which is fitted to the last 31 December."""
+    """With the real Kp forecast, whose coefficients for these years ship with it."""
     stand_in = cycle.forecast
     monkeypatch.undo()
     monkeypatch.setattr(cycle, "forecast", stand_in)
     out, issued = tmp_path / "past.csv", tmp_path / "mine.csv"
-    issued.write_text("issue_date,target_date,ap\n1970-03-03,1970-03-08,49\n")
-    span = "--train-end", "1969-12-31", "--start", "1970-03-01", "--end", "1970-03-31"
+    issued.write_text("issue_date,target_date,ap\n2012-03-04,2012-03-09,49\n")
+    span = "--train-end", "2008-12-31", "--start", "2012-03-01", "--end", "2012-03-31"
     options = "--out", out, "--issued", issued, "--plot", tmp_path / "skill.png"
     scores = pd.DataFrame(maunder_json("drag", "hindcast", *span, *options)["scores"])
     scores = scores.set_index(["cases", "model", "quantity", "lead"])
@@ -33,12 +33,12 @@ def test_a_daily_hindcast_is_the_forecast_and_scores_what_it_writes(
     observed = record["flux"][rows["date"]].to_numpy()
     error = np.sqrt(np.mean((rows["mean"] - observed) ** 2))
     assert scores["rmse"]["all", "maunder", "flux", 7] == pytest.approx(error, abs=1e-3)
-    storm = record["ap"]["1970-03-08"]
+    storm = record["ap"]["2012-03-09"]
     assert scores["bias"]["mine", "mine", "ap", 6] == 49 - storm
-    assert scores["bias"]["mine", "persistence", "ap", 6] == record["ap"]["1970-03-02"] - storm
+    assert scores["bias"]["mine", "persistence", "ap", 6] == record["ap"]["2012-03-03"] - storm
 
-    days = drag.forecast_table(drag.forecast(record, as_of="1970-03-20", days=45, paths=1))
-    rows = written.query("origin == '1970-03-20'").set_index("quantity")
+    days = drag.forecast_table(drag.forecast(record, as_of="2012-03-20", days=45, paths=1))
+    rows = written.query("origin == '2012-03-20'").set_index("quantity")
     np.testing.assert_allclose(rows["mean"]["ap"], days["ap_mean"], rtol=0.02)
     np.testing.assert_allclose(rows["mean"]["flux"], days["flux_mean"], rtol=0.02)
 

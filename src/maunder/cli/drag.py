@@ -38,7 +38,7 @@ def forecast(
     Parameters
     ----------
     as_of
-        The last day whose data may be used. By default yesterday.
+        The last day, or UTC time, whose data may be used. By default now.
     days
         How many days to forecast. By default 5479, which is 15 years and the most.
     paths

@@ -2,10 +2,10 @@
 
 from maunder.drag._files.reading import read
 from maunder.drag._files.writing import FORMATS, file_format, write
-from maunder.drag._forecasting.history import FORECAST_DATA
 from maunder.drag._forecasting.outlook import forecast, verified_skill
 from maunder.drag._forecasting.verification import hindcast
 from maunder.drag._tables import compare, forecast_table, hindcast_table, scores_table, summary
+from maunder.kp import FORECAST_DATA
 
 __all__ = [
     "FORECAST_DATA",

@@ -1,6 +1,5 @@
 """Any product's file, known by its content, as a table of forecasts."""
 
-import gzip
 from os import PathLike
 from pathlib import Path
 
@@ -35,8 +34,8 @@ def read(file: str | PathLike[str]) -> pd.DataFrame:
             raise InputError("it holds no forecast value")
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    except (OSError, EOFError) as error:
-        raise InputError(f"{file} cannot be read: {getattr(error, 'strerror', error)}") from None
+    except OSError as error:
+        raise InputError(f"{file} cannot be read: {error.strerror}") from None
     table["product"] = table["product"].astype(object).fillna(path.name.split(".")[0])
     order = ["cadence", "origin", "quantity", "date"]
     kept = table.loc[possible, COLUMNS].sort_values(order, kind="stable", ignore_index=True)
@@ -50,10 +49,9 @@ def read(file: str | PathLike[str]) -> pd.DataFrame:
 
 def _read(path: Path) -> pd.DataFrame:
     with path.open("rb") as stream:
-        if (start := stream.peek(4)).startswith(b"\x89HDF"):
+        if stream.peek(4).startswith(b"\x89HDF"):
             return _saved(path)
-        source = gzip.open(stream) if start.startswith(b"\x1f\x8b") else stream  # noqa: SIM115
-        if len(contents := source.read(MAX_BYTES + 1)) > MAX_BYTES:
+        if len(contents := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise InputError(TOO_LARGE)
     lines = decode(contents).splitlines()
     for module in _FORMATS:

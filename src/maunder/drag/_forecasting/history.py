@@ -8,8 +8,9 @@ from maunder.drag._indices import DAY, LEAST_FLUX, SLOTS, ap_of, nearness
 from maunder.errors import InputError
 from maunder.notes import Note
 
-FORECAST_DATA: dict = dict(need=("kp_max", "sunspots", "flux"), sunspot_scale=2)  # for `daily`
 FEWEST_YEARS = 12  # a whole cycle, with the half-years that its smoothing takes
+_KP = [name.replace("ap", "kp") for name in SLOTS]
+_COLUMNS = ["kp_max", *_KP, "ap", *SLOTS, "sunspots", "flux", "flux_adjusted"]
 _BURST = 1.3  # up to 2008, no lasting rise of the flux was by over 1.26 times in a day
 _FEWEST_DAYS = 20  # for a month's mean
 
@@ -28,7 +29,9 @@ def completed(frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.assign(sunspots=np.nan)
     record = data.daily()
     own, known = (_derived(table) for table in (frame, record.loc[: frame.index[-1]]))
-    whole = own.combine_first(known).asfreq("D")
+    # The rest, such as the solar wind, is for the Kp forecast.
+    rest = frame.select_dtypes(float).drop(columns=own.columns, errors="ignore")
+    whole = own.combine_first(known).asfreq("D").join(rest)
     notes, sources = (list(frame.attrs.get(name, ())) for name in ("notes", "sources"))
     needed = ["ap", "flux"]
     if days := (whole[needed].count() - own[needed].count()).max():
@@ -41,11 +44,9 @@ def completed(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _derived(frame: pd.DataFrame) -> pd.DataFrame:
     """With ap from Kp, and each flux from the other, where only the one is given."""
-    kp = [name.replace("ap", "kp") for name in SLOTS]
-    names = ["kp_max", *kp, "ap", *SLOTS, "sunspots", "flux", "flux_adjusted"]
-    table = frame.reindex(columns=names).astype(float)
+    table = frame.reindex(columns=_COLUMNS).astype(float)
     table.attrs = {}
-    table[SLOTS] = np.where(table[SLOTS].isna(), ap_of(table[kp]), table[SLOTS])
+    table[SLOTS] = np.where(table[SLOTS].isna(), ap_of(table[_KP]), table[SLOTS])
     near = nearness(table.index.tz_localize(None))
     return table.fillna(
         {
@@ -61,7 +62,7 @@ def days_up_to(whole: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
 
     `steady` is the adjusted flux without its radio bursts.
     """
-    days = whole.loc[:day].tz_localize(None).rename_axis(None)
+    days = whole.loc[:day, _COLUMNS].tz_localize(None).rename_axis(None)
     if (count := days[["ap", "flux"]].count().min()) < 365 * FEWEST_YEARS:
         raise InputError(
             f"a drag forecast learns from at least {FEWEST_YEARS} years of flux and Ap, but there "

@@ -41,8 +41,9 @@ def forecast(
 ) -> xr.DataTree:
     """Forecast the 10.7 cm flux and Ap on the `days` after `as_of`, by default for 15 years.
 
-    Nothing in `frame`, a table from `data.daily`, is used after `as_of`, which by default is
-    yesterday. The record supplies the days that it lacks. `paths` joint paths are kept.
+    Nothing in `frame`, a table from `data.daily`, is used after `as_of`, which by default is now.
+    A date means its end; with a time, the first day is that time's own. The record supplies the
+    days that it lacks. `paths` joint paths are kept.
     `kp_forecast` and `cycle_forecast` are results of `kp.forecast` and `cycle.forecast` to build
     on, if they are at hand; the second then limits how far this one reaches.
 
@@ -56,17 +57,19 @@ def forecast(
     - `margins`: what files need around the forecast: the `paths` since the data's end and for 40
       more days, the `mean` throughout, and the earlier `months` that are not yet fully known
     """
-    origin = origin_day(as_of)
+    moment = data.moment(as_of)
+    origin = moment.floor("D") - DAY
     for name, value, most in (("days", days, MAX_DAYS), ("paths", paths, MAX_PATHS)):
         if value is not None and not 1 <= value <= most:
             raise InputError(f"{name} must be from 1 to {most}, not {value}")
     whole = history.completed(frame)
     known = history.days_up_to(whole, origin)
-    whole, origin = whole.loc[:origin], origin.tz_localize(None)
+    origin = origin.tz_localize(None)
     last = min(known.index[-1], known["steady"].last_valid_index())
     _check_age("the flux or Ap ends on", str(last.date()), origin)
     if kp_forecast is None:
-        ending = known.index[-1].date()
+        # Old data are carried on from their own end, so that no day is left out.
+        ending = moment if known.index[-1] == origin else known.index[-1].date()
         kp_forecast = kp.forecast(whole, as_of=ending, days=KP_DAYS, seed=seed, progress=progress)
     if cycle_forecast is None:
         monthly = history.sunspot_months(whole).loc[: f"{history.last_whole_month(origin):%Y-%m}"]
@@ -118,11 +121,6 @@ def forecast(
         **notes.to_attrs(said),
     )
     return result
-
-
-def origin_day(as_of: str | date | None) -> pd.Timestamp:
-    """The last whole day that `as_of` allows."""
-    return pd.Timestamp.now("UTC").floor("D") - DAY if as_of is None else data.last_day(as_of)
 
 
 def verified_skill() -> pd.DataFrame:
