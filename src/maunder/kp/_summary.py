@@ -5,14 +5,15 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from maunder.kp._tables import PMF_COLUMNS, TIME, forecast_table, frame_of, with_note_records
+from maunder.kp._tables import PMF_COLUMNS, TIME, forecast_table, frame_of
+from maunder.notes import with_records
 
 type Facts = dict[str, Any]
 
 
 def summary(result: xr.DataTree | pd.DataFrame) -> Facts:
     """Of a result of `fit`, `compare`, `fit_years`, `forecast`, a hindcast or `aurora.outlook`."""
-    facts = with_note_records(result.attrs)
+    facts = with_records(result.attrs)
     if isinstance(result, pd.DataFrame):
         times = result[["dark_start", "dark_end"]].apply(lambda t: t.dt.strftime(TIME))
         nights = result.assign(date=result.index.strftime("%Y-%m-%d"), **times)
@@ -60,7 +61,7 @@ def _compared(result: xr.DataTree) -> Facts:
 def _fit(fit: xr.DataTree) -> Facts:
     """`loglik`, `se`, `exact_loglik` and `params` are IF2's own; the exact `maximum` is apart."""
     estimates, simulated = frame_of(fit, "estimates"), fit["check/simulated"].mean("path")
-    facts = with_note_records(fit.attrs) | {
+    facts = with_records(fit.attrs) | {
         "params": estimates["if2"].to_dict(),
         "active_life": 1 / estimates.loc["gamma", "if2"],
         "searches": frame_of(fit, "searches/likelihood").to_dict("records"),

@@ -1,13 +1,9 @@
 """Results as tidy tables."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder import notes
 from maunder.kp._scale import TOP
 
 TIME = "%Y-%m-%dT%H:%MZ"
@@ -16,11 +12,6 @@ PMF_COLUMNS = [f"p{third}" for third in range(TOP + 1)]
 
 def frame_of(result: xr.DataTree, group: str) -> pd.DataFrame:
     return result[group].to_dataset().to_dataframe()
-
-
-def with_note_records(attrs: Mapping) -> dict[str, Any]:
-    """A result's `attrs`, with its notes' records as a list in place of JSON text."""
-    return {**attrs, "note_records": notes.to_json(notes.from_attrs(attrs))}
 
 
 def forecast_table(result: xr.DataTree, *, slots: bool = False) -> pd.DataFrame:

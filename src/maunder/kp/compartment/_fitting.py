@@ -11,7 +11,6 @@ import xarray as xr
 from maunder import notes, pomp, results
 from maunder.errors import FitError, InputError
 from maunder.kp import compartment
-from maunder.kp._tables import with_note_records
 from maunder.kp.compartment import _checks
 from maunder.kp.compartment._exact import exact_loglik
 from maunder.kp.compartment._maximum import maximum_and_profiles
@@ -19,7 +18,7 @@ from maunder.kp.compartment._posterior import sample_posterior
 from maunder.kp.compartment._search import effort_named, ends, exact_or_nan, search
 from maunder.kp.compartment._simple_models import fit_simple_models
 from maunder.kp.compartment._variants import VARIANTS, variant_named
-from maunder.notes import Note
+from maunder.notes import Note, with_records
 
 type Facts = dict[str, Any]  # by name: numbers, text, and what else JSON holds
 
@@ -46,7 +45,7 @@ def loglik(
     """
     variant = variant_named(model, exact=exact)
     p = variant.parameters(params or {})
-    facts = dict(params=p, model=model, exact=exact) | with_note_records(window_facts(frame))
+    facts = dict(params=p, model=model, exact=exact) | with_records(window_facts(frame))
     if exact:
         return dict(loglik=exact_loglik(p, frame), se=0.0) | facts
     key, data = jax.random.key(seed), compartment.data(frame)
