@@ -13,13 +13,24 @@ from maunder.drag._indices import nearness
 COLUMNS = ["origin", "lead", "date", "quantity", "mean", "q05", "q50", "q95"]
 
 
-def test_a_daily_hindcast_is_the_forecast_and_scores_what_it_writes(
-    record, stand_ins, monkeypatch, maunder_json, tmp_path
-):
-    """With the real Kp forecast, whose coefficients for these years ship with it."""
+@pytest.fixture
+def real_kp(stand_ins, monkeypatch):
+    """From 2009 on, the Kp forecast's coefficients ship with it."""
     stand_in = cycle.forecast
     monkeypatch.undo()
     monkeypatch.setattr(cycle, "forecast", stand_in)
+
+
+def test_a_day_that_has_begun_is_forecast_from_its_hours_so_far(record, real_kp, maunder_json):
+    printed = maunder_json("drag", "forecast", "--as-of", "2024-05-10T21:00", "--days", 1)
+    (day,), known = printed["days"], record.loc["2024-05-10"].filter(regex="ap_[1-7]").sum()
+    assert known / 8 < day["ap"]["q05"] < day["ap"]["q95"] <= (known + 400) / 8
+    assert [note["kind"] for note in printed["note_records"]] == ["inputs"]
+
+
+def test_a_daily_hindcast_is_the_forecast_and_scores_what_it_writes(
+    record, real_kp, maunder_json, tmp_path
+):
     out, issued = tmp_path / "past.csv", tmp_path / "mine.csv"
     issued.write_text("issue_date,target_date,ap\n2012-03-04,2012-03-09,49\n")
     span = "--train-end", "2008-12-31", "--start", "2012-03-01", "--end", "2012-03-31"

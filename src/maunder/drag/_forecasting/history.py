@@ -16,19 +16,21 @@ _FEWEST_DAYS = 20  # for a month's mean
 
 
 def completed(frame: pd.DataFrame) -> pd.DataFrame:
-    """A table from `data.daily`, with the record's values where it has none, up to its last day."""
+    """A table from `data.daily`, with the record's values where it has none, up to its last Kp."""
     if not (
         isinstance(frame, pd.DataFrame)
         and isinstance(frame.index, pd.DatetimeIndex)
         and frame.index.tz is not None
         and {"kp_max", "flux"} <= set(frame.columns)
-        and len(frame)
+        and frame["kp_max"].count()
     ):
         raise InputError("flux and Ap are forecast from the table that data.daily() returns")
     if frame.attrs.get("sunspot_scale") == 1:
         frame = frame.assign(sunspots=np.nan)
     record = data.daily()
-    own, known = (_derived(table) for table in (frame, record.loc[: frame.index[-1]]))
+    # Not an unfinished day, of which the record may know the rest.
+    last = frame["kp_max"].last_valid_index()
+    own, known = _derived(frame), _derived(record.loc[:last])
     # The rest, such as the solar wind, is for the Kp forecast.
     rest = frame.select_dtypes(float).drop(columns=own.columns, errors="ignore")
     whole = own.combine_first(known).asfreq("D").join(rest)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from maunder import data
 from maunder.drag._forecasting import rotation, storms, weather
 from maunder.drag._forecasting.levels import Levels
 from maunder.drag._indices import DAY, LEAST_FLUX, Floats, ap_of, nearness
@@ -119,7 +120,9 @@ def _start_ap(
         kept = np.flatnonzero(staying[: len(slots)])
         slots[kept, rows[lead]] = hours[kept, lead]
     described = describe(ap)
-    exact = np.flatnonzero(rows[:whole] >= 0)
+    # Once a day has begun, its paths know more than its maximum tells.
+    begun = "origin" in forecast.attrs and data.moment(forecast.attrs["origin"]).hour >= 3
+    exact = begun + np.flatnonzero(rows[begun:whole] >= 0)
     pmf = forecast["days"]["pmf"].to_numpy()[exact]
     described[:, rows[exact]] = storms.describe(pmf, storms.ap_by_maximum(days), QUANTILES.values())
     return described
