@@ -83,12 +83,13 @@ def parameters(flat):
     return {name: float(flat[name]) for name in support} | dict(start=start / start.sum())
 
 
-# The towns share the disease and the school year. Each has its own imports, reporting and start.
-SPECIFIC = ("iota", "psi", "rho", "start")
-GUESS = dict(R0=30, alpha=1, amplitude=0.3, cohort=0.4, gamma=70, mu=0.02, sigma=50, sigmaSE=0.07)
+# The towns share the disease and the school year. R0 is each town's own, since it must stay in
+# step with that town's susceptibles at the start.
+SPECIFIC = ("R0", "iota", "psi", "rho", "start")
+GUESS = dict(alpha=1, amplitude=0.3, cohort=0.4, gamma=70, mu=0.02, sigma=50, sigmaSE=0.07)
 # A shared parameter takes 14,600 steps in a pass, and rho shows its effect only over years.
-WALK = dict.fromkeys(("R0", "amplitude", "cohort", "gamma", "sigma", "sigmaSE"), 0.0015)
-WALK |= dict(iota=0.02, psi=0.01, rho=0.002, start=0.05)
+WALK = dict.fromkeys(("amplitude", "cohort", "gamma", "sigma", "sigmaSE"), 0.001)
+WALK |= dict(R0=0.002, iota=0.02, psi=0.01, rho=0.002, start=0.1)
 BOX = dict(R0=(20, 45), amplitude=(0.15, 0.45), gamma=(40, 120), sigma=(35, 70))
 
 
@@ -123,7 +124,8 @@ def guess(towns, cases, covariates):
 
 def by_size(pop, rho):
     start = np.tile([0.033, 5e-5, 5e-5, 0.9669], (len(pop), 1))
-    return dict(iota=pop / 1e6, psi=0.15 + 40 / np.sqrt(pop), rho=rho, start=start)
+    psi = 0.15 + 40 / np.sqrt(pop)
+    return dict(R0=np.full(len(pop), 30.0), iota=pop / 1e6, psi=psi, rho=rho, start=start)
 
 
 def simulated_tables(key):
@@ -154,14 +156,14 @@ def main(tables=None, out="measles-example", particles=1000, passes=20, searches
     best = pomp.pick(fits.params, scores.ranking[0])
     print("log-likelihood of each search's end:", scores.loglik.round())
     print("shared:", {name: round(float(best[name]), 3) for name in GUESS})
-    own = pd.DataFrame({name: best[name] for name in ("iota", "psi", "rho")}, towns.names)
+    own = pd.DataFrame({name: best[name] for name in SPECIFIC[:-1]}, towns.names)
     print(own.assign(loglik=scores.by_unit.loglik[scores.ranking[0]]).round(2))
 
     fit = results.to_datatree(fits, towns)
     simulated = results.to_datatree(pomp.simulate(next(keys), model, best, towns, paths=50), towns)
     results.save(fit, out / "fit.nc")
     plots.trace(fit, [name for name in WALK if name != "start"]).savefig(out / "trace.png")
-    plots.units(fit, ["iota", "psi", "rho"]).savefig(out / "towns.png")
+    plots.units(fit, SPECIFIC[:-1]).savefig(out / "towns.png")
     plots.simulation(simulated, {"y": "reports"}, paths=1).savefig(out / "simulation.png")
 
 

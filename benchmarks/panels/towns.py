@@ -101,7 +101,7 @@ def search(given):
         starts, theirs["ends"], theirs["seconds"], ours, strict=True
     ):
         points = [start, gathered(end), found]
-        scores = pomp.evaluate(KEY, measles.model, points, towns, given.particles, 2).loglik
+        scores = pomp.evaluate(KEY, measles.model, points, towns, given.particles, 1).loglik
         print(
             f"from {scores[0]:.0f}:",
             f"pypomp {scores[1]:.0f} ({given.passes} passes, {seconds:.1f} s),",
@@ -115,9 +115,9 @@ if __name__ == "__main__":
     parser.add_argument("tables")
     parser.add_argument("peer")
     parser.add_argument("work", choices=("likelihoods", "search"))
-    parser.add_argument("--particles", type=int, default=500)
+    parser.add_argument("--particles", type=int, default=1000)
     parser.add_argument("--runs", type=int, default=2, help="filters of a town, or starts")
-    parser.add_argument("--passes", type=int, default=2, help="of pypomp's searches")
+    parser.add_argument("--passes", type=int, default=1, help="of pypomp's searches")
     parser.add_argument("--precision", choices=("single", "double"), default="single")
     parser.add_argument("--towns", nargs="+", help="for likelihoods")
     parser.add_argument("--side", choices=("maunder", "pypomp"), help="for likelihoods")
