@@ -85,21 +85,21 @@ def test_a_checkpoint_from_another_run_is_refused(tmp_path):
         pomp.run(KEY, method(), STARTS, 6, checkpoint=path)
 
 
-def test_a_checkpoint_knows_its_model_by_what_it_traces_to(tmp_path, monkeypatch):
-    def run(factor, iterations):
+def test_a_checkpoint_knows_its_model_by_what_it_traces_to(tmp_path, monkeypatch, x64):
+    def checkpoint(factor):
         def step(draw, x, p, u, dt):
             return draw(dist.Normal(factor(p["a"]) * x)) + draw(pomp.Poisson(0.1))
 
         model = pomp.Model(MODEL.init, step, MODEL.observe)
-        return pomp.run(KEY, method(model), STARTS[:1], iterations, checkpoint=tmp_path / "file")
+        return Checkpoint(tmp_path / "file", KEY, method(model), pomp.stack(STARTS[:1]))
 
-    before = run(lambda a: a, 1)
+    blank = np.zeros(1)
+    checkpoint(lambda a: a).save(np.array([5.0]), np.array([7.0]), 1)
     with pytest.raises(InputError, match="different model"):
-        run(lambda a: jnp.minimum(a, 0.9), 2)
+        checkpoint(lambda a: jnp.minimum(a, 0.9)).load(blank, blank, 2)
     hashed = stream.threefry
     monkeypatch.setattr(stream, "threefry", lambda a, b, c, d: hashed(b, a, d, c))
-    after = run(lambda a: [a * 2, a][1], 2)
-    assert after.trace.loglik[0, 0] == before.trace.loglik[0, 0]
+    assert checkpoint(lambda a: [a * 2, a][1]).load(blank, blank, 2) == (5, 7, 1)
 
 
 def test_one_failed_search_spoils_no_other(whole):
