@@ -16,15 +16,33 @@ type Floats = NDArray[np.float64]
 
 
 def rmse(forecast: ArrayLike, observed: ArrayLike) -> float:
-    """The root of the mean squared error."""
+    """Score point forecasts.
+
+    Args:
+        forecast: The values that were forecast.
+        observed: What came to pass.
+
+    Returns:
+        The root of the mean squared error.
+    """
     return float(np.sqrt(np.mean(np.square(np.asarray(forecast, float) - np.asarray(observed)))))
 
 
 def rps(pmf: ArrayLike, observed: ArrayLike, *, step: float = 1.0) -> Floats:
-    """The ranked probability score of distributions over 0, 1, 2, ... along the last axis.
+    """The ranked probability score.
 
-    `observed` is the index of the outcome. `step` is the distance between neighbouring
-    outcomes, which makes the score the CRPS in their own unit.
+    Args:
+        pmf: Distributions over 0, 1, 2, ... along the last axis.
+        observed: The index of each outcome.
+        step: The distance between neighbouring outcomes, which makes the score the CRPS in their
+            own unit.
+
+    Returns:
+        A score for each distribution; lower is better.
+
+    Examples:
+        >>> print(scores.rps([0.25, 0.5, 0.25], 1))
+        0.125
     """
     cdf = np.cumsum(np.asarray(pmf, float), axis=-1)
     reached = np.heaviside(np.arange(cdf.shape[-1]) - np.asarray(observed, float)[..., None], 1)
@@ -32,12 +50,33 @@ def rps(pmf: ArrayLike, observed: ArrayLike, *, step: float = 1.0) -> Floats:
 
 
 def brier(probability: ArrayLike, happened: ArrayLike) -> Floats:
-    """The Brier score of the probability of an event."""
+    """The Brier score of the probability of an event.
+
+    Args:
+        probability: The forecast chance of an event, by case.
+        happened: Whether it did.
+
+    Returns:
+        The squared error of each case; lower is better.
+    """
     return np.square(np.asarray(probability, float) - np.asarray(happened, float))
 
 
 def crps(draws: ArrayLike, observed: ArrayLike, *, axis: int = 0) -> Floats:
-    """The continuous ranked probability score of the draws' own distribution along `axis`."""
+    """The continuous ranked probability score of the draws' own distribution.
+
+    Args:
+        draws: From the forecast.
+        observed: What came to pass.
+        axis: That of the draws.
+
+    Returns:
+        A score for each case, in the draws' unit; lower is better.
+
+    Examples:
+        >>> print(scores.crps([1.0, 3.0], 2.0))
+        0.5
+    """
     ordered = np.sort(np.moveaxis(np.asarray(draws, float), axis, -1), axis=-1)
     size = ordered.shape[-1]
     # Sorting turns the mean distance between all pairs of draws into one weighted sum.
@@ -46,7 +85,15 @@ def crps(draws: ArrayLike, observed: ArrayLike, *, axis: int = 0) -> Floats:
 
 
 def skill(score: ArrayLike, reference: ArrayLike) -> float:
-    """One minus the ratio of mean scores: 1 is perfect, and 0 no better than the reference."""
+    """Compare a forecast's scores with a baseline's.
+
+    Args:
+        score: The forecast's, by case.
+        reference: The baseline's.
+
+    Returns:
+        One minus the ratio of their means. 1 is perfect, and 0 no better than the baseline.
+    """
     return float(1 - np.mean(np.asarray(score)) / np.mean(np.asarray(reference)))
 
 
@@ -58,11 +105,19 @@ def block_bootstrap(
     level: float = 0.95,
     seed: int = 0,
 ) -> Floats:
-    """The percentile interval (low, high) of `statistic(*series)`, by circular blocks.
+    """A confidence interval for a statistic of dependent cases, by circular blocks.
 
-    The series have their cases along the first axis, in time order, and are resampled together in
-    runs of `block` cases, which should outlast the dependence between them. Fewer than two blocks
-    say nothing about the spread, and give NaN.
+    Args:
+        statistic: A function of the series.
+        *series: With their cases along the first axis, in time order. They are resampled together.
+        block: How many cases make a run. It should outlast the dependence between them.
+        replicates: How many resamplings.
+        level: The confidence level.
+        seed: Of the resampling.
+
+    Returns:
+        The percentile interval, as (low, high). Fewer than two blocks say nothing about the spread,
+        and give NaN.
     """
     arrays = [np.asarray(values) for values in series]
     size = len(arrays[0])
@@ -84,12 +139,20 @@ def reliability(
     block: int = 1,
     level: float = 0.95,
 ) -> pd.DataFrame:
-    """How often an event followed each range of forecast probabilities, one row a bin.
+    """How often an event followed each range of forecast probabilities.
 
-    Columns: the bin's edges `above` and `below`, its `count`, the mean `forecast`, the `observed`
-    frequency, and the range `low` to `high` in which sampling error would leave that frequency
-    if the forecasts were calibrated. The range is the binomial one, widened where the errors in
-    runs of `block` cases go together. Empty bins have a count of 0 and NaN.
+    Args:
+        probability: The forecast chance of an event, by case.
+        happened: Whether it did.
+        edges: Of the bins.
+        block: How many cases make a run whose errors may go together, which widens the binomial
+            range.
+        level: The confidence level.
+
+    Returns:
+        A row for each bin, with its edges `above` and `below`, its `count`, the mean `forecast`,
+        the `observed` frequency, and the range `low` to `high` in which sampling error would leave
+        that frequency if the forecasts were calibrated. Empty bins have a count of 0 and NaN.
     """
     from scipy.stats import binom  # slow to import, and needed only here
 

@@ -23,6 +23,12 @@ def jit[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 
     Arrays are traced and all other arguments are static, as in `equinox.filter_jit`. Plain
     `jax.jit` around the engine works too, but forgoes the widest vector instructions.
+
+    Args:
+        function: Any function of pytrees.
+
+    Returns:
+        The same function, compiled on its first call with each shape.
     """
     outermost = eqx.filter_jit(function, **_OPTIONS)
     nested = eqx.filter_jit(function)

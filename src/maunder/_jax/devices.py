@@ -40,8 +40,17 @@ def replicate(function: Callable[..., Any], key: Array, over: Any, batch: int | 
     does not change the results.
 
     Args:
+        function: Of a key, and of one item of `over` unless that is a count.
+        key: A JAX random key.
+        over: A count, or a pytree whose arrays have a first axis of calls.
         batch: How many calls a device makes together. By default one on a CPU, where that is
             fastest, and on an accelerator as many as fit its memory.
+
+    Returns:
+        What `function` returns, with a first axis of calls.
+
+    Examples:
+        >>> pomp.replicate(lambda k: pomp.pfilter(k, model, p, data, 500).loglik, key, 20)
     """
     results = _replicated(function, key, over, batch)
     return results if is_tracing() else jax.device_put(results)

@@ -8,7 +8,14 @@ from maunder.cycle._record import Facts, Group, frame_of
 
 
 def summary(result: xr.DataTree) -> Facts:
-    """Of a result of `fit`, `compare`, `study`, `forecast` or `hindcast`."""
+    """The facts that a command's `--json` prints.
+
+    Args:
+        result: From `fit`, `compare`, `study`, `forecast` or `hindcast`.
+
+    Returns:
+        Those facts, by name.
+    """
     # Without the time taken, so that the same seed prints the same bytes.
     facts = notes.with_records(result.attrs)
     facts.pop("seconds", None)

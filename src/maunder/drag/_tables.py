@@ -22,14 +22,29 @@ _FORMS = {"day": "%Y-%m-%d", "month": "%Y-%m"}
 
 
 def forecast_table(result: xr.DataTree, cadence: str = "day") -> pd.DataFrame:
-    """A row for each day, or smoothed "month", with columns such as `flux_mean` and `ap_q95`."""
+    """A forecast as a table.
+
+    Args:
+        result: From `forecast`.
+        cadence: `"day"`, or `"month"` for the smoothed months.
+
+    Returns:
+        A row for each, with columns such as `flux_mean` and `ap_q95`.
+    """
     group, dim = result[f"{cadence}s"].to_dataset(), _DIMS[cadence]
     columns = {f"{q}_{name}": group[name].sel(quantity=q) for q in QUANTITIES for name in group}
     return pd.DataFrame({dim: group.indexes[dim].strftime(_FORMS[cadence]), **columns})
 
 
 def hindcast_table(result: xr.DataTree) -> pd.DataFrame:
-    """A row for each origin, lead and quantity, in that order, with its mean and quantiles."""
+    """A hindcast's forecasts as a table.
+
+    Args:
+        result: From `hindcast`.
+
+    Returns:
+        A row for each origin, lead and quantity, in that order, with its mean and quantiles.
+    """
     forecasts = result["forecasts"].to_dataset()[["date", *STATISTICS]]
     table = forecasts.to_dataframe(["origin", "lead", "quantity"]).reset_index()
     unit = "M" if result.attrs["cadence"] == "month" else "D"
@@ -38,7 +53,14 @@ def hindcast_table(result: xr.DataTree) -> pd.DataFrame:
 
 
 def scores_table(result: xr.DataTree) -> pd.DataFrame:
-    """A hindcast's scores, with the columns of `verified_skill`."""
+    """A hindcast's scores as a table.
+
+    Args:
+        result: From `hindcast`.
+
+    Returns:
+        The columns of `verified_skill`.
+    """
     table = result["scores"].to_dataset().to_dataframe(["cases", "model", "quantity", "lead"])
     table = table[table["count"] > 0].astype({"count": int}).reset_index()
     table.insert(0, "cadence", result.attrs["cadence"])
@@ -46,9 +68,15 @@ def scores_table(result: xr.DataTree) -> pd.DataFrame:
 
 
 def compare(result: xr.DataTree, others: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The rows of tables from `read` that the forecast covers, each product's latest issue only.
+    """Set others' forecasts beside ours.
 
-    The forecast's own values are added as `maunder_mean`, `maunder_q05` and so on.
+    Args:
+        result: From `forecast`.
+        others: Tables from `read`. Only each product's latest issue is used.
+
+    Returns:
+        Their rows that the forecast covers, with its own values added as `maunder_mean`,
+        `maunder_q05` and so on.
     """
     theirs, parts = pd.concat(others, ignore_index=True), []
     latest = theirs.groupby(["product", "cadence"])["origin"].transform("max")
@@ -60,7 +88,15 @@ def compare(result: xr.DataTree, others: Sequence[pd.DataFrame]) -> pd.DataFrame
 
 
 def summary(result: xr.DataTree, others: Sequence[pd.DataFrame] = ()) -> dict[str, Any]:
-    """What `--json` prints of a forecast, with any `others` to `compare`, or of a hindcast."""
+    """The facts that a command's `--json` prints.
+
+    Args:
+        result: From `forecast` or `hindcast`.
+        others: For a forecast, tables from `read` to `compare` it with.
+
+    Returns:
+        Those facts, by name.
+    """
     facts = notes.with_records(result.attrs)
     if "scores" in result:
         return facts | {"scores": scores_table(result).to_dict("records")}

@@ -12,7 +12,14 @@ type Facts = dict[str, Any]
 
 
 def summary(result: xr.DataTree | pd.DataFrame) -> Facts:
-    """Of a result of `fit`, `compare`, `fit_years`, `forecast`, a hindcast or `aurora.outlook`."""
+    """The facts that a command's `--json` prints.
+
+    Args:
+        result: From `fit`, `compare`, `fit_years`, `forecast`, a hindcast or `aurora.outlook`.
+
+    Returns:
+        Those facts, by name.
+    """
     facts = with_records(result.attrs)
     if isinstance(result, pd.DataFrame):
         times = result[["dark_start", "dark_end"]].apply(lambda t: t.dt.strftime(TIME))

@@ -15,9 +15,14 @@ def frame_of(result: xr.DataTree, group: str) -> pd.DataFrame:
 
 
 def forecast_table(result: xr.DataTree, *, slots: bool = False) -> pd.DataFrame:
-    """A row for each day of a forecast, or with `slots` for each 3-hour interval.
+    """A forecast as a table.
 
-    `p_g3` is the chance of G3 or more, and `p14` of exactly 14/3.
+    Args:
+        result: From `forecast`.
+        slots: Whether to give the 3-hour intervals in place of the days.
+
+    Returns:
+        A row for each. `p_g3` is the chance of G3 or more, and `p14` of exactly 14/3.
     """
     group, axis, form = ("slots", "start", TIME) if slots else ("days", "date", "%Y-%m-%d")
     rows = result[group].dataset
@@ -28,7 +33,14 @@ def forecast_table(result: xr.DataTree, *, slots: bool = False) -> pd.DataFrame:
 
 
 def hindcast_table(result: xr.DataTree) -> pd.DataFrame:
-    """A row for each origin and lead, in that order, with the target's time and its pmf."""
+    """A hindcast's forecasts as a table.
+
+    Args:
+        result: From `hindcast` or `hindcast_slots`.
+
+    Returns:
+        A row for each origin and lead, in that order, with the target's time and its pmf.
+    """
     if "origin" in result["forecasts"].dims:
         return _slot_table(result["forecasts"].dataset["pmf"])
     pmf = result["forecasts"]["pmf"].stack(case=("lead", "date")).T

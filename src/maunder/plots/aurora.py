@@ -34,7 +34,14 @@ def view_line(forecast: xr.DataTree) -> Figure:
 
 
 def tonight(prospect: aurora.Prospect) -> Figure:
-    """The first night of `aurora.prospect` by the hour, and the map of those hours."""
+    """Draw the first night at a place.
+
+    Args:
+        prospect: From `aurora.prospect`.
+
+    Returns:
+        Its chances by the hour, beside the map of those hours.
+    """
     table, night = prospect.nights, prospect.nights.iloc[0]
     lat, lon, hours = table.attrs["lat"], table.attrs["lon"], aurora.hours(table[:1])
     canvas, (chances, earth) = figure(1, 2, height=4.2)

@@ -23,18 +23,40 @@ UNITS = {
 
 
 def label(parameter: str) -> str:
-    """A parameter's name with its unit. SN is the sunspot number."""
+    """Label a parameter of a cycle.
+
+    Args:
+        parameter: Its name.
+
+    Returns:
+        That with its unit. SN is the sunspot number.
+    """
     return f"{parameter} ({UNITS[parameter]})" if parameter in UNITS else parameter
 
 
 def corner(result: xr.DataTree, names: Iterable[str] | None = None) -> Figure:
-    """The joint posterior of `names`, or of the parameters that were sampled."""
+    """Draw a cycle's joint posterior.
+
+    Args:
+        result: From `cycle.fit`.
+        names: By default, the parameters that were sampled.
+
+    Returns:
+        The density of each, and the regions of each pair.
+    """
     names = names or posterior.sampled(result)
     return posterior.corner(result, {name: label(name).replace(" ", "\n") for name in names})
 
 
 def fitted_cycle(result: xr.DataTree) -> Figure:
-    """A `cycle.fit` result: the curve and its bands as sunspot numbers, above the residuals."""
+    """Draw a fitted cycle over its data.
+
+    Args:
+        result: From `cycle.fit`, of a shape.
+
+    Returns:
+        The curve and its bands as sunspot numbers, above the residuals.
+    """
     if "bands" not in result:
         raise InputError("only the fit of a shape has a curve to draw, not that of a whole model")
     bands = result["bands"].to_dataset()
@@ -49,7 +71,14 @@ def fitted_cycle(result: xr.DataTree) -> Figure:
 
 
 def evidence(result: xr.DataTree) -> Figure:
-    """A `cycle.compare` result: log evidences with two standard errors, under both priors."""
+    """Draw the models' evidence.
+
+    Args:
+        result: From `cycle.compare`.
+
+    Returns:
+        Log evidences with two standard errors, under both priors.
+    """
     table = result["evidence"]
     rows = np.arange(table.sizes["model"])
     canvas, axes = figure(height=1.4 + 0.45 * len(rows))
@@ -63,7 +92,14 @@ def evidence(result: xr.DataTree) -> Figure:
 
 
 def record(study: xr.DataTree) -> Figure:
-    """The whole monthly record, above the study's four windows on the square-root scale."""
+    """Draw the study's data.
+
+    Args:
+        study: From `cycle.study`.
+
+    Returns:
+        The whole monthly record, above the four windows on the square-root scale.
+    """
     months = study["record"].to_dataset()
     canvas, (whole, part) = figure(2)
     whole.plot(months["decimal_year"], months["sunspots"], color=INK, linewidth=0.4)
@@ -81,7 +117,15 @@ def record(study: xr.DataTree) -> Figure:
 
 
 def study_curve(study: xr.DataTree, fit: str) -> Figure:
-    """The mean curve and bands of the fit "first", "direct" or "predictor"."""
+    """Draw one of the study's fits.
+
+    Args:
+        study: From `cycle.study`.
+        fit: `"first"`, `"direct"` or `"predictor"`.
+
+    Returns:
+        Its mean curve and bands.
+    """
     canvas, axes = figure(height=3.4)
     _draw_bands(axes, study[f"bands/{fit}"].to_dataset())
     axes.set(xlabel="Year", ylabel=ROOT)
@@ -90,13 +134,27 @@ def study_curve(study: xr.DataTree, fit: str) -> Figure:
 
 
 def samplers(study: xr.DataTree) -> Figure:
-    """The first cycle's posterior by each sampler."""
+    """Compare the study's samplers.
+
+    Args:
+        study: From `cycle.study`.
+
+    Returns:
+        The first cycle's posterior by each.
+    """
     names = posterior.sampled(study.children["direct"])
     return posterior.marginals(study["samplers"].children, {name: label(name) for name in names})
 
 
 def chained_forecast(study: xr.DataTree) -> Figure:
-    """The forecast of windows 2 to 4, above its errors."""
+    """Draw the study's forecast.
+
+    Args:
+        study: From `cycle.study`.
+
+    Returns:
+        That of windows 2 to 4, above its errors.
+    """
     bands = study["forecast/bands"].to_dataset()
     t = bands["decimal_year"]
     canvas, (top, bottom) = figure(2, sharex=True, height=5.2, height_ratios=(2, 1))

@@ -22,7 +22,14 @@ def outlook(forecast: xr.DataTree) -> Figure:
 
 
 def turning_points(forecast: xr.DataTree) -> Figure:
-    """The dates of the next minimum and maximum, above the height of that maximum."""
+    """Draw the next minimum and maximum.
+
+    Args:
+        forecast: From `cycle.forecast`.
+
+    Returns:
+        The distributions of their dates, above that of the maximum's height.
+    """
     canvas, (dates, heights) = figure(2)
     _draw_turning_points(dates, heights, forecast)
     legend(canvas, 2)
@@ -30,7 +37,14 @@ def turning_points(forecast: xr.DataTree) -> Figure:
 
 
 def overview(forecast: xr.DataTree) -> Figure:
-    """`outlook` above `turning_points`."""
+    """Draw the whole of a cycle forecast.
+
+    Args:
+        forecast: From `cycle.forecast`.
+
+    Returns:
+        `outlook` above `turning_points`.
+    """
     canvas, (axes, dates, heights) = figure(3, height=7.5, height_ratios=(2, 1, 1))
     _draw_outlook(axes, forecast)
     _draw_turning_points(dates, heights, forecast)
@@ -39,7 +53,14 @@ def overview(forecast: xr.DataTree) -> Figure:
 
 
 def skill(scores: Group) -> Figure:
-    """Error and coverage by lead, from a hindcast's `scores` or a forecast's `skill`."""
+    """Draw the cycle forecast's scores beside the baselines'.
+
+    Args:
+        scores: A hindcast's `scores`, or a forecast's `skill`.
+
+    Returns:
+        Error above coverage, by lead.
+    """
     table = tables.scores_table(scores)
     canvas, (error, coverage) = figure(2, sharex=True, height_ratios=(2, 1))
     for model, color, line in zip(MODELS, (BLUE, ORANGE, GREY), ("-", "--", ":"), strict=True):

@@ -35,24 +35,54 @@ type Others = Sequence[pd.DataFrame]
 
 
 def days(forecast: xr.DataTree, others: Others = ()) -> Figure:
-    """The first 90 days of flux above Ap, with one path, and any `others` from `drag.read`."""
+    """Draw the first 90 days.
+
+    Args:
+        forecast: From `drag.forecast`.
+        others: Tables from `drag.read`, to draw too.
+
+    Returns:
+        Flux above Ap, with their bands and one path.
+    """
     return _outlook(forecast, others, ["day"])
 
 
 def months(forecast: xr.DataTree, others: Others = ()) -> Figure:
-    """The smoothed flux above Ap, after the last cycle's."""
+    """Draw the smoothed months, after the last cycle's.
+
+    Args:
+        forecast: From `drag.forecast`.
+        others: Tables from `drag.read`, to draw too.
+
+    Returns:
+        Flux above Ap, with their bands.
+    """
     return _outlook(forecast, others, ["month"])
 
 
 def overview(forecast: xr.DataTree, others: Others = ()) -> Figure:
-    """`days` above `months`."""
+    """Draw the whole of a drag forecast.
+
+    Args:
+        forecast: From `drag.forecast`.
+        others: Tables from `drag.read`, to draw too.
+
+    Returns:
+        `days` above `months`.
+    """
     return _outlook(forecast, others, ["day", "month"])
 
 
 def skill(scores: pd.DataFrame) -> Figure:
-    """Error and coverage by lead, from `drag.scores_table` or one cadence of `verified_skill`.
+    """Draw the drag forecast's scores.
 
     An issued product is shown by its error over ours on its own dates, and each baseline likewise.
+
+    Args:
+        scores: From `drag.scores_table`, or one cadence of `drag.verified_skill`.
+
+    Returns:
+        Error and coverage, by lead.
     """
     canvas, grid = figure(3, 2, height=6, sharex=True, height_ratios=(3, 3, 2))
     for (error, ratio, coverage), (quantity, name) in zip(

@@ -15,7 +15,14 @@ LABELS["rho"] = "rho (/spot)"
 
 
 def record(fit: xr.DataTree) -> Figure:
-    """Kp, the sunspot number, and its daily change."""
+    """Draw the data.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        Kp, the sunspot number, and its daily change.
+    """
     days = frame_of(fit, "record")
     change = days["sunspots"].diff()
     canvas, (kp, sunspots, changes) = figure(3, sharex=True, height=5)
@@ -36,7 +43,14 @@ def record(fit: xr.DataTree) -> Figure:
 
 
 def correlations(fit: xr.DataTree) -> Figure:
-    """Both autocorrelations and the cross-correlation, over the band that white noise keeps to."""
+    """Draw the data's correlations by lag.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        Both autocorrelations and the cross-correlation, over the band that white noise keeps to.
+    """
     table = frame_of(fit, "correlations")
     noise = 1.96 / np.sqrt(fit.attrs["days"])
     canvas, panels = figure(3, height=5.4)
@@ -54,17 +68,40 @@ def correlations(fit: xr.DataTree) -> Figure:
 
 
 def simulation(fit: xr.DataTree) -> Figure:
+    """Draw simulations from the best point.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        The daily maximum Kp over their band.
+    """
     in_kp = {name: group.to_dataset() / 3 for name, group in fit["simulation"].children.items()}
     return pomp.simulation(xr.DataTree.from_dict(in_kp), {"y": "daily maximum Kp"}, paths=2)
 
 
 def traces(fit: xr.DataTree) -> Figure:
-    """The rates, and the initial value that acts soonest."""
+    """Draw the searches by iteration.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        The rates, and the initial value that acts soonest.
+    """
     labels = rate_labels(fit) | {"initI": "initI (share)"}
     return pomp.trace(fit.children["searches"], labels, by=fit["searches/likelihood/kind"].data)
 
 
 def ess(fit: xr.DataTree) -> Figure:
+    """Draw one filter at the best point.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        Its effective sample size and conditional log-likelihood, by day.
+    """
     return pomp.ess(fit.children["filter"])
 
 
@@ -75,12 +112,27 @@ def pairs(fit: xr.DataTree) -> Figure:
 
 
 def profiles(fit: xr.DataTree) -> Figure:
+    """Draw the profile likelihoods.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        A plot for each rate, with its interval.
+    """
     by_rate = fit.children["profiles"].children
     return pomp.profile(*(by_rate[name] for name in rate_labels(fit)), labels=LABELS)
 
 
 def check(fit: xr.DataTree) -> Figure:
-    """Disturbed and calm days in the simulations of the best fits, against the data."""
+    """Count disturbed and calm days in the simulations of the best fits.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        Those counts against the data's.
+    """
     counts = fit["check"].to_dataset()
     canvas, panels = figure(1, 2)
     for axes, (days, label) in zip(panels, DAY_KINDS.items(), strict=True):
@@ -95,7 +147,14 @@ def check(fit: xr.DataTree) -> Figure:
 
 
 def years(result: xr.DataTree) -> Figure:
-    """Each year's fit through time, over the sunspot number, and against it."""
+    """Draw each year's fit.
+
+    Args:
+        result: From `kp.fit_years`.
+
+    Returns:
+        The fits through time, over the sunspot number, and against it.
+    """
     table = frame_of(result, "years")
     table["activated"] *= 100
     labels = dict(activated="spots ever\nactive (%)", life="active life\n(days)")
@@ -117,5 +176,12 @@ def years(result: xr.DataTree) -> Figure:
 
 
 def rate_labels(fit: xr.DataTree) -> dict[str, str]:
-    """The axis label of each parameter but the initial values, in the model's order."""
+    """Label each parameter but the initial values.
+
+    Args:
+        fit: From `kp.fit`.
+
+    Returns:
+        Axis labels by name, in the model's order.
+    """
     return {name: LABELS.get(name, name) for name in VARIANTS[fit.attrs["model"]].rates}

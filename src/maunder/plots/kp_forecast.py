@@ -15,7 +15,12 @@ _DAY = np.timedelta64(1, "D")
 def fan_chart(result: xr.DataTree) -> Figure:
     """The range of each day's maximum Kp, after the last days observed, and the storm chances.
 
-    Above them are the 3-hour intervals, unless the result was stored without any.
+    Args:
+        result: From `kp.forecast`.
+
+    Returns:
+        The figure. Above the days are the 3-hour intervals, unless the result was stored without
+        any.
     """
     days = result["days"].dataset
     # Each day is centred on its date's tick, so that no bar stands between two labels.
@@ -73,7 +78,14 @@ def _draw_fan(axes: Axes, steps: xr.Dataset, edges: np.ndarray, name: str) -> No
 
 
 def skill_by_lead(result: xr.DataTree) -> Figure:
-    """Each model's RPS skill against the trailing year, with 95% intervals for our own."""
+    """Each model's RPS skill against the trailing year.
+
+    Args:
+        result: From `kp.hindcast` or `kp.hindcast_slots`.
+
+    Returns:
+        The figure, with 95% intervals for our own model.
+    """
     scores = result["scores"].dataset
     canvas, axes = figure(height=3.8)
     ours = scores.sel(model="maunder")
@@ -93,7 +105,15 @@ def skill_by_lead(result: xr.DataTree) -> Figure:
 
 
 def reliability_diagram(result: xr.DataTree, leads: tuple[int, ...] | None = None) -> Figure:
-    """How often storms followed each forecast chance, at those of `leads` that were scored."""
+    """How often storms followed each forecast chance.
+
+    Args:
+        result: From `kp.hindcast` or `kp.hindcast_slots`.
+        leads: In the hindcast's unit; by default four from near to far.
+
+    Returns:
+        The figure, for those of the leads that were scored.
+    """
     table, by_hour = result["reliability"].dataset, "lead_unit" in result.attrs
     table = table.sel(level="G1") if by_hour else table
     leads = leads or ((3, 6, 12, 24) if by_hour else (1, 2, 7, 27))

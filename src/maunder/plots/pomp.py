@@ -29,10 +29,16 @@ _DIMS = ("search", "iteration", "chain", "draw", "path", "time", "replicate", "u
 
 
 def trace(result: xr.DataTree, names: Names = None, by: Collection[str] | None = None) -> Figure:
-    """The log-likelihood and each moving parameter, by iteration of a `Fit` or draw of a `Chain`.
+    """The log-likelihood and each moving parameter, by iteration or draw.
 
-    `by` gives each search or chain a label to colour it by. A panel's specific parameter has a line
-    for every unit.
+    Args:
+        result: The tree of a `Fit` or a `Chain`.
+        names: The variables to draw, in order; a dict also gives their labels. By default, all that
+            vary.
+        by: A label for each search or chain, to colour it by.
+
+    Returns:
+        A plot for each variable. A specific parameter has a line for every unit.
     """
     chains = "posterior" in result
     run, step = ("chain", "draw") if chains else ("search", "iteration")
@@ -65,7 +71,11 @@ def trace(result: xr.DataTree, names: Names = None, by: Collection[str] | None =
 def ess(result: xr.DataTree) -> Figure:
     """The effective sample size and the conditional log-likelihood at each observation.
 
-    `result` is a `FilterResult`, or the last pass of an IF2 `Fit`; each run and unit gets a line.
+    Args:
+        result: The tree of a `FilterResult`, or of an IF2 `Fit`, whose last pass is drawn.
+
+    Returns:
+        Two plots, with a line for each run and unit.
     """
     table = to_dataframe(result, "filter")
     runs = [dim for dim in ("replicate", "search", "unit") if dim in table]
@@ -88,10 +98,17 @@ def pairs(
     by: Collection[str] | None = None,
     loglik: Sequence[float] | None = None,
 ) -> Figure:
-    """Each parameter against each other, at the ends of a `Fit` or the draws of a `Chain`.
+    """Each parameter against each other.
 
-    `by` gives each point a label to colour it by. `loglik`, such as `pomp.evaluate` gives for the
-    searches, is drawn as one more variable.
+    Args:
+        result: The tree of a `Fit`, whose ends are drawn, or of a `Chain`.
+        names: The variables to draw, in order; a dict also gives their labels. By default, all that
+            vary.
+        by: A label for each point, to colour it by.
+        loglik: Such as `pomp.evaluate` gives for the searches, to draw as one more variable.
+
+    Returns:
+        A triangle of scatter plots.
     """
     table = to_dataframe(result, "posterior" if "posterior" in result else "params")
     labels = _labels(table, names, MOST_PAIRED)
@@ -130,7 +147,15 @@ def pairs(
 
 
 def profile(*results: xr.DataTree, labels: Mapping[str, str] | None = None) -> Figure:
-    """For each `Profile`: its points, their smooth, the cut-off and the interval."""
+    """Profiles' points, their smooth, the cut-off and the interval.
+
+    Args:
+        *results: The tree of each `Profile`.
+        labels: Axis labels, by parameter.
+
+    Returns:
+        A plot for each profile.
+    """
     canvas, panels = _panels(len(results), None)
     for axes, result in zip(panels, results, strict=True):
         points, interval = to_dataframe(result, "profile"), result["interval"]
@@ -153,10 +178,17 @@ def profile(*results: xr.DataTree, labels: Mapping[str, str] | None = None) -> F
 def simulation(
     result: xr.DataTree, names: Names = None, paths: int = 3, units: Iterable[str] | None = None
 ) -> Figure:
-    """The data over a `Simulation`'s 90% band, median and first `paths` paths.
+    """The data over the 90% band and median of simulations.
 
-    By default each observed series has a panel. `names` may also name states. Of a `Panel`, all
-    units are drawn, or those in `units`.
+    Args:
+        result: The tree of a `Simulation` of many paths.
+        names: Observed series or states; a dict also gives their labels. By default, each observed
+            series.
+        paths: How many single paths to draw too.
+        units: Those of a panel to draw; by default all.
+
+    Returns:
+        A plot for each variable and unit.
     """
     table = _timed(to_dataframe(result, "simulated"))
     if names is not None and "states" in result:
@@ -192,8 +224,16 @@ def simulation(
 
 
 def units(result: xr.DataTree, names: Names = None) -> Figure:
-    """A panel's units side by side: the specific parameters at the ends of a `Fit` or in a `Chain`,
-    or the log-likelihoods of a `PanelEstimate`. Make the tree with the panel as its data."""
+    """A panel's units side by side.
+
+    Args:
+        result: The tree of a `Fit`, `Chain` or `PanelEstimate`, made with the panel as its data.
+        names: The variables to draw, in order; a dict also gives their labels. By default, all that
+            vary.
+
+    Returns:
+        A plot for each specific parameter, or one of the units' log-likelihoods.
+    """
     group = next((name for name in ("by_unit", "posterior", "params") if name in result), None)
     if group is None or "unit" not in result[group].dims:
         raise InputError("the result has no units; make it by to_datatree(result, panel)")
@@ -223,7 +263,15 @@ def units(result: xr.DataTree, names: Names = None) -> Figure:
 
 
 def probes(result: xr.DataTree, names: Names = None) -> Figure:
-    """For each of the `Probes`: the simulations' values, the data's, and its p-value."""
+    """The simulations' probes against the data's.
+
+    Args:
+        result: The tree of `Probes`.
+        names: The probes to draw; a dict also gives their labels. By default all.
+
+    Returns:
+        A histogram for each, with the data's value and its p-value.
+    """
     facts = to_dataframe(result, "probes").set_index("probe")
     each = to_dataframe(result, "simulated_probes").pivot(index="path", columns="probe")
     labels = _labels(pd.DataFrame(columns=facts.index), names, MOST_PANELS)

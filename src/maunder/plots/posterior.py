@@ -19,9 +19,14 @@ LINE_STYLES = ("-", "--", ":")
 
 
 def corner(result: xr.DataTree, labels: Mapping[str, str] | None = None) -> Figure:
-    """The density of each scalar, and each pair's 50% and 90% regions.
+    """Draw a joint posterior.
 
-    `labels` maps names, such as "rate" or "beta[0]", to axis labels. By default all are drawn.
+    Args:
+        result: From any sampler of `maunder.bayes`.
+        labels: Maps names, such as "rate" or "beta[0]", to axis labels. By default all are drawn.
+
+    Returns:
+        The density of each scalar, and each pair's 50% and 90% regions.
     """
     labels = labels or {name: name for name in sampled(result)}
     if len(labels) > MAX_CORNER:
@@ -53,7 +58,15 @@ def corner(result: xr.DataTree, labels: Mapping[str, str] | None = None) -> Figu
 
 
 def marginals(runs: Mapping[str, xr.DataTree], labels: Mapping[str, str]) -> Figure:
-    """The density of each scalar named in `labels`, with one line for each of `runs`."""
+    """Compare several posteriors.
+
+    Args:
+        runs: Results of samplers, by their labels.
+        labels: Maps the names of the scalars to draw to axis labels.
+
+    Returns:
+        The density of each scalar, with one line for each run.
+    """
     by_run = {key: _draws(result, labels) for key, result in runs.items()}
     canvas, grid = figure(-(-len(labels) // 2), 2)
     for axes, (name, label) in zip(grid.flat, labels.items(), strict=False):
@@ -70,7 +83,14 @@ def marginals(runs: Mapping[str, xr.DataTree], labels: Mapping[str, str]) -> Fig
 
 
 def sampled(result: xr.DataTree) -> list[str]:
-    """The names of the scalars that were sampled, less any that their constraint holds fixed."""
+    """Name what a sampler moved.
+
+    Args:
+        result: From any sampler of `maunder.bayes`.
+
+    Returns:
+        The scalars that were sampled, less any that their constraint holds fixed.
+    """
     sites = result.attrs["parameters"].split()
     spread = result["summary"]["sd"].to_series()
     return [name for name in spread.index[spread > 1e-12] if name.partition("[")[0] in sites]

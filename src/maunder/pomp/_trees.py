@@ -17,6 +17,19 @@ from maunder.pomp._types import Tree
 
 
 def named_leaves(tree: Tree, is_leaf: Callable[[Any], bool] | None = None) -> dict[str, Any]:
+    """Name the arrays of a pytree as `support`, `rw_sd`, `fixed` and `prior` do.
+
+    Args:
+        tree: Such as nested parameters.
+        is_leaf: Says which nodes not to look inside.
+
+    Returns:
+        Each leaf by its dotted name.
+
+    Examples:
+        >>> pomp.named_leaves(dict(a=1.0, net=dict(layers=[2.0, 3.0])))
+        {'a': 1.0, 'net.layers.0': 2.0, 'net.layers.1': 3.0}
+    """
     return {
         jax.tree_util.keystr(path, simple=True, separator="."): leaf
         for path, leaf in jax.tree.leaves_with_path(tree, is_leaf)
@@ -103,7 +116,18 @@ def floats_as[T](tree: T, dtype: DTypeLike) -> T:
 
 
 def stack(trees: Sequence[Any]) -> Tree:
-    """Join parameter sets, or data of one shape, along a new first axis: the input for `vmap`."""
+    """Join parameter sets, or data of one shape, along a new first axis.
+
+    Args:
+        trees: With the same names and shapes.
+
+    Returns:
+        One tree, as `vmap` and `replicate` take it.
+
+    Examples:
+        >>> pomp.stack([dict(a=1.0), dict(a=2.0)])
+        {'a': array([1., 2.])}
+    """
     if not trees:
         raise InputError("there is nothing to stack")
     try:
@@ -113,6 +137,18 @@ def stack(trees: Sequence[Any]) -> Tree:
 
 
 def pick(tree: Tree, index: Any) -> Tree:
-    """One item of stacked parameters or results."""
+    """Take items from stacked parameters or results.
+
+    Args:
+        tree: With a first axis on every array.
+        index: A position along that axis, or an array of them.
+
+    Returns:
+        The tree with each array indexed so.
+
+    Examples:
+        >>> print(pomp.pick(dict(a=np.array([1.0, 2.0])), 1)["a"])
+        2.0
+    """
     traced = is_traced(index)
     return jax.tree.map(lambda leaf: (jnp.asarray(leaf) if traced else leaf)[index], tree)

@@ -21,10 +21,21 @@ _BY_UNIT = ("unit", "observation")
 
 
 def to_datatree(result: Any, data: pomp.Data | pomp.Panel | None = None) -> xr.DataTree:
-    """A result of `maunder.pomp`, single or stacked, as a DataTree.
+    """Label a result of `maunder.pomp`, for plots, ArviZ and saving.
 
-    With `data`, times and a panel's units get their labels, and the tree holds `observed_data`.
     Chains that have not converged give a warning.
+
+    Args:
+        result: Single or stacked.
+        data: With them, times and a panel's units get their labels, and the tree holds
+            `observed_data`.
+
+    Returns:
+        A tree with a group for each part of the result.
+
+    Examples:
+        >>> tree = results.to_datatree(pomp.pfilter(key, model, p, data, 1000), data)
+        >>> results.to_dataframe(tree, "filter")
     """
     if type(result) not in _CONVERTERS:
         raise InputError(f"a {type(result).__name__} is not a result of maunder.pomp")
@@ -39,10 +50,15 @@ def to_datatree(result: Any, data: pomp.Data | pomp.Panel | None = None) -> xr.D
 
 
 def to_dataframe(result: Any, group: str | None = None) -> pd.DataFrame:
-    """One group of a tree or result, by default the first, with a row for each of its points.
+    """One group of a result as a table.
 
-    Dimensions and variables are columns. An array-valued variable gives `name[0]`, `name[1]`, ...,
-    and a specific parameter `name[London]`, `name[Leeds]`, ...
+    Args:
+        result: A tree, or a result of `maunder.pomp`.
+        group: By default the first.
+
+    Returns:
+        A row for each point, with dimensions and variables as columns. An array-valued variable
+        gives `name[0]`, `name[1]`, ..., and a specific parameter `name[London]`, `name[Leeds]`, ...
     """
     tree = result if isinstance(result, xr.DataTree) else to_datatree(result)
     group = group or next(iter(tree.children))

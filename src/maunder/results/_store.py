@@ -9,10 +9,16 @@ from maunder.errors import InputError
 from maunder.files import replacing
 
 FORMAT_VERSION = 1
+"""Of the files that `save` writes. `load` opens this one and every earlier one."""
 
 
 def save(result: xr.DataTree, path: str | PathLike[str]) -> None:
-    """Write `result` to a netCDF file that ArviZ opens. An earlier file is replaced atomically."""
+    """Write a result to a netCDF file that ArviZ opens.
+
+    Args:
+        result: From `to_datatree`, or from any analysis.
+        path: The file. An earlier one is replaced atomically.
+    """
     if not isinstance(result, xr.DataTree):
         raise InputError(f"save takes a DataTree; pass this {type(result).__name__} to to_datatree")
     stamped = result.copy()
@@ -22,7 +28,14 @@ def save(result: xr.DataTree, path: str | PathLike[str]) -> None:
 
 
 def load(path: str | PathLike[str]) -> xr.DataTree:
-    """Read a result that `save` wrote, whole, into memory."""
+    """Read a result that `save` wrote.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The whole tree, in memory.
+    """
     try:
         result = xr.load_datatree(path, engine="h5netcdf")
     except FileNotFoundError:

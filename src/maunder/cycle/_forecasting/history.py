@@ -42,9 +42,15 @@ class Evidence:
 
 
 def origin_month(as_of: str | date | None) -> str | None:
-    """The month that `as_of` names, as its first or last day does: the `as_of` to read data with.
+    """Find the month that an origin names, to read data with.
 
     The readers judge a file's scale by its rows, so they too must stop at the origin.
+
+    Args:
+        as_of: A month, or its first or last day.
+
+    Returns:
+        The month, like `"2020-06"`; None for None.
     """
     if as_of is None:
         return None

@@ -28,11 +28,9 @@ def forecast(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast the `months` after `as_of`, which by default is the last month of the data.
+    """Forecast the sunspot number, and the coming minima and maxima.
 
-    `monthly` is what `data.monthly` returns; nothing in it after `as_of` is read. Months before
-    its first come from the record. `daily`, a table from `data.daily`, gives the precursors Ap and
-    flux; by default the record does. The groups:
+    The result's groups:
 
     - `months`: mean and quantiles of the smoothed number, and of the monthly one as `monthly_*`
     - `posterior_predictive`: 4,000 of the paths that those summarise
@@ -41,6 +39,20 @@ def forecast(
     - `posterior`, `sample_stats`: the NUTS fit to the finished cycles
     - `skill`: the scores of this method's hindcast, which ship with the package. It is left out
       if this forecast is unlike those scored, and the attribute `unscored` then says how
+
+    Args:
+        monthly: A table from `data.monthly`. Months before its first come from the record.
+        as_of: The last month that may be read; by default the last of the data.
+        months: How many to forecast.
+        daily: A table from `data.daily`, for the precursors Ap and flux; by default the record.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree of those groups.
+
+    Examples:
+        >>> cycle.forecast_table(cycle.forecast(data.monthly(), as_of="2020-06"))
     """
     if not 1 <= months <= MAX_MONTHS:
         raise InputError(f"months must lie between 1 and {MAX_MONTHS}, not {months}")
@@ -94,7 +106,11 @@ def mean_and_quantiles(draws: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def verified_skill() -> xr.Dataset:
-    """The `scores` of the hindcast from 1934 to 2019, which ship with the package."""
+    """The scores of the hindcast from 1934 to 2019, which ship with the package.
+
+    Returns:
+        The `scores` of `hindcast`, by model and lead.
+    """
     with files(__package__).joinpath("skill.csv").open() as file:
         table = pd.read_csv(file, index_col=["model", "lead"], dtype={"first": str, "last": str})
     period = table[["first", "last"]].iloc[0].to_dict()

@@ -37,10 +37,19 @@ def past_paths(
     daily: pd.DataFrame | None = None,
     seed: int = 0,
 ) -> Iterator[np.ndarray]:
-    """For each origin, 4,000 paths of the monthly sunspot number, by path and month after it.
+    """Paths from many past origins, for the hindcasts of whatever depends on the cycle.
 
-    They follow the distribution of `forecast(as_of=origin)`, at a small part of its cost, and are
-    for the hindcasts of whatever depends on the cycle. The arguments are those of `forecast`.
+    They follow the distribution of `forecast(as_of=origin)`, at a small part of its cost.
+
+    Args:
+        monthly: A table from `data.monthly`.
+        origins: The last month known to each forecast.
+        months: How many to forecast.
+        daily: A table from `data.daily`, for the precursors Ap and flux; by default the record.
+        seed: Of the random numbers.
+
+    Returns:
+        For each origin in turn, 4,000 paths of the monthly sunspot number, by [path, month].
     """
     monthly = history.lengthened(every_month(monthly))
     replay = Replay(monthly, daily, seed)

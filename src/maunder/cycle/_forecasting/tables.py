@@ -11,7 +11,14 @@ from maunder.cycle._record import Facts, Group, frame_of
 
 
 def forecast_table(forecast: xr.DataTree) -> pd.DataFrame:
-    """One row for each month ahead."""
+    """A forecast as a table.
+
+    Args:
+        forecast: From `forecast`.
+
+    Returns:
+        A row for each month ahead, with its means and quantiles.
+    """
     frame = frame_of(forecast["months"])
     return frame.set_axis(frame.index.strftime("%Y-%m").rename("month")).reset_index()
 
@@ -32,7 +39,14 @@ def turning_points(forecast: xr.DataTree) -> list[Facts]:
 
 
 def hindcast_table(hindcast: xr.DataTree) -> pd.DataFrame:
-    """One row for each of the model's origins and leads."""
+    """A hindcast's forecasts as a table, without the baselines'.
+
+    Args:
+        hindcast: From `hindcast`.
+
+    Returns:
+        A row for each origin and lead.
+    """
     frame = hindcast["forecasts"].to_dataset().sel(model=OURS).to_dataframe(["origin", "lead"])
     frame = frame.reset_index()[["origin", "lead", "month", "mean", "q05", "q50", "q95"]]
     return frame.assign(**{name: frame[name].dt.strftime("%Y-%m") for name in ("origin", "month")})

@@ -38,14 +38,25 @@ def hindcast(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast 60 months from each January and July in the range, as `forecast` would have.
+    """Forecast 60 months from each January and July in a range, as `forecast` would have.
 
-    The groups:
+    The result's groups:
 
     - `forecasts`: by origin, model and lead, the mean, quantiles and CRPS; and what was `observed`
     - `scores`: by model and lead, over the origins whose outcome is known
     - `maxima`: the maximum of each cycle that began within the origins' half-years, as forecast
       from its minimum
+
+    Args:
+        monthly: A table from `data.monthly`.
+        start: The first month of the range.
+        end: The last.
+        daily: A table from `data.daily`, for the precursors Ap and flux; by default the record.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree of those groups.
     """
     monthly = every_month(monthly)
     span = data.window(monthly, start, end)

@@ -34,9 +34,17 @@ def study(
 ) -> xr.DataTree:
     """Fit cycle 16, fit cycle 17 directly and through the predictor, and forecast to 1964.
 
-    Each of `samplers` fits the first cycle, under `samplers/NAME`; the first one's draws are also
-    the tree's own `posterior`. `direct` and `predictor` are fitted by nested sampling, for their
-    evidence. `bands` has each fit's curve, and `forecast` the chained forecast and its errors.
+    Args:
+        monthly: A table from `data.monthly`.
+        samplers: Each fits the first cycle, under `samplers/NAME`. The first one's draws are also
+            the tree's own `posterior`.
+        effort: `"quick"`, `"standard"` or `"thorough"`.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree in which `direct` and `predictor` are fitted by nested sampling, for their evidence.
+        `bands` has each fit's curve, and `forecast` the chained forecast and its errors.
     """
     if effort not in EFFORTS:
         raise InputError(f"no effort is called {effort!r}; use {', '.join(EFFORTS)}")

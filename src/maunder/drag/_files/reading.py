@@ -17,13 +17,18 @@ _FLUX_RANGE, _AP_RANGE = (50, 900), (0, 400)
 
 
 def read(file: str | PathLike[str]) -> pd.DataFrame:
-    """The forecasts in a file, with a row for each origin, date and quantity.
+    """Read the forecasts that others have issued.
 
-    It takes CelesTrak's two layouts, MSAFE's, NOAA's 27-day, 45-day and cycle products, tables of
-    past issues, and a saved result of `forecast`. The columns are `product`; `cadence`, which is
-    day or month; `origin`, the last day or month known; `lead`, `date` and `quantity`; `mean`,
-    and `q05`, `q50` and `q95` where the product has them. Impossible values, such as fills, are
-    left out, and `attrs["notes"]` says so.
+    Impossible values, such as fills, are left out, and `attrs["notes"]` says so.
+
+    Args:
+        file: In one of CelesTrak's two layouts or MSAFE's; NOAA's 27-day, 45-day or cycle product;
+            a table of past issues; or a saved result of `forecast`.
+
+    Returns:
+        A row for each origin, date and quantity. The columns are `product`; `cadence`, which is day
+        or month; `origin`, the last day or month known; `lead`, `date` and `quantity`; `mean`, and
+        `q05`, `q50` and `q95` where the product has them.
     """
     path = Path(file).expanduser()
     try:

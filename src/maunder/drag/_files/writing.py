@@ -15,6 +15,7 @@ from maunder.errors import InputError
 from maunder.files import replacing
 
 FORMATS = ("celestrak-csv", "celestrak-txt", "msafe", "netcdf")
+"""The names of the formats that `write` takes."""
 FEWEST_PATHS = 100  # for a percentile
 _BY_SUFFIX = {".csv": "celestrak-csv", ".txt": "celestrak-txt", ".nc": "netcdf"}
 _DAILY = FORMATS[:2]
@@ -29,7 +30,20 @@ def file_format(
     each_path: bool = False,
     paths: int = FEWEST_PATHS,
 ) -> str:
-    """The format that `write` would use for a forecast of so many `paths`, or its refusal."""
+    """Check the arguments of `write` before there is a forecast, and refuse what it would.
+
+    Args:
+        file: The name to write to.
+        format: One of `FORMATS`. By default the suffix decides: .csv, .txt or .nc.
+        percentile: From 1 to 99: a CelesTrak file then holds that level of lasting activity, in
+            place of the mean.
+        each_path: Whether to write a CelesTrak file for each path, numbered from 0 before the
+            suffix.
+        paths: How many the forecast will have.
+
+    Returns:
+        The format that `write` would use.
+    """
     if not (format := format or _BY_SUFFIX.get(Path(file).suffix.lower())):
         raise InputError(f"the name {file} does not tell the format; give {', '.join(FORMATS)}")
     if format not in FORMATS:
@@ -54,11 +68,21 @@ def write(
     percentile: float | None = None,
     each_path: bool = False,
 ) -> list[Path]:
-    """Write a result of `forecast` in one of FORMATS, and return the files' paths.
+    """Write a forecast as a file that orbit tools read.
 
-    By default the suffix decides: .csv, .txt or .nc. The CelesTrak formats hold the observed
-    record and then one curve: the mean, a `percentile`, or with `each_path` one path, in files
-    that are numbered from 0 before the suffix.
+    The CelesTrak formats hold the observed record and then one curve, by default the mean.
+
+    Args:
+        result: From `forecast`.
+        file: The name to write to.
+        format: One of `FORMATS`. By default the suffix decides: .csv, .txt or .nc.
+        percentile: From 1 to 99: a CelesTrak file then holds that level of lasting activity, in
+            place of the mean.
+        each_path: Whether to write a CelesTrak file for each path, numbered from 0 before the
+            suffix.
+
+    Returns:
+        The files that were written.
     """
     file, count = Path(file), result["posterior_predictive"].sizes["draw"]
     format = file_format(file, format, percentile=percentile, each_path=each_path, paths=count)

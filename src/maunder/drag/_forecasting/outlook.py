@@ -39,15 +39,9 @@ def forecast(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast the 10.7 cm flux and Ap on the `days` after `as_of`, by default for 15 years.
+    """Forecast the 10.7 cm flux and Ap, as joint paths from days to years ahead.
 
-    Nothing in `frame`, a table from `data.daily`, is used after `as_of`, which by default is now.
-    A date means its end; with a time, the first day is that time's own. The record supplies the
-    days that it lacks. `paths` joint paths are kept.
-    `kp_forecast` and `cycle_forecast` are results of `kp.forecast` and `cycle.forecast` to build
-    on, if they are at hand; the second then limits how far this one reaches.
-
-    The groups, with times in UTC:
+    The result's groups, with times in UTC:
 
     - `days`: the mean and quantiles of each `quantity`, the observed `flux` and the daily `ap`
     - `months`: the same for their 13-month smoothed values, as far ahead as possible
@@ -56,6 +50,24 @@ def forecast(
     - `observed_data`: the days known, and `observed_months`, their smoothed values
     - `margins`: what files need around the forecast: the `paths` since the data's end and for 40
       more days, the `mean` throughout, and the earlier `months` that are not yet fully known
+
+    Args:
+        frame: A table from `data.daily`. The record supplies the days that it lacks.
+        as_of: Nothing after it is used; by default now. A date means its end; with a time, the
+            first day is that time's own.
+        days: How many to forecast; by default 15 years of them.
+        paths: How many to keep.
+        kp_forecast: A result of `kp.forecast` to build on, if one is at hand.
+        cycle_forecast: One of `cycle.forecast`, likewise. It then limits how far this one reaches.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree of those groups.
+
+    Examples:
+        >>> result = drag.forecast(data.daily(), as_of="2025-06-30")
+        >>> drag.write(result, "high.txt", percentile=95)
     """
     moment = data.moment(as_of)
     origin = moment.floor("D") - DAY
@@ -126,8 +138,9 @@ def forecast(
 def verified_skill() -> pd.DataFrame:
     """The scores of the standard hindcasts, as benchmarks/drag_skill.py last wrote them.
 
-    A row for each `cadence` (day or month), `cases` (all, or an issued product's), `model`,
-    `quantity` and `lead`, with its `count`, `rmse`, `bias` and `coverage`.
+    Returns:
+        A row for each `cadence` (day or month), `cases` (all, or an issued product's), `model`,
+        `quantity` and `lead`, with its `count`, `rmse`, `bias` and `coverage`.
     """
     with files(__package__).joinpath("skill.csv").open() as file:
         return pd.read_csv(file)

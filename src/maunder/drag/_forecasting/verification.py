@@ -42,16 +42,27 @@ def hindcast(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast 45 days from each day from `start` to `end`, as `forecast` would have.
+    """Forecast 45 days from each of some past days, as `forecast` would have, and score that.
 
-    With `monthly`, forecast 66 smoothed months from the end of each month. `frame` is a table from
-    `data.daily`. Parameters are fitted up to `train_end`, or the first origin if that is earlier.
-    `issued` are others' forecasts, from `read`. The groups:
+    The result's groups:
 
     - `forecasts`: by quantity, origin and lead, our mean and quantiles, each baseline's `point`
       forecast, and what was `observed`. Radio bursts are not scored, and are NaN there
     - `scores`: `count`, `rmse`, `bias` and the 90% band's `coverage`, by model, quantity and lead,
       on all the `cases`, and again on just those of each issued product
+
+    Args:
+        frame: A table from `data.daily`. The record supplies the days that it lacks.
+        train_end: The last day that is fitted, or the first origin if that is earlier.
+        start: The first origin.
+        end: The last.
+        monthly: Whether instead to forecast 66 smoothed months from the end of each month.
+        issued: Others' forecasts, from `read`.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree of those groups.
     """
     whole = history.completed(frame)
     span = data.window(whole, start, end).index.tz_localize(None).rename("origin")

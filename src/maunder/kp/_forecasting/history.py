@@ -12,8 +12,8 @@ type Floats = NDArray[np.float64]
 type Days = NDArray[np.int64]
 
 SLOTS = [f"kp_{slot}" for slot in range(1, 9)]
-# The arguments of `data.daily` that read what a forecast uses.
 FORECAST_DATA: dict = dict(need=("kp_max", "sunspots", "flux"), sunspot_scale=2, nowcast=True)
+"""The arguments of `data.daily` that read what a forecast uses."""
 DAY = pd.Timedelta(days=1)
 AMPLE_DAYS = 3650  # most of a solar cycle: enough to fit on
 BURST = 1.3  # up to 2008, no lasting rise of the flux was by over 1.26 times in a day

@@ -33,18 +33,28 @@ def forecast(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast Kp from the moment `as_of`, by default now, over `days` UTC days.
+    """Forecast Kp from any moment: each coming three-hour interval, and each day's maximum.
 
-    A date alone means the end of that day. The first day is the one that the moment lies in.
-    `frame` is a table from `data.daily`; only its Kp intervals and hours of wind that have ended by
-    then are used. If the data end earlier, the state is carried across the gap. `official` is
-    NOAA's 3-day forecast, from `data.read_official` or `data.current_official`.
+    Args:
+        frame: A table from `data.daily(**FORECAST_DATA)`. Only the intervals of Kp and hours of
+            wind that have ended by `as_of` are used. If they end earlier, the state is carried
+            across the gap.
+        as_of: The moment, by default now. A date alone means the end of that day.
+        days: How many UTC days, from the one that the moment lies in.
+        official: NOAA's 3-day forecast, from `data.read_official` or `data.current_official`.
+        draws: How many joint paths to keep.
+        seed: Of the paths. Of the chances, it moves only `p_storm_by`.
+        progress: Whether to show progress bars.
 
-    The result has four groups, with times in UTC. `slots` describes the next 24 intervals, from the
-    one in progress. `days` describes each day's maximum, given its hours so far; `seed` moves only
-    its `p_storm_by`. `posterior_predictive` holds `draws` joint paths of Kp over those whole days,
-    by the start of each interval. `observed_data` holds the last rotation's daily maxima, and the
-    last two days' intervals.
+    Returns:
+        A tree of four groups. `slots` describes the next 24 intervals, from the one in progress.
+        `days` describes each day's maximum, given its hours so far. `posterior_predictive` holds
+        the paths over those whole days, by the start of each interval. `observed_data` holds the
+        last rotation's daily maxima, and the last two days' intervals. Times are UTC.
+
+    Examples:
+        >>> result = kp.forecast(data.daily(**kp.FORECAST_DATA), as_of="2024-05-10T21:00")
+        >>> kp.storm_chance(result, "2024-05-11", "2024-05-12", level="G3")
     """
     for name, value, most in (("days", days, MAX_DAYS), ("draws", draws, MAX_DRAWS)):
         if not 1 <= value <= most:
@@ -108,7 +118,17 @@ def _observed(known: Evidence) -> xr.Dataset:
 def storm_chance(
     result: xr.DataTree, start: str | date, end: str | date, level: str = "G1"
 ) -> float:
-    """The chance that Kp reaches a storm level at least once from day `start` to day `end`."""
+    """The chance that Kp reaches a storm level at least once in a span of days.
+
+    Args:
+        result: From `forecast`.
+        start: The first day.
+        end: The last day.
+        level: From `"G1"` to `"G5"`.
+
+    Returns:
+        A probability.
+    """
     if level not in STORM_LEVELS:
         raise InputError(f"level must be one of {', '.join(STORM_LEVELS)}, not {level!r}")
     first, last = first_day(start).tz_localize(None), last_day(end).tz_localize(None)
@@ -125,7 +145,14 @@ def storm_chance(
 
 
 def describe_age(result: xr.DataTree) -> str:
-    """A sentence on how old a forecast's data are, and what that does to it."""
+    """Say how old a forecast's data are, and what that does to it.
+
+    Args:
+        result: From `forecast`.
+
+    Returns:
+        A sentence or two.
+    """
     age, last = int(result.attrs["data_age_days"]), result.attrs["last_datum"]
     kp_to, wind_to = (
         result.attrs.get(name, "").replace("T", " ").replace("Z", " UTC")

@@ -38,12 +38,22 @@ def hindcast_slots(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast the next 24 intervals from every 3-hour boundary of the days `start` to `end`.
+    """Forecast the next 24 intervals from every 3-hour boundary of some past days, and score that.
 
-    An origin sees the Kp intervals and the hours of wind in `frame` that have ended by it. Nothing
-    is fitted on days after `train_end`. The result is laid out as that of `hindcast`, but by
-    `origin` and by `lead`, the hours to the end of the target interval. `reliability` is for G1
-    and G3. Origins are scored if all their intervals were observed.
+    An origin sees the Kp intervals and the hours of wind that have ended by it. It is scored if all
+    its intervals were observed.
+
+    Args:
+        frame: A table from `data.daily`.
+        train_end: The last day that may be fitted.
+        start: The first day of origins.
+        end: The last.
+        seed: Of the scores' bootstrap intervals.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree like that of `hindcast`, but by `origin` and by `lead`, the hours to the end of the
+        target interval. `reliability` is for G1 and G3.
     """
     period = Period.of(frame, train_end, start, end, reach=3)
     history, wind, training = period.history, period.wind, period.training()

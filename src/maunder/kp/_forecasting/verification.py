@@ -82,16 +82,27 @@ def hindcast(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Forecast each day from `start` to `end` at each lead, and score that and the baselines.
+    """Forecast each of some past days at each lead, and score that and the baselines.
 
-    Every method is fitted on the days up to `train_end`. The few forecasts whose origin comes
-    before that day use a second fit, up to the first origin, so that none sees past its origin.
-    Solar wind in `frame` is used up to the end of each origin's day; the baselines have none.
+    The few forecasts whose origin comes before `train_end` use a second fit, up to the first
+    origin, so that none sees past its origin.
 
-    The result's groups are `forecasts` (`pmf` and `observed`), `scores` by model and lead, and
-    the `reliability` of the storm probabilities. Skill is against `climatology`, which is always
-    scored; `rps_gain` is the skill of `maunder` against each model. Each of these has a 95%
-    block-bootstrap interval, in `_low` and `_high`, which `seed` alone moves.
+    Args:
+        frame: A table from `data.daily`. Its solar wind is used up to the end of each origin's day;
+            the baselines have none.
+        train_end: The last day on which every method is fitted.
+        start: The first day to forecast.
+        end: The last.
+        leads: In days.
+        baselines: Their names. `climatology` is always scored.
+        seed: Of the scores' bootstrap intervals, which alone it moves.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree of the `forecasts` (`pmf` and `observed`), the `scores` by model and lead, and the
+        `reliability` of the storm probabilities. Skill is against `climatology`; `rps_gain` is the
+        skill of `maunder` against each model. Each of these has a 95% block-bootstrap interval, in
+        `_low` and `_high`.
     """
     period = Period.of(frame, train_end, start, end)
     if unknown := set(baselines) - set(BASELINES):
@@ -139,17 +150,36 @@ def hindcast(
 
 
 def first_origin(train_end: str | date, start: str | date) -> pd.Timestamp:
-    """The last day that every fit and forecast of a hindcast at the usual leads may know."""
+    """The last day that every fit and forecast of a hindcast at the usual leads may know.
+
+    Args:
+        train_end: The last day that may be fitted.
+        start: The first day to forecast.
+
+    Returns:
+        That day, to give to `data.daily` as `judged_by`.
+    """
     return min(data.last_day(train_end), data.first_day(start) - max(LEADS) * DAY)
 
 
 def verified_skill() -> pd.DataFrame:
-    """The scores of the standard hindcast by lead, as benchmarks/kp_skill.py last wrote them."""
+    """The scores of the standard hindcast, which ship with the package.
+
+    Returns:
+        A row for each lead, as benchmarks/kp_skill.py last wrote them.
+    """
     return pd.read_csv(files(__package__) / "skill.csv", index_col="lead")
 
 
 def describe_reliability(result: xr.DataTree) -> str:
-    """A sentence on a hindcast's storm chances; empty if no bin holds enough days to judge."""
+    """Say how well a hindcast's storm chances came true.
+
+    Args:
+        result: From `hindcast` or `hindcast_slots`.
+
+    Returns:
+        A sentence; empty if no bin holds enough cases to judge.
+    """
     if (bins := frame_of(result, "reliability").query("count >= 100")).empty:
         return ""
     cases = "intervals" if "lead_unit" in result.attrs else "days"

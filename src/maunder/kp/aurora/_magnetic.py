@@ -23,7 +23,20 @@ def checked_place(latitude: float, longitude: float) -> tuple[float, float]:
 
 
 def magnetic_latitude(latitude: ArrayLike, longitude: ArrayLike, year: float = 2026) -> np.ndarray:
-    """AACGM latitude at a height of 110 km. Degrees north and east broadcast together."""
+    """Corrected geomagnetic (AACGM) latitude, at a height of 110 km. The arguments broadcast.
+
+    Args:
+        latitude: In degrees north.
+        longitude: In degrees east.
+        year: Of the magnetic field.
+
+    Returns:
+        Degrees, negative in the south.
+
+    Examples:
+        >>> print(aurora.magnetic_latitude(55.95, -3.19).round())
+        53.0
+    """
     place = np.broadcast_arrays(latitude, (np.asarray(longitude) + 180) % 360 - 180, year)
     axes, values = _grid()
     rows = [np.interp(at, axis, range(len(axis))) for at, axis in zip(place, axes, strict=True)]
@@ -34,7 +47,16 @@ def magnetic_latitude(latitude: ArrayLike, longitude: ArrayLike, year: float = 2
 
 
 def magnetic_time(times: ArrayLike, latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
-    """Magnetic local time in hours, by the centred dipole, at UTC `times`. Arguments broadcast."""
+    """Magnetic local time, by the centred dipole. The arguments broadcast.
+
+    Args:
+        times: In UTC.
+        latitude: In degrees north.
+        longitude: In degrees east.
+
+    Returns:
+        Hours from magnetic midnight, from 0 to 24.
+    """
     beyond_noon = _dipole_longitude(latitude, longitude) - _dipole_longitude(*below_sun(times))
     return (12 + beyond_noon * 12 / np.pi) % 24
 

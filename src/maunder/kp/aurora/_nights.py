@@ -34,13 +34,21 @@ def nights(
 ) -> pd.DataFrame:
     """Darkness, the Moon and the chance of aurora on each night that the paths see to its end.
 
-    `paths` is draws by times of Kp, and `times` the UTC start of each 3-hour interval. A night
-    runs from noon to noon in local solar time, and bears the date of its evening. The first is
-    that of the paths' first day. Given `now`, it is the night in progress, or else the coming one,
-    and only the hours from then on count. `timezone` is a name like "Europe/Oslo", by default the
-    place's own. `usual` holds other paths on the same times, whose chance is `p_usual`.
+    A night runs from noon to noon in local solar time, and bears the date of its evening.
 
-    docs/aurora.md lists the columns and the `attrs`; `hours` makes a table of the column `hours`.
+    Args:
+        paths: Kp, by [draw, interval].
+        times: The UTC start of each 3-hour interval.
+        latitude: In degrees north.
+        longitude: In degrees east.
+        now: The first night is then the one in progress, or else the coming one, and only the hours
+            from then on count. By default it is that of the paths' first day.
+        timezone: A name like `"Europe/Oslo"`; by default the place's own.
+        usual: Other paths on the same times, whose chance is `p_usual`.
+
+    Returns:
+        A row for each night. docs/aurora.md lists the columns and the `attrs`; `hours` makes a
+        table of the column `hours`.
     """
     place = latitude, longitude = checked_place(latitude, longitude)
     zone, kp = zone_of(*place, timezone), Paths.checked(paths, times)
@@ -76,7 +84,14 @@ def nights(
 
 
 def hours(nights: pd.DataFrame) -> pd.DataFrame:
-    """A row for each hour in a table from `nights` or `outlook`, indexed by its night's date."""
+    """The nights' chances by the hour.
+
+    Args:
+        nights: A table from `nights` or `outlook`.
+
+    Returns:
+        A row for each hour, indexed by its night's date.
+    """
     rows = nights["hours"].explode().dropna()
     return pd.DataFrame(rows.tolist(), rows.index, _HOUR_COLUMNS)
 

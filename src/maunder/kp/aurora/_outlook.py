@@ -24,14 +24,32 @@ _USUAL_YEARS, _USUAL_DAYS = 11, 30  # a solar cycle, and the days on either side
 
 
 class Prospect(NamedTuple):
-    """The table of `outlook`, and the result of `kp.forecast` that it came from."""
+    """The coming nights at a place, with the forecast behind them.
+
+    Attributes:
+        nights: The table of `outlook`.
+        forecast: The result of `kp.forecast` that it came from.
+    """
 
     nights: pd.DataFrame
     forecast: xr.DataTree
 
 
 def outlook(frame: pd.DataFrame, latitude: float, longitude: float, **options: Any) -> pd.DataFrame:
-    """The table of `aurora.nights`, from the night in progress. `options` are `prospect`'s."""
+    """The chance of aurora on each coming night at a place.
+
+    Args:
+        frame: A table from `data.daily(**kp.FORECAST_DATA)`.
+        latitude: In degrees north.
+        longitude: In degrees east.
+        **options: Those of `prospect`.
+
+    Returns:
+        The table of `nights`, from the night in progress.
+
+    Examples:
+        >>> aurora.outlook(data.daily(**kp.FORECAST_DATA), 55.95, -3.19, as_of="2024-10-10T18:00")
+    """
     return prospect(frame, latitude, longitude, **options).nights
 
 
@@ -47,10 +65,21 @@ def prospect(
     seed: int = 0,
     progress: bool = False,
 ) -> Prospect:
-    """So many `nights` at a place, from the one in progress at `as_of`, or else the coming one.
+    """Forecast Kp, and from it the coming nights at a place.
 
-    `timezone` is as in `aurora.nights`. The other arguments are those of `kp.forecast`, whose
-    `attrs` and notes join the table's.
+    Args:
+        frame: A table from `data.daily(**kp.FORECAST_DATA)`.
+        latitude: In degrees north.
+        longitude: In degrees east.
+        as_of: The moment, by default now.
+        nights: How many, from the one in progress, or else the coming one.
+        timezone: A name like `"Europe/Oslo"`; by default the place's own.
+        official: NOAA's 3-day forecast, from `data.read_official` or `data.current_official`.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        The table of `nights`, with the `attrs` and notes of the `forecast`, and that forecast.
     """
     place = latitude, longitude = checked_place(latitude, longitude)
     if not _SPARE_DAYS < (days := nights + _SPARE_DAYS) <= MAX_DAYS:
@@ -72,7 +101,14 @@ def prospect(
 
 
 def describe(table: pd.DataFrame) -> str:
-    """A few sentences on the first night in a table from `outlook`."""
+    """Put the first night in words.
+
+    Args:
+        table: From `outlook`.
+
+    Returns:
+        A few sentences on its chance, its best hours and the Moon.
+    """
     night, lat, lon = table.iloc[0], table.attrs["lat"], table.attrs["lon"]
     where = f"{abs(lat):g} {'NS'[lat < 0]}, {abs(lon):g} {'EW'[lon < 0]}"
     when = f"the night of {night.name:%A} {night.name.day} {night.name:%B %Y}"

@@ -78,13 +78,29 @@ def chance(
 ) -> np.ndarray:
     """The chance of seeing aurora under a clear sky, if Kp is known. The arguments broadcast.
 
-    `times` are UTC. With the `view` "horizon" it may be anywhere in the sky, however low.
+    Args:
+        kp: From 0 to 9.
+        times: In UTC.
+        latitude: In degrees north.
+        longitude: In degrees east.
+        view: `"horizon"`, which is anywhere in the sky, however low; or `"overhead"`.
+
+    Returns:
+        The probability at each moment.
     """
     return Sky.at(utc_minutes(times), latitude, longitude).chance(kp, view)
 
 
 def kp_needed(magnetic: ArrayLike, view: View) -> np.ndarray:
-    """The Kp that brings the oval's midnight edge into that view. Above 9, no Kp does."""
+    """The Kp that brings the oval's midnight edge into view.
+
+    Args:
+        magnetic: The place's `magnetic_latitude`.
+        view: `"horizon"`, which is anywhere in the sky, however low; or `"overhead"`.
+
+    Returns:
+        That Kp. Above 9, no storm does.
+    """
     short_by = QUIET_EDGE - _SEEN_BEYOND_EDGE[view] - np.abs(np.asarray(magnetic))
     return np.maximum(short_by / DEGREES_PER_KP, 0)
 

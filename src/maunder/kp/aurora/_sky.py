@@ -11,15 +11,32 @@ type Point = tuple[np.ndarray, np.ndarray]  # degrees north and east
 
 
 def sun_altitude(times: ArrayLike, latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
-    """Degrees above the horizon, without refraction, at UTC `times`. The arguments broadcast.
+    """The Sun's altitude, without refraction. The arguments broadcast.
 
     From the Sun's mean orbital elements at the epoch J2000, good to a few hundredths of a degree.
+
+    Args:
+        times: In UTC.
+        latitude: In degrees north.
+        longitude: In degrees east.
+
+    Returns:
+        Degrees above the horizon.
     """
     return _altitude(below_sun(times), (np.asarray(latitude), np.asarray(longitude)))
 
 
 def moon(times: ArrayLike, latitude: float, longitude: float) -> tuple[np.ndarray, np.ndarray]:
-    """The Moon's altitude in degrees, and the share of its disc that is lit, at UTC `times`."""
+    """Where the Moon is, and how full.
+
+    Args:
+        times: In UTC.
+        latitude: In degrees north.
+        longitude: In degrees east.
+
+    Returns:
+        Its altitude in degrees, and the share of its disc that is lit.
+    """
     days = _days(times)
     # Its place among the stars is slow to find, and moves evenly enough within half a day.
     knots = np.unique([np.floor(2 * days), np.ceil(2 * days)]) / 2

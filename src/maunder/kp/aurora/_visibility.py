@@ -56,7 +56,15 @@ class Paths(NamedTuple):
 
 
 def paths_of(forecast: xr.DataTree, days: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The sample paths in a result of `kp.forecast`, and their times, perhaps cut to `days`."""
+    """Take the sample paths from a forecast, as `nights` and `chance_map` need them.
+
+    Args:
+        forecast: From `kp.forecast`.
+        days: How many to keep; by default all.
+
+    Returns:
+        Kp by [draw, interval], and the UTC start of each interval.
+    """
     kp = forecast["posterior_predictive"]["kp"].isel(time=slice(days and 8 * days))
     return kp.to_numpy().reshape(-1, kp.sizes["time"]), kp["time"].to_numpy()
 
@@ -70,9 +78,18 @@ def chance_map(
     start: ArrayLike | None = None,
     end: ArrayLike | None = None,
 ) -> xr.Dataset:
-    """On a grid, `p_horizon` over the whole of the paths, or from the UTC `start` to `end`.
+    """The chance of aurora in view at some time, on a grid of places.
 
-    `dark` says whether the Sun is ever low enough for any chance.
+    Args:
+        paths: Kp, by [draw, interval].
+        times: The UTC start of each 3-hour interval.
+        latitudes: Of the grid, in degrees north.
+        longitudes: In degrees east.
+        start: Of the span, in UTC; by default the paths' own.
+        end: Likewise.
+
+    Returns:
+        `p_horizon`, and `dark`, which says whether the Sun is ever low enough for any chance.
     """
     kp = Paths.checked(paths, times)
     first = kp.start if start is None else max(kp.start, utc_minutes(start)[()])

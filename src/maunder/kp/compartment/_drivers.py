@@ -15,6 +15,7 @@ type Point = dict[str, float]  # a value for each parameter
 type Params = Mapping[str, float | Array]  # the same, perhaps traced
 
 NEEDS = ("kp_max", "sunspots")
+"""The columns that the model needs, to give to `data.daily` as `need`."""
 LONGEST_GAP = 7  # days without a sunspot number; spots come and go unseen in a longer one
 MAX_SUNSPOTS = 2000  # four times the highest daily number on record
 

@@ -52,6 +52,12 @@ class ExactLikelihood(eqx.Module):
 
     Use it in float64: `with jax.enable_x64(True): ExactLikelihood.of(frame).covering(p)(p)`.
     The parameters `capable` and `dispersion`, where given, select those variants of the model.
+
+    Attributes:
+        thirds: Three times each day's maximum Kp.
+        births: Each day's new spots.
+        first_sunspots: The first day's sunspot number.
+        size: Where the number of active spots is cut.
     """
 
     thirds: np.ndarray
@@ -61,6 +67,14 @@ class ExactLikelihood(eqx.Module):
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Self:
+        """Make the likelihood of some days.
+
+        Args:
+            frame: A window of `data.daily`.
+
+        Returns:
+            It, with the narrowest cut. `covering` widens that.
+        """
         thirds, sunspots, births = drivers(frame)
         return cls(thirds, births, np.asarray(sunspots[0]))
 
@@ -139,7 +153,15 @@ class ExactLikelihood(eqx.Module):
 
 
 def exact_loglik(params: Params, frame: pd.DataFrame) -> float:
-    """The log-likelihood of the days in `frame`, in float64 and with the cut chosen to suit."""
+    """The compartment model's log-likelihood, in float64 and with the cut chosen to suit.
+
+    Args:
+        params: By name, such as `compartment.TYPICAL`.
+        frame: A window of `data.daily`.
+
+    Returns:
+        The log-likelihood of those days.
+    """
     with jax.enable_x64(True):
         return float(ExactLikelihood.of(frame).covering(params)(params))
 

@@ -38,10 +38,21 @@ def loglik(
     tolerance: float | None = None,
     seed: int = 0,
 ) -> Facts:
-    """`loglik` and `se` of the days in `frame`, with the facts that they depend on.
+    """The compartment model's log-likelihood, by filters or exactly.
 
-    `params` replace those of the starting guess. The likelihood is `exact`, or else estimated by
-    `replicates` filters, or by as many as bring its error under `tolerance`.
+    Args:
+        frame: A window of `data.daily`.
+        params: Values that replace those of the starting guess.
+        model: `"basic"`, `"inert"`, `"returning"` or `"beta-binomial"`.
+        exact: Whether to use the exact recursion, and no filter.
+        particles: In each filter.
+        replicates: How many filters to pool.
+        guide: Whether to learn a guide for them.
+        tolerance: If given, use as many as bring the error under this.
+        seed: Of the random numbers.
+
+    Returns:
+        `loglik` and `se`, with the facts that they depend on.
     """
     variant = variant_named(model, exact=exact)
     p = variant.parameters(params or {})
@@ -65,11 +76,21 @@ def fit(
     seed: int = 0,
     progress: bool = False,
 ) -> xr.DataTree:
-    """Fit the days in `frame`, a window of `maunder.data.daily`. docs/kp-model.md lists the groups.
+    """Fit the compartment model by IF2, beside simple models.
 
-    `attrs` has `loglik`, `se` and `exact_loglik` of IF2's best point, which is `estimates["if2"]`.
-    Where the model has an exact likelihood, that is then maximised and profiled and, with `bayes`,
-    sampled by NUTS.
+    Where the model has an exact likelihood, that is then maximised and profiled.
+
+    Args:
+        frame: A window of `data.daily`.
+        model: `"basic"`, `"inert"`, `"returning"` or `"beta-binomial"`.
+        effort: `"quick"`, `"standard"` or `"thorough"`.
+        bayes: Whether to sample the exact likelihood by NUTS too.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree whose groups docs/kp-model.md lists. `attrs` has `loglik`, `se` and `exact_loglik` of
+        IF2's best point, which is `estimates["if2"]`.
     """
     variant, settings = variant_named(model, exact=bayes), effort_named(effort)
     facts: Facts = window_facts(frame) | dict(model=model, effort=effort, seed=seed)
@@ -126,7 +147,17 @@ def fit(
 def compare(
     frame: pd.DataFrame, *, effort: str = "standard", seed: int = 0, progress: bool = False
 ) -> xr.DataTree:
-    """`fit` every variant, under `fits/NAME`, with one `comparison` of them and the baselines."""
+    """`fit` every variant of the compartment model.
+
+    Args:
+        frame: A window of `data.daily`.
+        effort: `"quick"`, `"standard"` or `"thorough"`.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        Each under `fits/NAME`, and one `comparison` of them and the baselines.
+    """
     settings: Facts = dict(effort=effort, seed=seed)
     fits = {name: fit(frame, model=name, **settings, progress=progress) for name in VARIANTS}
     comparison = _comparison([one.attrs for one in fits.values()], frame)
@@ -144,7 +175,14 @@ def fits_in(result: xr.DataTree) -> Mapping[str, xr.DataTree]:
 
 
 def describe_model(facts: Mapping) -> str:
-    """A heading for the result of `loglik`, or for the `attrs` of a fit."""
+    """Name the model and the days that it was given.
+
+    Args:
+        facts: The result of `loglik`, or the `attrs` of a fit.
+
+    Returns:
+        A heading.
+    """
     heading = "The {model} model on {days:,} days, {start} to {end}".format_map(facts)
     return f"{heading}, with sunspot numbers of version {facts['sunspot_scale']}"
 

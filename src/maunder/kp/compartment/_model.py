@@ -23,10 +23,11 @@ RATES = ("Beta_6", "Beta_7", "Beta_8", "gamma", "rho", "base")
 INITIAL = tuple(f"init{stage}" for stage in "12345678I")
 
 GUESS = dict(Beta_6=0.14, Beta_7=0.14, Beta_8=0.4, gamma=0.16, rho=0.02, base=0.2)
+"""The parameters' starting guess."""
 GUESS |= dict.fromkeys(INITIAL, 0.1)
 
-# Near the fits to years of version 2 numbers, where few spots are active.
 TYPICAL = dict(Beta_6=0.01, Beta_7=0.01, Beta_8=0.01, gamma=0.4, rho=0.3, base=0.25)
+"""Parameters near the fits to years of version 2 numbers, where few spots are active."""
 TYPICAL |= dict.fromkeys(INITIAL, 0.0)
 
 # Where global searches start.
@@ -74,10 +75,18 @@ def observe(x: Values, p: Values, u: Values) -> pomp.Observation:
 
 # Its counts are in the hundreds, so single precision is as right as double, and faster.
 model = pomp.Model(init, step, observe, support=SUPPORT, precision="single")
+"""The compartment model, for any function of the engine."""
 
 
 def data(frame: pd.DataFrame) -> pomp.Data:
-    """The days of a frame from `maunder.data.daily`. The first meets the initial state."""
+    """The compartment model's data, for the engine.
+
+    Args:
+        frame: A window of `data.daily`.
+
+    Returns:
+        Those days, with their covariates. The first meets the initial state.
+    """
     thirds, sunspots, births = drivers(frame)
     covariates = dict(sunspots=sunspots, births=births)
     return pomp.Data(thirds, frame.index, t0=frame.index[0], covariates=covariates)

@@ -29,9 +29,17 @@ _BASIC = VARIANTS["basic"]
 def fit_years(frame: pd.DataFrame, *, seed: int = 0, progress: bool = False) -> xr.DataTree:
     """Fit each year with Kp and sunspots on 300 days and no long gap. Notes name the others.
 
-    All years' IF2 searches run as one batch over the devices, and each year's best is taken to
-    the exact maximum. The group `years` has the parameters, the share of spots `activated`,
-    their `life`, the mean `sunspots`, `loglik`, and the autoregression's `baseline_loglik`.
+    All years' IF2 searches run as one batch over the devices, and each year's best is taken to the
+    exact maximum.
+
+    Args:
+        frame: A table from `data.daily`.
+        seed: Of the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A tree whose group `years` has the parameters, the share of spots `activated`, their `life`,
+        the mean `sunspots`, `loglik`, and the autoregression's `baseline_loglik`.
     """
     years, left_out = {}, []
     for year, days in frame.groupby(frame.index.year):

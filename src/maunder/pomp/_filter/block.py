@@ -41,6 +41,9 @@ class BlockFilter(CoupledFilter):
     that batch axis.
 
     Args:
+        model: The model.
+        data: Observations by [time, unit].
+        particles: How many each filter has.
         blocks: Lists of units' indices, with each unit in one. By default each is its own block.
     """
 
@@ -116,7 +119,18 @@ def block_filter(
 ) -> FilterResult:
     """Filter coupled units by `BlockFilter`. Where blocks are not coupled, it has no bias.
 
-    The result is as `pfilter`'s, with the terms `by_block` too. Its `ess` is the lowest block's.
+    Args:
+        key: A JAX random key.
+        model: A model whose states and datum have a first axis of units.
+        p: The parameters.
+        data: Observations by [time, unit].
+        particles: How many each filter has.
+        blocks: Lists of units' indices, with each unit in one. By default each is its own block.
+        alpha: The gradient's discount. Below 1 it has less variance and some bias.
+        save: `Summaries`, to keep the states' means and quantiles.
+
+    Returns:
+        As `pfilter` does, with the terms `by_block` too. Its `ess` is the lowest block's.
     """
     return BlockFilter(model, data, particles, blocks).run(key, p, as_share(alpha, "alpha"), save)
 

@@ -33,9 +33,11 @@ class FilterResult(eqx.Module):
         loglik: The log of an unbiased estimate of the likelihood.
         cond_loglik: Its terms, one for each observation.
         ess: The effective sample size at each observation, before resampling.
-        collapse_time: The first time at which every weight was zero, which makes `loglik` -inf.
-            NaN if there was none.
-        states, weights, time: The weighted swarm at the last observation.
+        collapse_time: The first time at which every weight was zero, which makes `loglik` -inf. NaN
+            if there was none.
+        states: The swarm at the last observation.
+        weights: Of those particles. They sum to one.
+        time: Of the last observation.
         dt: The data's longest step, which a forecast must not forget.
         saved: What `save` returned at each observation, stacked.
         failure: Where a density was first NaN, which makes `loglik` NaN.
@@ -81,14 +83,27 @@ def pfilter(
     `jax.grad` of the result's `loglik` estimates the score, for discrete states too.
 
     Args:
+        key: A JAX random key.
+        model: The model.
+        p: The parameters.
+        data: One series.
+        particles: The size of the swarm.
         alpha: Changes only the gradient. At 1 it is consistent; less trades bias for variance.
         resample_below: Resample only when the effective sample size is below this share of the
             particles. By default the swarm is resampled at every observation.
         save: A function of each observation's `Snapshot`, such as `Summaries()`.
         guide: From `learn_guide`, or a `Guide` of your own. It changes only the error.
 
+    Returns:
+        The log-likelihood, its terms, the effective sample sizes and the last swarm.
+
     Raises:
         FitError: If a density is NaN. Under `jit`, `vmap` or `grad`, see the result's `failure`.
+
+    Examples:
+        >>> run = pomp.pfilter(key, model, p, data, 1000, save=pomp.Summaries())
+        >>> run.loglik, run.saved.filtered.mean
+        >>> jax.grad(lambda p: pomp.pfilter(key, model, p, data, 1000).loglik)(p)
     """
     require_one_series(data, "pfilter")
     p, padded, guide = checked(model, p, data), data.reusable(), worth_using(guide)

@@ -41,6 +41,11 @@ class EnsembleKalman(CoupledFilter):
 
     It uses the mean and variance of what `observe` returns, or an `Observation`'s samples. Its
     update is linear, so states may come back as fractions or below zero.
+
+    Args:
+        model: The model.
+        data: The observations.
+        particles: The size of the ensemble, at least 2.
     """
 
     def __init__(self, model: Model, data: Data, particles: int) -> None:
@@ -119,7 +124,19 @@ def enkf(
     *,
     save: Summaries | None = None,
 ) -> FilterResult:
-    """Filter by `EnsembleKalman`. The result is as `pfilter`'s, with equal weights."""
+    """Filter by `EnsembleKalman`.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: The parameters.
+        data: The observations.
+        particles: The size of the ensemble, at least 2.
+        save: `Summaries`, to keep the states' means and quantiles.
+
+    Returns:
+        As `pfilter` does, with equal weights.
+    """
     return EnsembleKalman(model, data, particles).run(key, p, save=save)
 
 

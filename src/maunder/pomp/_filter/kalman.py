@@ -27,6 +27,16 @@ class LinearGaussian(NamedTuple):
 
     Any field but the initial two may vary in time, with a leading axis of length N. Its entry n
     belongs to row n of the data, and to the transition that leads there.
+
+    Attributes:
+        initial_mean: Of the state before the first transition, (S,).
+        initial_cov: Its covariance, (S, S).
+        transition: The matrix that carries the state on, (S, S).
+        transition_cov: Of the noise that each transition adds, (S, S).
+        observation: The matrix from the state to the datum's mean, (M, S).
+        observation_cov: Of the datum's noise, (M, M).
+        transition_offset: Added to the state at each transition, (S,).
+        observation_offset: Added to the datum's mean, (M,).
     """
 
     initial_mean: ArrayLike  # (S,)
@@ -40,7 +50,16 @@ class LinearGaussian(NamedTuple):
 
 
 class KalmanFilterResult(NamedTuple):
-    """The likelihood, and the state at each observation time given the data so far."""
+    """The likelihood, and the state at each observation time given the data so far.
+
+    Attributes:
+        loglik: The exact log-likelihood.
+        cond_loglik: Its terms, one for each observation.
+        mean: Given the data up to and including each time, (N, S).
+        cov: Its covariance, (N, S, S).
+        predicted_mean: Given the data before each time, (N, S).
+        predicted_cov: Its covariance, (N, S, S).
+    """
 
     loglik: Array
     cond_loglik: Array  # (N,)
@@ -51,7 +70,14 @@ class KalmanFilterResult(NamedTuple):
 
 
 class KalmanSmootherResult(NamedTuple):
-    """The likelihood, and the state at each observation time given all the data."""
+    """The likelihood, and the state at each observation time given all the data.
+
+    Attributes:
+        loglik: The exact log-likelihood.
+        cond_loglik: Its terms, one for each observation.
+        mean: Of the state, (N, S).
+        cov: Its covariance, (N, S, S).
+    """
 
     loglik: Array
     cond_loglik: Array  # (N,)
@@ -69,10 +95,21 @@ class _Whitened(NamedTuple):
 @in_double
 @jax.jit
 def kalman_filter(model: LinearGaussian, y: ArrayLike) -> KalmanFilterResult:
-    """Filter `y`, of shape (N, M), or (N,) for one component. NaN is a missing value.
+    """Filter a linear-Gaussian model exactly.
 
-    To forecast, append rows of NaN. The likelihood is NaN where an observation's forecast
-    covariance is not positive definite.
+    Args:
+        model: The model.
+        y: Of shape (N, M), or (N,) for one component. NaN is a missing value, so to forecast,
+            append rows of NaN.
+
+    Returns:
+        The likelihood and the filtered states. The likelihood is NaN where an observation's
+        forecast covariance is not positive definite.
+
+    Examples:
+        >>> one = np.eye(1)
+        >>> walk = pomp.LinearGaussian(np.zeros(1), one, one, one, one, one)
+        >>> pomp.kalman_filter(walk, np.array([0.3, np.nan, 1.2])).mean
     """
     return _filter(*_prepare(model, y))[0]
 
@@ -80,7 +117,15 @@ def kalman_filter(model: LinearGaussian, y: ArrayLike) -> KalmanFilterResult:
 @in_double
 @jax.jit
 def kalman_smoother(model: LinearGaussian, y: ArrayLike) -> KalmanSmootherResult:
-    """Smooth `y`, which is as for `kalman_filter`."""
+    """Smooth a linear-Gaussian model exactly.
+
+    Args:
+        model: The model.
+        y: As for `kalman_filter`.
+
+    Returns:
+        The likelihood, and the states given all the data.
+    """
     fixed, varying, y = _prepare(model, y)
     run, whitened = _filter(fixed, varying, y)
 

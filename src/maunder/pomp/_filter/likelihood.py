@@ -120,7 +120,12 @@ class Likelihood(Estimator):
     Args:
         function: `function(key, p)` returns the log-likelihood, or the log of an unbiased estimate
             of the likelihood; or a vector of such terms that are independent.
-        support, precision: As for `Model`.
+        support: Each parameter's NumPyro constraint. One left out can take any real value.
+        precision: `"double"` or `"single"`, as for `Model`.
+
+    Examples:
+        >>> exact = pomp.Likelihood(lambda key, p: -((p["a"] - 0.5) ** 2))
+        >>> fit = pomp.gradient_ascent(key, exact, dict(a=0.0), iterations=100)
     """
 
     function: Callable[[Array, Params], ArrayLike]

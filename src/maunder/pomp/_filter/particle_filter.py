@@ -37,7 +37,18 @@ type Guiding = AnyGuide | bool | None  # True asks for one to be learned
 
 
 class FilterState(NamedTuple):
-    """The weighted swarm after `seen` observations, of which the last was at `time`."""
+    """The weighted swarm of a `ParticleFilter`, between two observations.
+
+    Attributes:
+        states: Of the particles.
+        weights: Theirs, which sum to one.
+        loglik: Of the observations so far.
+        time: Of the last of them.
+        seen: How many there have been.
+        failure: What first went wrong, if anything did.
+        params: The parameters that `init` was given.
+        swarm: For the filter's own use.
+    """
 
     states: State
     weights: Array
@@ -52,8 +63,18 @@ class FilterState(NamedTuple):
 class ParticleFilter(ModelLikelihood):
     """The bootstrap filter, of one series or of each unit of a panel.
 
-    `state = init(key, p)` and then `state, terms = update(key, state)` filter step by step,
-    with no guide.
+    It is a likelihood for any method that takes one. `init` and `update` filter step by step, with
+    no guide.
+
+    Args:
+        model: The model.
+        data: One series, or a `Panel`.
+        particles: The size of the swarm.
+        guide: A guide, or True to learn one.
+
+    Examples:
+        >>> online = pomp.ParticleFilter(model, data, 1000)
+        >>> state, terms = online.update(key, online.init(key, p))
     """
 
     guide: Guiding
@@ -66,7 +87,15 @@ class ParticleFilter(ModelLikelihood):
 
     @in_model_precision
     def init(self, key: Array, p: Params) -> FilterState:
-        """The swarm at the data's `t0`."""
+        """Start the filter.
+
+        Args:
+            key: A JAX random key.
+            p: The parameters.
+
+        Returns:
+            The swarm at the data's `t0`.
+        """
         require_one_series(self.data, "filtering step by step")
         return _init(self, key, self.checked(p))
 
@@ -74,9 +103,16 @@ class ParticleFilter(ModelLikelihood):
     def update(
         self, key: Array, state: FilterState, data: Data | None = None
     ) -> tuple[FilterState, Terms]:
-        """Take in the next observation, and give its `cond_loglik` and `ess`.
+        """Take in the next observation.
 
-        That is the next of the filter's own, or else the one in `data`, whose `t0` is `state.time`.
+        Args:
+            key: A JAX random key.
+            state: From `init`, or the last `update`.
+            data: One new observation, whose `t0` is `state.time`. By default the next of the
+                filter's own.
+
+        Returns:
+            The new state, and the observation's `cond_loglik` and `ess`.
         """
         if data is not None:
             if len(data) != 1:

@@ -17,19 +17,47 @@ __all__ = ["acf", "ccf", "marginal", "nlar", "period"]
 
 
 def acf(y: ArrayLike, lags: Sequence[int], *, correlation: bool = False) -> Array:
-    """The autocovariance at each of the `lags`, or the autocorrelation."""
+    """The autocovariance of a series.
+
+    Args:
+        y: A series.
+        lags: In observations.
+        correlation: Whether to give correlations in place of covariances.
+
+    Returns:
+        A value for each lag.
+    """
     return ccf(y, y, lags, correlation=correlation)
 
 
 def ccf(x: ArrayLike, y: ArrayLike, lags: Sequence[int], *, correlation: bool = False) -> Array:
-    """The covariance of `x[n]` with `y[n + lag]`, for each of the `lags`; or the correlation."""
+    """The covariance of `x[n]` with `y[n + lag]`.
+
+    Args:
+        x: A series.
+        y: Another, of the same length.
+        lags: In observations.
+        correlation: Whether to give correlations in place of covariances.
+
+    Returns:
+        A value for each lag.
+    """
     x, y = _centred(x), _centred(y)
     found = jnp.stack([jnp.nanmean(_lagged(x, lag) * y) for lag in lags])
     return _ratio(found, jnp.sqrt(jnp.nanmean(x**2) * jnp.nanmean(y**2))) if correlation else found
 
 
 def nlar(y: ArrayLike, lags: Sequence[int], powers: Sequence[int]) -> Array:
-    """The coefficients of the centred `y[n]` on each `y[n - lags[k]] ** powers[k]`."""
+    """A nonlinear autoregression of the centred `y[n]` on each `y[n - lags[k]] ** powers[k]`.
+
+    Args:
+        y: A series.
+        lags: In observations.
+        powers: One for each lag.
+
+    Returns:
+        The coefficients.
+    """
     if len(lags) != len(powers):
         raise InputError("nlar needs one power for each lag")
     y = _centred(y)
@@ -37,10 +65,18 @@ def nlar(y: ArrayLike, lags: Sequence[int], powers: Sequence[int]) -> Array:
 
 
 def marginal(y: ArrayLike, reference: ArrayLike, order: int = 3, differences: int = 1) -> Array:
-    """The shape of `y`'s distribution beside that of a `reference`, which is usually the data.
+    """The shape of a series' distribution beside that of another (Wood 2010).
 
-    Both are differenced, centred and sorted, and the one is regressed on powers 1 to `order` of
-    the other (Wood 2010).
+    Both are differenced, centred and sorted, and the one is regressed on powers of the other.
+
+    Args:
+        y: A series.
+        reference: Another of the same length, which is usually the data.
+        order: The highest power.
+        differences: How many times both are differenced.
+
+    Returns:
+        The coefficients of powers 1 to `order`.
     """
     y, reference = (jnp.sort(_centred(jnp.diff(_vector(x), differences))) for x in (y, reference))
     if len(y) != len(reference):
@@ -50,7 +86,14 @@ def marginal(y: ArrayLike, reference: ArrayLike, order: int = 3, differences: in
 
 
 def period(y: ArrayLike) -> Array:
-    """The period at which the periodogram is highest, in observations."""
+    """Find where the periodogram is highest.
+
+    Args:
+        y: A series.
+
+    Returns:
+        That period, in observations.
+    """
     y = jnp.nan_to_num(_centred(y))
     return len(y) / (1 + jnp.argmax(abs(jnp.fft.rfft(y)[1:]))).astype(y.dtype)
 

@@ -29,9 +29,14 @@ _NO_SWARM = "the filter lost all its particles, so there is nothing to forecast 
 
 
 class Simulation(eqx.Module):
-    """States and observations at the data's times; with `paths`, the path is the first axis.
+    """States and observations at the data's times. For a panel, both are dicts by unit.
 
-    For a panel, `states` and `y` are dicts by unit.
+    Attributes:
+        states: By [path, time], or by time alone if `paths` is None.
+        y: The simulated observations, likewise.
+        failure: What first went wrong, if anything did.
+        paths: How many there are, or None for one without an axis.
+        units: The names of a panel's units.
     """
 
     states: State
@@ -45,9 +50,20 @@ class Simulation(eqx.Module):
 def simulate(
     key: Array, model: Model, p: Params, data: Data | Panel, paths: int | None = None
 ) -> Simulation:
-    """Simulate one path, or `paths` of them, at the times and covariates of `data`.
+    """Simulate states and observations.
 
-    Every observation is simulated, also where the data have a gap.
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: The parameters.
+        data: Gives the times and covariates. Its observations are not used, and may be None.
+        paths: How many. By default one, without an axis for it.
+
+    Returns:
+        The `states`, and `y` at every time, also where the data have a gap.
+
+    Examples:
+        >>> y = pomp.simulate(key, model, p, pomp.Data(None, range(1, 51), t0=0)).y
     """
     return _checked_simulation(key, model, p, data, paths, None)
 
@@ -56,10 +72,23 @@ def simulate(
 def forecast(
     key: Array, model: Model, p: Params, run: FilterResult, future: Data, paths: int | None = None
 ) -> Simulation:
-    """Simulate onward from a filter's last swarm; by default, as many paths as it has particles.
+    """Simulate onward from a filter's last swarm.
 
-    `future` is `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation,
-    and its own `dt` and covariates.
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: The parameters.
+        run: What `pfilter` gave.
+        future: `Data(None, times, t0=...)`, with `t0` the time of the filter's last observation,
+            and its own `dt` and covariates.
+        paths: By default, as many as the filter has particles.
+
+    Returns:
+        The `states` and `y` at the future times, by path.
+
+    Examples:
+        >>> run = pomp.pfilter(key, model, p, data, 1000)
+        >>> pomp.forecast(key, model, p, run, pomp.Data(None, [41, 42], t0=40)).y
     """
     require_one_series(future, "forecast")
     if not is_traced((run, future)):

@@ -34,13 +34,24 @@ class Summary(eqx.Module):
 
 
 class StateSummaries(NamedTuple):
+    """What `Summaries` saves. Both parts have each state's `mean` and `quantiles`, by time.
+
+    Attributes:
+        filtered: Given the data up to and including each time.
+        predicted: Given the data before each time.
+    """
+
     filtered: Summary  # given the data up to and including each time
     predicted: Summary  # given the data before each time
 
 
 @dataclass(frozen=True)
 class Summaries:
-    """Give this as `pfilter`'s `save` to get `StateSummaries` at every time in `saved`."""
+    """Give this as `pfilter`'s `save` to get `StateSummaries` at every time in `saved`.
+
+    Args:
+        quantiles: The levels to keep beside the mean, such as `(0.05, 0.95)`.
+    """
 
     quantiles: tuple[float, ...] = ()
 
@@ -70,7 +81,13 @@ class Summaries:
 
 
 class Trajectories(eqx.Module):
-    """Paths of the state given all the data (path, time, ...), with `weights` that sum to one."""
+    """Paths of the state given all the data. `mean` is their weighted mean, by time.
+
+    Attributes:
+        states: By [path, time].
+        weights: Of the paths. They sum to one.
+        failure: What first went wrong, if anything did.
+    """
 
     states: State
     weights: Array
@@ -90,6 +107,17 @@ def smooth(
 
     The lines of one filter merge as they go back in time, so each gives only one path. Weighting
     paths by their filters' likelihoods removes the bias of a finite swarm.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: The parameters.
+        data: One series.
+        particles: How many each filter has.
+        paths: How many trajectories, and so how many filters.
+
+    Returns:
+        The paths, with their `weights` and `mean`.
     """
     require_one_series(data, "smooth")
     p = checked(model, p, data)

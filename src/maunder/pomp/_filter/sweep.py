@@ -67,7 +67,14 @@ class Shared(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """The swarm at one observation, before resampling. Weights sum to one."""
+    """The swarm at one observation, before resampling, as a `save` function gets it.
+
+    Attributes:
+        states: Of the particles.
+        predicted_weights: Given the data before this observation. They sum to one.
+        weights: Given this observation too.
+        parents: Each particle's index in the snapshot before.
+    """
 
     states: State
     predicted_weights: Array  # given the data before this observation

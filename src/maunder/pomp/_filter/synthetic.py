@@ -36,6 +36,7 @@ class Probes(eqx.Module):
         simulated: By [path, probe].
         p_values: Two-sided, for each probe.
         loglik: The synthetic log-likelihood.
+        failure: What first went wrong, if anything did.
     """
 
     names: tuple[str, ...] = eqx.field(static=True)
@@ -105,6 +106,8 @@ class SyntheticLikelihood(_OfSummary):
     not finite, or never varies.
 
     Args:
+        model: The model.
+        data: The observations.
         summary: `summary(y)` gives a series' probes, as an array or a dict of numbers and arrays.
         paths: Simulations for each estimate. They must be several times as many as the probes.
     """
@@ -132,10 +135,12 @@ class AbcLikelihood(_OfSummary):
     Particle MCMC on it is approximate Bayesian computation (Marjoram et al. 2003).
 
     Args:
+        model: The model.
+        data: The observations.
         summary: As for `SyntheticLikelihood`.
+        paths: Simulations for each estimate. Any number gives the same posterior.
         scale: Each probe's unit of distance, in the order of `Probes.names`.
         epsilon: The greatest Euclidean distance, in those units.
-        paths: Simulations for each estimate. Any number gives the same posterior.
     """
 
     scale: Any
@@ -183,7 +188,20 @@ def probe(
     """Compare the data's `summary` with those of `paths` simulations at `p`.
 
     Args:
+        key: A JAX random key.
+        model: The model.
+        p: The parameters.
+        data: The observations.
         summary: As for `SyntheticLikelihood`. `pomp.probes` has the usual parts of one.
+        paths: How many series to simulate.
+
+    Returns:
+        The probes of the data and of each simulation, with p-values and the synthetic likelihood.
+
+    Examples:
+        >>> def summary(y):
+        ...     return dict(spread=y.std(), acf=pomp.probes.acf(y, [1, 2]))
+        >>> pomp.probe(key, model, p, data, summary).p_values
     """
     likelihood = SyntheticLikelihood(model, data, summary, paths)
     found = _probed(likelihood, key, likelihood.checked(p))

@@ -29,11 +29,19 @@ class BlockIf2(If2):
     """IF2 through a `BlockFilter`. Each block has its own copy of the shared parameters.
 
     So here every free parameter reaches the model with a first axis of units, and each unit must
-    use its own element, as elementwise arithmetic does. See `If2` for the other settings.
+    use its own element, as elementwise arithmetic does.
 
     Args:
+        model: The model.
+        data: Observations by [time, unit].
+        particles: How many each filter has.
+        blocks: Lists of units' indices, with each unit in one. By default each is its own block.
+        rw_sd: The size of the parameters' random walk, as for `If2`.
         specific: The parameters that already have that axis, and differ between units.
         pull: The share of the way to the mean of all that a block's copies go at each observation.
+        cooling: The fraction to which the walk shrinks in 50 passes.
+        initial: Initial-value parameters, as for `If2`.
+        fixed: Parameters that do not move.
     """
 
     likelihood: BlockFilter
@@ -139,7 +147,21 @@ def block_if2(
     blocks: Blocks = None,
     **settings: Any,
 ) -> Fit:
-    """One search from `p`; see `BlockIf2` for the `settings`, of which `rw_sd` is needed."""
+    """One search by the iterated block filter.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: Where it starts.
+        data: Observations by [time, unit].
+        particles: How many each filter has.
+        iterations: Passes through the data.
+        blocks: Lists of units' indices, with each unit in one. By default each is its own block.
+        **settings: Those of `BlockIf2`, of which `rw_sd` is needed.
+
+    Returns:
+        The `params` where it ended, and its `trace`.
+    """
     return iterate(key, BlockIf2(model, data, particles, blocks, **settings), p, iterations)
 
 

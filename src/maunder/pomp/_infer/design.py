@@ -21,12 +21,21 @@ def starts_in_box(
     *,
     log: str | Iterable[str] = (),
 ) -> Params:
-    """`count` copies of `p`, stacked, that fill the `box` by a scrambled Sobol sequence.
+    """Spread starts evenly through a box, by a scrambled Sobol sequence.
 
     Args:
+        key: A JAX random key.
+        p: The parameters. Those outside the box keep these values.
         box: By parameter, its lowest and highest value. Each element of an array, and so each
             unit's value of a specific parameter, is a dimension of its own.
+        count: How many starts.
         log: Parameters to spread evenly on the log scale.
+
+    Returns:
+        Copies of `p`, stacked, as `run` and `maximise` take them.
+
+    Examples:
+        >>> starts = pomp.starts_in_box(key, p, dict(sd=(0.1, 10)), 16, log="sd")
     """
     from scipy.stats import qmc  # slow to import
 

@@ -17,7 +17,13 @@ from maunder.errors import FitError
 
 
 class Estimate(NamedTuple):
-    """A log-likelihood and its Monte Carlo standard error, or arrays of them."""
+    """A log-likelihood and its Monte Carlo standard error, or arrays of them.
+
+    Attributes:
+        loglik: The estimate.
+        se: Its standard error. From `loglik` and `evaluate`, it is infinite if the replicates are
+            too scattered to tell.
+    """
 
     loglik: Array
     se: Array
@@ -32,7 +38,14 @@ class Estimate(NamedTuple):
 
 
 class PanelEstimate(eqx.Module):
-    """An `Estimate` of a whole panel, and `by_unit` one whose last axis is of the `units`."""
+    """An `Estimate` of a whole panel, with its parts.
+
+    Attributes:
+        loglik: The sum of the units' log-likelihoods.
+        se: Its standard error.
+        by_unit: An `Estimate` whose last axis is of the units.
+        units: Their names.
+    """
 
     loglik: Array
     se: Array
@@ -54,7 +67,20 @@ def combined_by_unit(values: Array, units: tuple[Hashable, ...]) -> PanelEstimat
 
 @in_double
 def logmeanexp(values: ArrayLike, axis: int = -1, *, se: bool = False) -> Any:
-    """The log of the mean of `exp(values)`; with `se`, an `Estimate` with the jackknife error."""
+    """The log of the mean of `exp(values)`, which is how replicate log-likelihoods are pooled.
+
+    Args:
+        values: The log-likelihoods.
+        axis: That of the replicates.
+        se: Whether to give the jackknife's standard error too.
+
+    Returns:
+        The value, or with `se`, an `Estimate`.
+
+    Examples:
+        >>> print(f"{pomp.logmeanexp([-100.0, -101.0]):.2f}")
+        -100.38
+    """
     estimate = _logmeanexp(jnp.asarray(values), axis)
     return estimate if se else estimate.loglik
 

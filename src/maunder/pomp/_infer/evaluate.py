@@ -60,10 +60,23 @@ def loglik(
     A panel's replicates are averaged within each unit, and its result has them `by_unit` too.
 
     Args:
+        key: A JAX random key.
+        model: A `Model`, or any likelihood, which has its own data and particles.
+        p: The parameters.
+        data: One series or a `Panel`; None for a likelihood.
+        particles: How many each filter has; None for a likelihood.
+        replicates: How many filters to pool.
         guide: A guide, or True to learn one.
         tolerance: Learn a guide, and add particles and replicates until the error is under this.
         limit: With `tolerance`, stop with a warning after so many steps of particles.
         progress: With `tolerance`, the label of a bar that shows once the work is long.
+
+    Returns:
+        The `loglik` and its `se`.
+
+    Examples:
+        >>> estimate = pomp.loglik(key, model, p, data, tolerance=0.1)
+        >>> estimate = pomp.loglik(key, model, p, data, particles=1000, replicates=10)
     """
     if tolerance is not None and isinstance(model, Model):
         particles, guide = particles or PARTICLES, True if guide is None else guide
@@ -87,10 +100,23 @@ def evaluate(
     *,
     guide: Guiding = None,
 ) -> Estimate | PanelEstimate:
-    """`loglik` at each of many points: a list of parameter sets, or stacked ones like `run`'s.
+    """`loglik` at each of many points.
 
-    With `guide=True` each learns its own. A point that is NaN, as a failed search leaves it, gets
-    NaN and spoils no other.
+    Args:
+        key: A JAX random key.
+        model: A `Model`, or any likelihood, which has its own data and particles.
+        points: A list of parameter sets, or stacked ones like `run`'s. One that is NaN, as a failed
+            search leaves it, gets NaN and spoils no other.
+        data: One series or a `Panel`; None for a likelihood.
+        particles: How many each filter has; None for a likelihood.
+        replicates: How many filters to pool at each point.
+        guide: A guide, or True for each point to learn its own.
+
+    Returns:
+        Arrays of `loglik` and `se` by point, and their `ranking`, from the highest down.
+
+    Examples:
+        >>> pomp.evaluate(key, model, [p, p | dict(a=0.9)], data, 1000).ranking
     """
     likelihood = as_estimator(model, data, particles, guide).reusable()
     points, count = as_points(points, likelihood.model.dtype)

@@ -37,10 +37,13 @@ class EvolutionState(NamedTuple):
 class Evolution(Search):
     """Maximises any likelihood without its gradient. An iteration compares 16 points.
 
-    They share their random numbers, and one whose likelihood is NaN comes last. The trace has
-    their median likelihood. `model` may be any likelihood, with no `data` or `particles`.
+    They share their random numbers, and one whose likelihood is NaN comes last. The trace has their
+    median likelihood.
 
     Args:
+        model: A `Model`, or any likelihood, which has its own data and particles.
+        data: One series or a `Panel`; None for a likelihood.
+        particles: How many each filter has; None for a likelihood.
         fixed: As for `GradientAscent`.
     """
 

@@ -87,9 +87,11 @@ class GradientAscent(Search):
     """Steps up the filter's gradient on the unconstrained scale, with fresh draws for each.
 
     A step that clearly lowers the likelihood is taken back, and later ones are shortened.
-    `model` may be any `Likelihood`, with no `data` or `particles`.
 
     Args:
+        model: A `Model`, or any likelihood, which has its own data and particles.
+        data: One series or a `Panel`; None for a likelihood.
+        particles: How many each filter has; None for a likelihood.
         optimizer: Any optax optimiser, or `CosineAdam`. It minimises the negative log-likelihood.
         alpha: The gradient's discount. Below 1 it has less variance and some bias.
         fixed: Parameters that do not move. They may sit on a boundary. In a panel, `rho[Leeds]`
@@ -202,7 +204,26 @@ def gradient_ascent(
     fixed: str | Iterable[str] = (),
     guide: Guiding = None,
 ) -> Fit:
-    """One search from `p`; see `GradientAscent`. The default optimiser is `CosineAdam` at 0.05."""
+    """One search by `GradientAscent`.
+
+    Args:
+        key: A JAX random key.
+        model: A `Model`, or any likelihood, which has its own data and particles.
+        p: Where it starts.
+        data: One series or a `Panel`; None for a likelihood.
+        particles: How many each filter has; None for a likelihood.
+        iterations: How many steps to take.
+        optimizer: Any optax optimiser. By default `CosineAdam` at a rate of 0.05.
+        alpha: The gradient's discount. Below 1 it has less variance and some bias.
+        fixed: Parameters that do not move.
+        guide: A guide, or True to learn one.
+
+    Returns:
+        The `params` where it ended, and its `trace`.
+
+    Examples:
+        >>> fit = pomp.gradient_ascent(key, model, p, data, 500, iterations=100)
+    """
     optimizer = optimizer or CosineAdam(_RATE, check_count(iterations, "iterations"))
     method = GradientAscent(
         model, data, particles, optimizer=optimizer, alpha=alpha, fixed=fixed, guide=guide
@@ -228,10 +249,28 @@ def ifad(
     alpha: ArrayLike = 0.97,
     guide: Guiding = None,
 ) -> Fit:
-    """`iterations` of IF2 to find the hill, then gradient `steps` to climb it.
+    """IF2 to find the hill, and then gradient steps to climb it (Tan, Hooker and Ionides 2024).
 
-    The trace holds both (Tan, Hooker and Ionides 2024). Parameters whose effect the gradient would
-    miss stay where IF2 left them.
+    Parameters whose effect the gradient would miss stay where IF2 left them.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: Where it starts.
+        data: One series, or a `Panel`.
+        particles: How many each filter has.
+        iterations: Passes of IF2.
+        steps: Up the gradient.
+        rw_sd: The size of the parameters' random walk, as for `If2`.
+        cooling: The fraction to which the walk shrinks in 50 passes.
+        initial: Initial-value parameters, as for `If2`.
+        fixed: Parameters that do not move.
+        optimizer: Any optax optimiser. By default `CosineAdam` at a rate of 0.05.
+        alpha: The gradient's discount. Below 1 it has less variance and some bias.
+        guide: For the gradient: a guide, or True to learn one anew every ten steps.
+
+    Returns:
+        The `params` where it ended, and a `trace` of both stages.
     """
     search_key, ascent_key = jax.random.split(key)
     search = If2(model, data, particles, rw_sd=rw_sd, cooling=cooling, initial=initial, fixed=fixed)

@@ -61,7 +61,9 @@ class If2(Search):
     """IF2: each pass filters with parameters that take a random walk, which shrinks as it goes.
 
     Args:
+        model: The model.
         data: One series, or a `Panel`.
+        particles: How many each filter has.
         rw_sd: The walk's standard deviation for one observation, on the unconstrained scale. One
             number serves every parameter. With a dict, those left out or given 0 are fixed, and an
             entry may be an `ivp`, or a function from the observations' times to their sizes.
@@ -69,6 +71,9 @@ class If2(Search):
         initial: Initial-value parameters, which move only at the start of a pass.
         fixed: Parameters that do not move. They may sit on a boundary. In a panel, `rho[Leeds]`
             names one unit's value.
+
+    Examples:
+        >>> search = pomp.If2(model, data, 1000, rw_sd=dict(a=0.02, sd=0.05))
     """
 
     likelihood: ModelLikelihood
@@ -244,7 +249,26 @@ def if2(
     initial: str | Iterable[str] = (),
     fixed: str | Iterable[str] = (),
 ) -> Fit:
-    """One IF2 search from `p`; see `If2` for the settings, and `run` for many searches."""
+    """One search by `If2`. `run` makes many.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: Where it starts.
+        data: One series, or a `Panel`.
+        particles: How many each filter has.
+        iterations: Passes through the data.
+        rw_sd: The size of the parameters' random walk, as for `If2`.
+        cooling: The fraction to which the walk shrinks in 50 passes.
+        initial: Initial-value parameters, as for `If2`.
+        fixed: Parameters that do not move.
+
+    Returns:
+        The `params` where it ended, and its `trace`.
+
+    Examples:
+        >>> fit = pomp.if2(key, model, p, data, 1000, iterations=50, rw_sd=0.02)
+    """
     method = If2(model, data, particles, rw_sd=rw_sd, cooling=cooling, initial=initial, fixed=fixed)
     return iterate(key, method, p, iterations)
 

@@ -41,7 +41,11 @@ CLEARLY_LOWER = 2.0  # in log-likelihood: about the edge of a 95% interval
 
 
 class Method(eqx.Module):
-    """An iterative method with its settings. Its state and its result have a `failure`."""
+    """An iterative method with its settings. Its state and its result have a `failure`.
+
+    Attributes:
+        likelihood: What it climbs or samples, such as a `ParticleFilter`.
+    """
 
     likelihood: Estimator
     comparisons: ClassVar[int] = 0  # of the end with the start, after the last iteration
@@ -145,17 +149,29 @@ class Search(Method):
 
 
 class Trace(NamedTuple):
-    """One row for each iteration. `loglik` is noisy: judge a fit by `evaluate`."""
+    """The course of a search, with one row for each iteration.
+
+    Attributes:
+        params: The parameters.
+        loglik: Their likelihood. It is noisy: judge a fit by `evaluate`.
+    """
 
     params: Params
     loglik: Array
 
 
 class Fit(eqx.Module):
-    """The `params` where a search ended, which are NaN if it failed.
+    """Where a search ended. From `run`, every array has a first axis of searches.
 
-    If fresh filters find that end clearly below the start, `kept_start` is true and `params` are
-    the start's. `cond_loglik` and `ess` describe IF2's last pass, and are None for other methods.
+    Attributes:
+        params: The end, which is NaN if the search failed.
+        start: Where it began.
+        kept_start: Whether fresh filters found the end clearly below the start. `params` are then
+            the start's.
+        trace: The parameters and likelihood at each iteration.
+        failure: What first went wrong, if anything did.
+        cond_loglik: Of IF2's last pass, by observation; None for other methods.
+        ess: The effective sample sizes in that pass.
     """
 
     params: Params
@@ -189,7 +205,17 @@ def iteration_key(key: Array, iteration: Any) -> Array:
 
 
 def iterate(key: Array, method: Method, p: Params, iterations: int) -> Any:
-    """Run `method` from `p` in one compiled loop. `run` does the same for many starts."""
+    """Run a method in one compiled loop. `run` does the same for many starts.
+
+    Args:
+        key: A JAX random key.
+        method: Such as an `If2` or a `Pmmh`.
+        p: Where it starts.
+        iterations: How many to make.
+
+    Returns:
+        The method's result: a `Fit` or a `Chain`.
+    """
     return warn_if_start_kept(iterate_quietly(key, method, p, iterations))
 
 

@@ -29,9 +29,17 @@ def match_trajectory(
     *,
     fixed: str | Iterable[str] = (),
 ) -> Fit:
-    """Maximise the likelihood of the model's `skeleton` from `p`, by L-BFGS.
+    """Maximise the likelihood of the model's `skeleton`, by L-BFGS. Nothing here is random.
 
-    It takes no key, since nothing is random. The trace's likelihoods are exact.
+    Args:
+        model: The model.
+        p: Where it starts.
+        data: One series, or a `Panel`.
+        iterations: How many to make.
+        fixed: Parameters that do not move.
+
+    Returns:
+        The `params` where it ended, and a `trace` whose likelihoods are exact.
     """
     given = skeleton(model), p, data, 1, iterations
     return gradient_ascent(jax.random.key(0), *given, optimizer=_lbfgs(), alpha=1, fixed=fixed)
@@ -48,7 +56,21 @@ def match_probes(
     *,
     fixed: str | Iterable[str] = (),
 ) -> Fit:
-    """Maximise the `SyntheticLikelihood` from `p`, by `Evolution`."""
+    """Maximise the `SyntheticLikelihood`, by `Evolution`.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: Where it starts.
+        data: One series.
+        summary: `summary(y)` gives a series' probes, as an array or a dict of numbers and arrays.
+        paths: Simulations for each estimate.
+        iterations: How many to make.
+        fixed: Parameters that do not move.
+
+    Returns:
+        The `params` where it ended, and its `trace`.
+    """
     search = Evolution(SyntheticLikelihood(model, data, summary, paths), fixed=fixed)
     return iterate(key, search, p, iterations)
 
@@ -68,10 +90,24 @@ def abc(
     warmup: int = 1000,
     rw_sd: Any = 0.1,
 ) -> Chain:
-    """One chain of approximate Bayesian computation, from a `p` that is near the data.
+    """One chain of approximate Bayesian computation: `Pmmh` on an `AbcLikelihood`.
 
-    See `AbcLikelihood` and `Pmmh` for the settings. By default each probe's `scale` is its
-    standard deviation in simulations at `p`.
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: Where it starts, which must give simulations near the data.
+        data: One series.
+        summary: `summary(y)` gives a series' probes, as an array or a dict of numbers and arrays.
+        draws: How many to keep.
+        prior: A NumPyro distribution for each parameter to estimate. The others are fixed.
+        epsilon: The greatest Euclidean distance between summaries, in units of `scale`.
+        scale: Each probe's unit. By default its standard deviation in simulations at `p`.
+        paths: Simulations for each estimate.
+        warmup: Iterations before the draws, in which the proposal adapts.
+        rw_sd: The proposal's first standard deviation, on the unconstrained scale.
+
+    Returns:
+        The `draws`, and the `warmup` before them.
     """
     scale_key, key = jax.random.split(key)
     if scale is None:

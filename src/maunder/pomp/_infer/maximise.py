@@ -33,10 +33,16 @@ _FLATTEST = 0.01  # so that a step along a ridge is at most ten times one parame
 
 
 class Maximum(eqx.Module):
-    """The best `params`, with their `loglik` and its `se` from filters that did not choose them.
+    """What `maximise` found.
 
-    `searches` are those of IF2, `scores` their ends' likelihoods, and `finalists` the likelihoods
-    that the best of them climbed to. Finalists that differ by much are on different hills.
+    Attributes:
+        params: The best point.
+        loglik: Its likelihood, from filters that did not choose it.
+        se: The standard error of that.
+        searches: Those of IF2.
+        scores: The likelihoods at their ends.
+        finalists: Those that the best of them climbed to. If they differ by much, they are on
+            different hills.
     """
 
     params: Params
@@ -64,11 +70,30 @@ def maximise(
     tolerance: float = 0.1,
     progress: str | None = None,
 ) -> Maximum:
-    """Maximise the likelihood from `starts`, which are as for `run`.
+    """Maximise the likelihood: IF2 finds the hills, and the guided gradient climbs the best.
 
-    `iterations` of IF2 from each find the hills; see `If2` for `rw_sd`, `initial` and `fixed`.
-    The `finalists` best then take `steps` up the guided gradient. Parameters that the gradient
-    misses move by an evolution strategy, between two such climbs.
+    Parameters that the gradient misses move by an evolution strategy, between two such climbs.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        starts: As for `run`.
+        data: One series, or a `Panel`.
+        particles: How many each filter has.
+        rw_sd: The size of the parameters' random walk, as for `If2`.
+        initial: Initial-value parameters, as for `If2`.
+        fixed: Parameters that do not move.
+        iterations: Passes of IF2 from each start.
+        steps: Up the gradient, for each finalist.
+        finalists: How many of IF2's ends go on to the climb.
+        tolerance: The standard error to which the maximum's likelihood is found.
+        progress: The label of a progress bar.
+
+    Returns:
+        The best `params`, with their `loglik` and `se`, and the stages that led there.
+
+    Examples:
+        >>> top = pomp.maximise(key, model, [p, p | dict(a=-0.5)], data)
     """
     keys = (jax.random.fold_in(key, i) for i in count())
     guided = ParticleFilter(model, data, particles, guide=True)

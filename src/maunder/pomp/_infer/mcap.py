@@ -17,8 +17,18 @@ _GRID_POINTS = 1000
 class Interval(NamedTuple):
     """A profile interval, and the smooth that it was read from.
 
-    The interval holds the `grid` values whose `smooth` is within `drop` of its maximum. A
-    non-empty `caution` says why it is not to be trusted.
+    Attributes:
+        estimate: The value at which the smooth is highest.
+        lower: The least value whose `smooth` is within `drop` of its maximum; NaN if the profile
+            has no clear peak.
+        upper: The greatest such value.
+        level: The confidence level.
+        se_statistical: The estimate's standard error, from the profile's curvature.
+        se_monte_carlo: That which the noise in the points adds.
+        drop: The cut-off, in log-likelihood.
+        grid: Values of the parameter.
+        smooth: The smoothed profile at each.
+        caution: Why the interval is not to be trusted, or empty.
     """
 
     estimate: float
@@ -34,11 +44,25 @@ class Interval(NamedTuple):
 
 
 def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float = 0.75) -> Interval:
-    """The interval for a parameter whose profile at `values` was estimated as `loglik`.
+    """The Monte Carlo adjusted profile interval (Ionides et al. 2017), from your own points.
 
     Points whose likelihood is not finite are left out, as are ends so low that the smooth would
-    overshoot. `span` is the share of the points that
-    each local quadratic is fitted to.
+    overshoot.
+
+    Args:
+        values: Of the parameter.
+        loglik: The profile log-likelihood that was estimated at each.
+        level: The confidence level.
+        span: The share of the points that each local quadratic is fitted to.
+
+    Returns:
+        The interval. If it has a `caution`, there is a warning too.
+
+    Examples:
+        >>> values = np.linspace(-4, 4, 21)
+        >>> interval = pomp.mcap(values, -values**2 / 2)
+        >>> print(f"{interval.lower:.1f} to {interval.upper:.1f}")
+        -2.0 to 2.0
     """
     x, y = np.asarray(values, float), np.asarray(loglik, float)
     if x.ndim != 1 or x.shape != y.shape:

@@ -18,7 +18,12 @@ from maunder.pomp._types import MethodState, Optimizer, Params, Position, Tree
 
 
 class CosineAdam(eqx.Module):
-    """Adam, at a rate that decays to zero over `steps`. A new rate does not recompile."""
+    """Adam, at a rate that decays to zero over `steps`. A new rate does not recompile.
+
+    Args:
+        learning_rate: At the first step.
+        steps: After how many it is zero.
+    """
 
     learning_rate: Any
     steps: Any

@@ -46,7 +46,13 @@ class Draws(NamedTuple):
 
 
 class Chain(eqx.Module):
-    """Posterior `draws`, and the `warmup` before them. `results.to_datatree` checks convergence."""
+    """A Markov chain. `results.to_datatree` checks its convergence.
+
+    Attributes:
+        draws: From the posterior: `params` by name, `loglik` and `accepted`, each by iteration.
+        warmup: The same for the iterations before them.
+        failure: What first went wrong, if anything did.
+    """
 
     draws: Draws
     warmup: Draws
@@ -57,11 +63,13 @@ class Pmmh(Method):
     """A random-walk chain whose target is the exact posterior, at any number of particles.
 
     It mixes well when the log-likelihood estimate has a standard deviation near 1.
-    `model` may be any `Likelihood`, with no `data` or `particles`.
 
     Args:
-        prior: A NumPyro distribution for each parameter to estimate. The others are fixed.
-            That of a panel's specific parameter may be one unit's, which then serves each.
+        model: A `Model`, or any likelihood, which has its own data and particles.
+        data: One series or a `Panel`; None for a likelihood.
+        particles: How many each filter has; None for a likelihood.
+        prior: A NumPyro distribution for each parameter to estimate. The others are fixed. That of
+            a panel's specific parameter may be one unit's, which then serves each.
         warmup: The first iterations, in which the proposal learns the posterior's covariance.
         rw_sd: The proposal's first standard deviation, on the unconstrained scale.
         guide: A guide, or True to learn one in the warm-up. Once fixed, the chain is exact.
@@ -232,7 +240,27 @@ def pmmh(
     rw_sd: Any = 0.1,
     guide: Guiding = None,
 ) -> Chain:
-    """One chain from `p`; see `Pmmh` for the settings, and `run` for many chains."""
+    """One chain of particle MCMC, by `Pmmh`. `run` makes many.
+
+    Args:
+        key: A JAX random key.
+        model: A `Model`, or any likelihood, which has its own data and particles.
+        p: Where it starts.
+        data: One series or a `Panel`; None for a likelihood.
+        particles: How many each filter has; None for a likelihood.
+        draws: How many to keep.
+        prior: A NumPyro distribution for each parameter to estimate. The others are fixed.
+        warmup: Iterations before the draws, in which the proposal adapts.
+        rw_sd: The proposal's first standard deviation, on the unconstrained scale.
+        guide: A guide, or True to learn one.
+
+    Returns:
+        The `draws`, and the `warmup` before them.
+
+    Examples:
+        >>> prior = dict(a=dist.Uniform(-1, 1))
+        >>> chain = pomp.pmmh(key, model, p, data, 200, 2000, prior=prior)
+    """
     method = Pmmh(model, data, particles, prior=prior, warmup=warmup, rw_sd=rw_sd, guide=guide)
     return iterate(key, method, p, warmup + check_count(draws, "draws"))
 

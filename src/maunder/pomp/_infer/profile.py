@@ -21,7 +21,15 @@ from maunder.pomp._types import Params
 
 
 class Profile(eqx.Module):
-    """For each of the `values` of the parameter `name`, the best `params` and their likelihood."""
+    """A profile likelihood.
+
+    Attributes:
+        name: The parameter that was held.
+        values: Those at which it was held.
+        params: The best parameters at each, stacked.
+        loglik: Their likelihoods, from fresh filters.
+        se: The standard errors of those.
+    """
 
     name: str = eqx.field(static=True)
     values: np.ndarray
@@ -30,6 +38,15 @@ class Profile(eqx.Module):
     se: Array
 
     def interval(self, level: float = 0.95, span: float = 0.75) -> Interval:
+        """The Monte Carlo adjusted profile interval, by `mcap`.
+
+        Args:
+            level: The confidence level.
+            span: The share of the points that each local quadratic is fitted to.
+
+        Returns:
+            The `estimate`, `lower` and `upper`, with any `caution`.
+        """
         return mcap(self.values, self.loglik, level, span)
 
 
@@ -48,12 +65,30 @@ def profile(
     progress: str | None = None,
     checkpoint: str | PathLike[str] | None = None,
 ) -> Profile:
-    """Hold `name` at each of `values` and fit the rest by `method`, starting from `p`.
+    """Hold one parameter at each of some values, and fit the rest.
 
-    Of the `searches` at a value, the best is chosen by `replicates` fresh filters, and its
-    likelihood comes from fresh filters again. With `guide`, or a method that has one, those are
-    guided. See `run` for `progress` and `checkpoint`. In a panel, a name such as `rho[Leeds]`
-    holds one unit's value, and the other units' are fitted.
+    Args:
+        key: A JAX random key.
+        method: A search, such as an `If2`.
+        p: Where each search starts.
+        name: The parameter. In a panel, a name such as `rho[Leeds]` holds one unit's value, and the
+            other units' are fitted.
+        values: At which to hold it.
+        iterations: Of each search.
+        searches: At each value. The best is chosen by fresh filters, and its likelihood comes from
+            fresh filters again.
+        replicates: How many filters each of those likelihoods pools.
+        guide: Whether they are guided. They are also if the method has a guide.
+        progress: The label of a progress bar.
+        checkpoint: As for `run`.
+
+    Returns:
+        The profile, whose `interval()` is the confidence interval.
+
+    Examples:
+        >>> search = pomp.If2(model, data, 1000, rw_sd=0.02)
+        >>> values = np.linspace(0.3, 0.99, 16)
+        >>> pomp.profile(key, search, p, "a", values, iterations=30).interval()
     """
     p, grid = as_parameters(p, method.model.dtype), np.asarray(values, float)
     leaves, (leaf, unit) = named_leaves(p), split_unit(name)

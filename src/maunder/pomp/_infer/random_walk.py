@@ -28,7 +28,18 @@ class InitialValue:
 
 
 def ivp(sd: ArrayLike, lag: int = 1) -> InitialValue:
-    """An entry of `rw_sd` that is `sd` at the first `lag` observations, and then zero."""
+    """An entry of `rw_sd` for an initial value, which moves only early in each pass.
+
+    Args:
+        sd: The walk's standard deviation at the first observations.
+        lag: How many those are. After them it is zero.
+
+    Returns:
+        A value for the dict `rw_sd`.
+
+    Examples:
+        >>> search = pomp.If2(model, data, 1000, rw_sd=dict(a=0.02, sd=pomp.ivp(0.2, lag=12)))
+    """
     return InitialValue(sd, check_count(lag, "lag"))
 
 

@@ -31,16 +31,26 @@ def run(
     progress: str | None = None,
     checkpoint: str | PathLike[str] | None = None,
 ) -> Any:
-    """Run `method` from each of `starts`, on all devices. The result has the start as first axis.
+    """Run a method from many starts, on all devices.
 
     Start `i` gives what `iterate(fold_in(key, i), method, starts[i], iterations)` would. One that
     fails gives a warning and leaves the others whole; if all fail, that is an error.
 
     Args:
+        key: A JAX random key.
+        method: Such as an `If2` or a `Pmmh`.
         starts: A list of parameter sets, a DataFrame with one in each row, or stacked ones.
+        iterations: From each start.
         progress: The label of a progress bar.
         checkpoint: A file that is rewritten every few seconds. If it exists, the run resumes from
             it and ends with the same numbers; one from other data or settings is refused.
+
+    Returns:
+        The method's `Fit` or `Chain`, with the start as first axis.
+
+    Examples:
+        >>> search = pomp.If2(model, data, 1000, rw_sd=0.02)
+        >>> fits = pomp.run(key, search, [p, p | dict(a=-0.5)], iterations=50)
     """
     return warn_if_start_kept(run_quietly(key, method, starts, iterations, progress, checkpoint))
 

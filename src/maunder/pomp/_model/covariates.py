@@ -13,10 +13,17 @@ from maunder.pomp._types import Table
 
 
 class Covariates:
-    """Named inputs on their own times, each with time as its first axis.
+    """Named inputs on their own times. They are never extrapolated.
 
-    Between rows a value is `"linear"`, or `"constant"` from one row up to the next. It is never
-    extrapolated. `values` is a dict of arrays or a DataFrame.
+    Args:
+        times: Increasing numbers or dates.
+        values: A dict of arrays with time as their first axis, or a DataFrame.
+        interpolation: Between rows a value is `"linear"`, or `"constant"` from one row up to the
+            next.
+
+    Examples:
+        >>> rain = pomp.Covariates([0, 2, 4], dict(rain=[1.0, 3.0, 0.0]))
+        >>> wet = pomp.Data([5, 8, 2], [1, 2, 3], t0=0, covariates=rain)  # as u["rain"]
     """
 
     def __init__(

@@ -60,10 +60,14 @@ class Data(eqx.Module):
         times: Increasing numbers or dates; by default the index of a pandas `y`. The model sees
             dates as days since 1970-01-01 UTC.
         t0: The time of the initial state, at or before the first observation.
-        dt: The longest step. An interval is cut into the fewest equal steps no longer than this.
-            By default each interval is one step.
+        dt: The longest step. An interval is cut into the fewest equal steps no longer than this. By
+            default each interval is one step.
         covariates: A `Covariates` table, a DataFrame indexed by time, or a dict of arrays on
             `times`. The last two are read linearly.
+
+    Examples:
+        >>> weekly = pomp.Data([12, np.nan, 31], [1, 2, 3], t0=0, dt=1 / 7)
+        >>> dated = pomp.Data([12, 31], ["2024-03-08", "2024-03-15"], t0="2024-03-01", dt=1)
     """
 
     _grid: Grid  # in a form that the caller's `jit` or `vmap` cannot round to float32
@@ -153,7 +157,14 @@ class Data(eqx.Module):
         return replaced(self, _grid=self._with_rows(rows, rows * each), count=None)
 
     def with_observations(self, y: Datum) -> "Data":
-        """The same times and covariates with other observations, such as a simulation's `y`."""
+        """Put other observations on the same times and covariates.
+
+        Args:
+            y: Such as a simulation's.
+
+        Returns:
+            New data; these are unchanged.
+        """
         return replaced(self, _grid=self._grid._replace(y=keep_double(_observations(y, len(self)))))
 
     def _with_rows(self, rows: int, step_rows: int) -> Grid:

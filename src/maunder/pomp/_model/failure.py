@@ -21,7 +21,17 @@ _LONGEST_CAUSE = 200
 
 
 class Failure(eqx.Module):
-    """A run's first failure, with the time, state and parameters of a particle that had it."""
+    """A run's first failure. Under `jit`, `vmap` or `grad` nothing can be raised: call `check`
+    later.
+
+    Attributes:
+        cause: A sentence, as bytes; all zero if the run did not fail.
+        value: The number that the sentence is about.
+        time: At which a particle failed; NaN if no one particle did.
+        state: That particle's.
+        params: Its parameters.
+        dated: Whether `time` stands for a date.
+    """
 
     cause: Array  # a sentence, as bytes; all zero if the run did not fail
     value: Array  # the number that the sentence is about

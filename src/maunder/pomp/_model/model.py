@@ -19,8 +19,14 @@ from maunder.pomp._types import Datum, Inputs, Law, Params, State
 class Observation:
     """What `observe` returns when no one distribution gives both the density and the sampler.
 
-    `log_density(y)` returns one number, or one for each component of `y` if some may be missing.
-    `sample(draw)` is needed only to simulate.
+    Args:
+        log_density: `log_density(y)` returns one number, or one for each component of `y` if some
+            may be missing.
+        sample: `sample(draw)` returns a datum. It is needed only to simulate.
+
+    Examples:
+        >>> def observe(x, p, u):
+        ...     return pomp.Observation(lambda y: -abs(y - x) - np.log(2))
     """
 
     log_density: Callable[[Datum], Array]
@@ -66,6 +72,15 @@ class Model(Parametric):
         support: Each parameter's NumPyro constraint. One left out can take any real value.
         precision: Of the model's arithmetic, times and covariates, whatever JAX's own setting.
             `"single"` is faster, but holds counts only to 16,777,216 and numbers to seven digits.
+
+    Examples:
+        >>> from numpyro.distributions import constraints
+        >>> births = pomp.Model(
+        ...     init=lambda draw, p, u: 10.0,
+        ...     step=lambda draw, x, p, u, dt: x + draw(pomp.Poisson(p["rate"] * x * dt)),
+        ...     observe=lambda x, p, u: pomp.Binomial(x, p["seen"]),
+        ...     support=dict(rate=constraints.positive, seen=constraints.unit_interval),
+        ... )
     """
 
     init: Callable[[Draw, Params, Inputs], State] = eqx.field(static=True)

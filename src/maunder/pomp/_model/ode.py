@@ -31,9 +31,17 @@ def ode(
     Within one of the data's steps `u["t"]` runs on, and the covariates are held.
 
     Args:
-        rtol, atol: The relative and absolute tolerances.
+        derivative: Returns each state's rate of change, in the shape of `x`.
+        rtol: The relative tolerance.
+        atol: The absolute tolerance.
         solver: Any of diffrax's that estimates its error; by default `Tsit5()`.
         most_steps: Of the solver, within one of the data's. To need more is an error.
+
+    Returns:
+        A function to give as a `Model`'s `step`.
+
+    Examples:
+        >>> logistic = pomp.ode(lambda x, p, u: p["r"] * x * (1 - x))
     """
 
     def field(elapsed: Array, x: State, given: tuple[Params, Inputs]) -> State:

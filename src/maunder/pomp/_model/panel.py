@@ -39,6 +39,11 @@ class Panel(eqx.Module):
             their covariates.
         specific: The parameters of which each unit has its own value. Each has a first axis of
             units, in the order of `names`. The model's functions see one unit's value.
+
+    Examples:
+        >>> panel = pomp.Panel({"north": data, "south": data}, specific="sd")
+        >>> panel.by_unit(dict(south=2.0, north=1.0))
+        array([1., 2.])
     """
 
     series: Data  # stacked, and padded to one length
@@ -76,13 +81,19 @@ class Panel(eqx.Module):
         """From a long DataFrame, with a row for each unit and time. Units keep their order.
 
         Args:
-            unit, time: The columns that name the unit and give the time.
+            frame: The table.
+            unit: The column that names the unit.
+            time: The column of times.
             y: The column of the observations, or a list of them, which makes each datum a dict.
             t0: One for all units, a dict or Series by unit, or a function of a unit's times.
             dt: As for `Data`.
             covariates: Columns of `frame`, or a DataFrame of its own with the column `time`. If
                 that has no column `unit`, it serves every unit, as a `Covariates` does.
             interpolation: As for `Covariates`.
+            specific: The parameters of which each unit has its own value.
+
+        Returns:
+            The panel.
         """
         units = {}
         for name, build in split_units(frame, unit, time, y, t0, covariates, interpolation):
@@ -109,8 +120,15 @@ class Panel(eqx.Module):
         return known.index(str(name))
 
     def by_unit(self, values: Table) -> Tree:
-        """Values in the order of the units, from a dict by unit, or a Series or DataFrame indexed
-        by unit. A DataFrame gives a dict of its columns. Other units are left out."""
+        """Put values in the order of the units, as a specific parameter needs them.
+
+        Args:
+            values: A dict by unit, or a Series or DataFrame indexed by unit. Other units are left
+                out.
+
+        Returns:
+            An array, or for a DataFrame, a dict of its columns.
+        """
         if hasattr(values, "columns"):
             return {column: self.by_unit(values[column]) for column in values}
         if missing := [str(name) for name in self.names if name not in values]:
@@ -118,13 +136,28 @@ class Panel(eqx.Module):
         return stack([as_parameters(values[name], np.float64) for name in self.names])
 
     def parameters(self, p: Params, name: Hashable) -> Params:
-        """The parameters that one unit sees, to use with its own data, `panel[name]`."""
+        """Take out one unit's parameters, to use with its own data, `panel[name]`.
+
+        Args:
+            p: The panel's.
+            name: The unit.
+
+        Returns:
+            The shared parameters, and its values of the specific ones.
+        """
         p = as_parameters(p, np.float64)
         self.require_unit_axes(p)
         return self.seen_by(self.index(name), p)
 
     def with_observations(self, y: Mapping[Any, Datum]) -> "Panel":
-        """The same times and covariates with other observations, such as a simulation's `y`."""
+        """Put other observations on the same times and covariates.
+
+        Args:
+            y: A dict by unit, such as a simulation's.
+
+        Returns:
+            A new panel; this one is unchanged.
+        """
         units = {}
         for name in self.names:
             if name not in y:

@@ -33,6 +33,13 @@ def gillespie(
             to each state. A rate that is an array has a reaction for each element, which changes
             that element of the states.
         most_events: In one step of one particle. More is an error.
+
+    Returns:
+        A function to give as a `Model`'s `step`.
+
+    Examples:
+        >>> death = lambda x, p, u: p["mu"] * x["N"]
+        >>> step = pomp.gillespie(dict(death=(death, dict(N=-1))))
     """
     if not isinstance(reactions, Mapping) or not reactions:
         raise InputError("gillespie needs a dict from each reaction's name to (rate, change)")

@@ -20,6 +20,12 @@ def skeleton(model: Model) -> Model:
     """The model with each draw of `init` and `step` replaced by its mean. `observe` is as it was.
 
     A `gillespie` step becomes the ODE of its rates. One particle gives the exact likelihood.
+
+    Args:
+        model: A random model.
+
+    Returns:
+        The deterministic one.
     """
     if not isinstance(model, Model):
         raise InputError(f"a skeleton is of a Model, not of a {type(model).__name__}")

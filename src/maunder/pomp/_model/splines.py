@@ -10,10 +10,21 @@ from maunder.pomp._types import Table
 def periodic_bspline_basis(
     times: Table, count: int, degree: int = 3, period: Table = 1.0
 ) -> np.ndarray:
-    """By [time, function]: `count` periodic B-splines that sum to one, to give as a covariate.
+    """Periodic B-splines that sum to one, to give as a covariate.
 
-    Function k peaks at `k * period / count`. For dates, the `period` is in days or a timedelta,
-    and counts from 1970-01-01.
+    Args:
+        times: Numbers or dates.
+        count: How many functions. Function k peaks at `k * period / count`.
+        degree: Of the polynomials.
+        period: In the times' unit. For dates it is in days or a timedelta, and counts from
+            1970-01-01.
+
+    Returns:
+        An array by [time, function].
+
+    Examples:
+        >>> pomp.periodic_bspline_basis(np.arange(104), 6, period=52).shape
+        (104, 6)
     """
     from scipy.interpolate import BSpline  # slow to import
 

@@ -19,6 +19,10 @@ class DiscretisedNormal(StreamDistribution):
     """A normal draw, rounded to a whole number, and zero if that is negative.
 
     With `scale` zero it is `loc`, rounded. `mean` and `variance` are those before rounding.
+
+    Args:
+        loc: The normal's mean.
+        scale: Its standard deviation.
     """
 
     loc: Array

@@ -47,7 +47,12 @@ class StreamDistribution(Distribution):
 
 
 class Binomial(StreamDistribution):
-    """Successes in `n` trials of probability `p`."""
+    """Successes in independent trials.
+
+    Args:
+        n: The number of trials, which must be whole.
+        p: The probability of each.
+    """
 
     n: Array
     p: Array
@@ -76,7 +81,11 @@ class Binomial(StreamDistribution):
 
 
 class Poisson(StreamDistribution):
-    """A count with mean `rate`."""
+    """A Poisson count.
+
+    Args:
+        rate: Its mean.
+    """
 
     rate: Array
     arg_constraints = dict(rate=constraints.nonnegative)  # noqa: RUF012
@@ -106,7 +115,9 @@ class Poisson(StreamDistribution):
 class NegativeBinomial(StreamDistribution):
     """A count with variance `mean + mean**2 / size`, as R's `dnbinom(mu=, size=)`.
 
-    A mean of zero is a point mass at zero.
+    Args:
+        mean: A mean of zero is a point mass at zero.
+        size: The larger it is, the nearer the count is to a Poisson.
     """
 
     mu: Array
@@ -134,7 +145,13 @@ class NegativeBinomial(StreamDistribution):
 
 
 class BetaBinomial(StreamDistribution):
-    """Successes in `n` trials that share a probability drawn from Beta(`alpha`, `beta`)."""
+    """Successes in trials that share a probability, which is drawn from a beta distribution.
+
+    Args:
+        n: The number of trials, which must be whole.
+        alpha: The beta's first shape. The mean probability is `alpha / (alpha + beta)`.
+        beta: Its second.
+    """
 
     n: Array
     alpha: Array
@@ -168,9 +185,11 @@ class BetaBinomial(StreamDistribution):
 
 
 class GammaNoise(StreamDistribution):
-    """An increment of gamma white noise over `dt`: mean `dt` and variance `sigma**2 * dt`.
+    """An increment of gamma white noise, with mean `dt` and variance `sigma**2 * dt`.
 
-    With `sigma` zero, the increment is `dt`.
+    Args:
+        sigma: The noise's intensity. With zero, the increment is `dt`.
+        dt: The length of the step.
     """
 
     sigma: Array
@@ -199,6 +218,16 @@ class EulerMultinomial(StreamDistribution):
     """How many of `n` leave by each route within `dt`. Route `k` has the rate `rates[k]`.
 
     `n`, `dt` and each rate may be an array of groups. The result has the routes first.
+
+    Args:
+        n: How many there are to leave.
+        rates: Of one individual, by route.
+        dt: The length of the step.
+
+    Examples:
+        >>> def step(draw, x, p, u, dt):
+        ...     well, dead = draw(pomp.EulerMultinomial(x["I"], [p["gamma"], p["mu"]], dt))
+        ...     return dict(I=x["I"] - well - dead, R=x["R"] + well)
     """
 
     n: Array

@@ -43,7 +43,15 @@ class Draw:
         self.made_counts = False
 
     def __call__(self, distribution: Distribution, shape: tuple[int, ...] | None = None) -> Array:
-        """Sample any NumPyro distribution; with `shape`, independently for each element."""
+        """Sample any NumPyro distribution.
+
+        Args:
+            distribution: NumPyro's, or one of the engine's own.
+            shape: Of an array to fill with independent draws.
+
+        Returns:
+            The sample. Counts are floats.
+        """
         self._refuse_inner_trace()
         if not isinstance(distribution, Distribution):
             raise InputError(f"draw takes a distribution, not {type(distribution).__name__}")

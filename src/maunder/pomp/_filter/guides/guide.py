@@ -30,7 +30,7 @@ class AnyGuide(eqx.Module):
 class Guide(AnyGuide):
     """A guide of your own. In both functions, `y` is the next datum, with NaN where it is missing.
 
-    Args:
+    Attributes:
         proposal: `proposal(draw, x, p, u, dt, y)` takes a step in the model's place. It returns the
             state, and the log density of that move under the model less that under the proposal.
         look_ahead: `look_ahead(x, p, u, y)` guesses the log-likelihood of the data to come, from

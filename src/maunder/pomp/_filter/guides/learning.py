@@ -36,8 +36,12 @@ _MOST_COLUMNS, _MOST_STORED = 200, 15 * 10**7  # of a step's regression, and of 
 class LearnedGuide(AnyGuide):
     """What `learn_guide` found. Unless it `helps`, it leaves the filter as it is.
 
-    `variance` and `plain_variance` are rough ones of a filter's log-likelihood with it and
-    without, at the number of particles that it was learned with.
+    Attributes:
+        steering: Its proposal and look-ahead, for the filter's own use.
+        helps: Whether fresh filters showed that it more than pays for its time.
+        variance: A rough one of a guided filter's log-likelihood, at the number of particles that
+            it was learned with.
+        plain_variance: The same without the guide.
     """
 
     steering: Steering | None  # None where the model is too large to learn, or has no chance in it
@@ -74,11 +78,25 @@ def learn_guide(
     *,
     pilots: int = PILOTS,
 ) -> LearnedGuide:
-    """Learn to steer the filter of `data` at and near `p`. Give the result as `guide=`.
+    """Learn to steer the filter of `data` at and near `p`.
 
-    Each of the `pilots` is a filter that improves on the guide of the one before. The last guide
-    is kept only if fresh filters show that it more than pays for its time. It then serves any
-    number of particles. Each unit of a panel learns its own.
+    The guide is kept only if fresh filters show that it more than pays for its time. Each unit of a
+    panel learns its own.
+
+    Args:
+        key: A JAX random key.
+        model: The model.
+        p: The parameters.
+        data: One series, or a `Panel`.
+        particles: In each pilot. The guide then serves any number.
+        pilots: How many filters to learn from. Each improves on the guide of the one before.
+
+    Returns:
+        A guide, to give as `guide=`.
+
+    Examples:
+        >>> guide = pomp.learn_guide(key, model, p, data)
+        >>> pomp.pfilter(key, model, p, data, 200, guide=guide).loglik
     """
     counts = check_count(particles, "particles"), check_count(pilots, "pilots")
     p = checked(model, p, data)
