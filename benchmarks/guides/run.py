@@ -75,15 +75,19 @@ def variance(folder):
         )
 
 
+def pooled_error(values, count, exact):
+    """The root mean square error of `count` filters pooled, by resampling their `values`."""
+    drawn = np.random.default_rng(0).choice(values, (2000, count))
+    return np.sqrt(np.mean((logsumexp(drawn, axis=1) - np.log(count) - exact) ** 2))
+
+
 def time_to_target(values, seconds, exact):
     """By pooling filters; and whether that is extrapolated, as if the error fell as 1 / root time.
 
     While rare events are being missed it falls more slowly, so this favours the filter.
     """
-    rng = np.random.default_rng(0)
     for count in np.unique(np.geomspace(1, len(values) // 5, 40).astype(int)):
-        pooled = logsumexp(rng.choice(values, (2000, count)), axis=1) - np.log(count)
-        error = np.sqrt(np.mean((pooled - exact) ** 2))
+        error = pooled_error(values, count, exact)
         if error <= TARGET:
             break
     return count * seconds * (error / TARGET) ** 2, error

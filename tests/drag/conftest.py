@@ -49,7 +49,7 @@ def past_paths(monthly, origins, months, **_):
     return (repeated_cycles(monthly["sunspots"][: f"{at:%Y-%m}"], months) for at in origins)
 
 
-def _stand_in(patch):
+def stand_in(patch):
     patch.setattr(cycle, "forecast", past_cycle)
     patch.setattr(cycle, "past_paths", past_paths)
     patch.setattr(kp, "forecast", past_kp)
@@ -57,7 +57,7 @@ def _stand_in(patch):
 
 @pytest.fixture
 def stand_ins(monkeypatch):
-    _stand_in(monkeypatch)
+    stand_in(monkeypatch)
 
 
 @pytest.fixture(scope="session")
@@ -68,7 +68,7 @@ def record():
 @pytest.fixture(scope="session")
 def forecast(record):
     with pytest.MonkeyPatch.context() as patch:
-        _stand_in(patch)
+        stand_in(patch)
         return drag.forecast(record, as_of=ORIGIN, paths=100)
 
 
@@ -76,5 +76,5 @@ def forecast(record):
 def short(record):
     """Two paths of ten days, from data that end five days before them."""
     with pytest.MonkeyPatch.context() as patch:
-        _stand_in(patch)
+        stand_in(patch)
         return drag.forecast(record[:"1975-06-10"], as_of="1975-06-15", days=10, paths=2)

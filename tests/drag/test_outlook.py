@@ -4,7 +4,6 @@ import pytest
 import xarray as xr
 
 from benchmarks import drag_realism
-from examples import lifetime
 from maunder import drag, kp, notes, report, results
 from maunder.data.smoothing import thirteen_month_mean
 from maunder.drag._forecasting import history, levels
@@ -187,10 +186,3 @@ def test_a_saved_forecast_makes_the_reports_section(short, tmp_path):
     week = drag.forecast_table(short).iloc[6]
     assert f"For 1975-06-22 the forecast is a flux of {week['flux_mean']:.0f} sfu" in page
     assert "not for commercial use" in page
-
-
-def test_the_example_finds_that_a_stormier_sun_shortens_a_life(forecast, paths, tmp_path):
-    years, on_mean = lifetime.main(forecast, tmp_path / "lifetime.png", start=330.0)
-    assert years.min() < on_mean < years.max()
-    heating = paths["flux_centred"][:, : round(365 * on_mean)].mean("date")
-    assert np.corrcoef(heating, years)[0, 1] < -0.4
