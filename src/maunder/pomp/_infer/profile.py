@@ -87,8 +87,8 @@ def profile(
 
     Examples:
         >>> search = pomp.If2(model, data, 1000, rw_sd=0.02)
-        >>> values = np.linspace(0.3, 0.99, 16)
-        >>> pomp.profile(key, search, p, "a", values, iterations=30).interval()
+        >>> values = np.linspace(0.4, 1.2, 16)
+        >>> pomp.profile(key, search, p, "sd", values, iterations=30).interval()
     """
     p, grid = as_parameters(p, method.model.dtype), np.asarray(values, float)
     leaves, (leaf, unit) = named_leaves(p), split_unit(name)
