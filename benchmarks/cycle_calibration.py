@@ -43,6 +43,7 @@ for index, y in enumerate(series):
             *arguments,
             draws=2500,
             target_accept=0.9,
+            extra_groups=(),
         )
     except FitError as error:
         print(f"simulation {index}: {error}")

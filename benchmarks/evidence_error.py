@@ -62,7 +62,7 @@ seeds = int((sys.argv[1:] or [100])[0])
 print("model, parameters  estimate       mean error  scatter  stated  within 2 stated")
 for case, (model, arguments, exact) in CASES.items():
     runs = [
-        bayes.nested(jax.random.key(seed), model, *arguments, live=512).attrs
+        bayes.nested(jax.random.key(seed), model, *arguments, live=512, extra_groups=()).attrs
         for seed in range(seeds)
     ]
     for estimate, names in ESTIMATES.items():

@@ -30,7 +30,9 @@ def posterior():
     given = arguments("first")
 
     def run(seed):
-        fit = bayes.nuts(jax.random.key(seed), predictor.direct_model, *given, draws=5000)
+        fit = bayes.nuts(
+            jax.random.key(seed), predictor.direct_model, *given, draws=5000, extra_groups=()
+        )
         return np.stack([fit["posterior"][name] for name in PARAMETERS])
 
     measure("posterior", run, score_posterior, repeats=10)
@@ -40,7 +42,9 @@ def evidence():
     given = arguments("direct")
 
     def run(seed):
-        return bayes.nested(jax.random.key(seed), predictor.direct_model, *given).attrs
+        return bayes.nested(
+            jax.random.key(seed), predictor.direct_model, *given, extra_groups=()
+        ).attrs
 
     def score(runs, cpu):
         refined = [(run["log_evidence"], run["log_evidence_se"]) for run in runs]

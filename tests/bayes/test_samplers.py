@@ -9,10 +9,12 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pytest
+import xarray as xr
 from numpyro.contrib.control_flow import cond, scan
 from scipy import stats
 
 from maunder import bayes, results
+from maunder.bayes import _groups
 from maunder.bayes._result import checked
 from maunder.bayes._target import bind
 from maunder.errors import FitError, InputError
@@ -60,6 +62,28 @@ def assert_posterior_is_exact(result, y=Y, scale=2.0):
     np.testing.assert_allclose(result["summary"]["sd"] / sd, 1, atol=4 * error)
 
 
+def assert_groups_are_exact(result):
+    draws, ess = result["posterior"], result.attrs["min_ess"]
+    np.testing.assert_array_equal(result["observed_data"]["y"], Y)
+    terms = result["log_likelihood"]
+    np.testing.assert_allclose(terms["y"], stats.norm.logpdf(Y, draws["fitted"], 0.5))
+    np.testing.assert_allclose(terms["count"], stats.poisson.logpmf(COUNT, draws["rate"]))
+    np.testing.assert_allclose(result["log_prior"]["rate"], -draws["rate"])
+    np.testing.assert_allclose(result["log_prior"]["beta"], stats.norm.logpdf(draws["beta"], 0, 2))
+    assert stats.kstest(result["prior"]["rate"].values.ravel(), "expon").pvalue > 1e-4
+    for group in ("prior", "posterior"):
+        noise = result[f"{group}_predictive"]["y"].values - result[group]["fitted"].values
+        assert stats.kstest(noise.ravel() / 0.5, "norm").pvalue > 1e-4
+        assert len(np.unique(noise)) == noise.size
+
+    precision = np.linalg.inv(4 * X @ X.T + 0.25 * np.eye(12))
+    exact = stats.norm.logpdf(precision @ Y / np.diag(precision), 0, np.diag(precision) ** -0.5)
+    ratios = np.exp(-terms["y"].values.reshape(-1, 12))
+    error = ratios.std(axis=0) / ratios.mean(axis=0) / np.sqrt(ess)
+    loo = arviz_stats.loo(result, var_name="y", pointwise=True)
+    np.testing.assert_array_less(abs(loo.elpd_i - exact), 4 * error)
+
+
 @pytest.mark.parametrize("name", bayes.SAMPLERS)
 def test_each_sampler_finds_a_conjugate_posterior_and_compiles_once(name, tmp_path):
     result = bayes.sampler(name)(KEY, conjugate, X, Y, COUNT, 2.0)
@@ -71,6 +95,8 @@ def test_each_sampler_finds_a_conjugate_posterior_and_compiles_once(name, tmp_pa
     results.save(result, tmp_path / "fit.nc")
     table = arviz_stats.summary(results.load(tmp_path / "fit.nc"), round_to="none", kind="stats")
     assert table.loc["beta[1]", "mean"] == pytest.approx(result["summary"]["mean"][2].item())
+
+    assert_groups_are_exact(results.load(tmp_path / "fit.nc"))
 
     traces.clear()
     assert_posterior_is_exact(bayes.sampler(name)(KEY, conjugate, X, -Y, COUNT, 0.5), -Y, 0.5)
@@ -94,6 +120,47 @@ def test_keywords_numpy_sizes_and_constrained_arrays_reach_the_corner_plot():
         posterior_plots.corner(result, {"shares": "pooled"})
 
 
+def test_groups_are_chosen_by_name_or_else_by_their_size(monkeypatch):
+    def added(**choice):
+        result = bayes.nuts(KEY, conjugate, X, Y, COUNT, 2.0, **choice)
+        return set(result) & set(bayes.EXTRA_GROUPS), result.attrs.get("left_out")
+
+    assert added(extra_groups=()) == (set(), None)
+    monkeypatch.setattr(_groups, "MAX_NUMBERS", 4000 * 13 - 1)
+    left_out = "log_likelihood observed_data posterior_predictive prior_predictive"
+    assert added() == ({"prior", "log_prior"}, left_out)
+    assert added(extra_groups=["log_likelihood"]) == ({"log_likelihood"}, None)
+    with pytest.raises(InputError, match="extra_groups must list"):
+        added(extra_groups="prior")
+
+
+@pytest.mark.usefixtures("x64")
+def test_masked_data_and_what_cannot_be_drawn_are_left_out():
+    def awkward(table, votes):
+        level = numpyro.sample("level", dist.ImproperUniform(dist.constraints.real, (), ()))
+        pair = dist.MultivariateNormal(jnp.full(2, level), jnp.eye(2))
+        each = dist.Normal(level).expand((2,)).to_event(1)
+        numpyro.sample("table", pair.mask(~jnp.isnan(table[..., 0])), obs=table)
+        numpyro.sample("votes", dist.Multinomial(votes.sum(), jnp.full(2, 0.5)), obs=votes)
+        scan(lambda _, y: (None, numpyro.sample("y", each, obs=y)), None, table[1])
+        with numpyro.plate("twice", 2):
+            numpyro.factor("penalty", -(level**2))
+
+    table = np.arange(12.0).reshape(2, 3, 2)
+    table[0, 1] = np.nan
+    target, result = bind(awkward, (table, np.array([1, 2])), {}), xr.DataTree()
+    _groups.add_groups(result, KEY, target, np.array([[[0.0], [100.0]]]), None)
+    assert set(result) == set(bayes.EXTRA_GROUPS) - {"prior", "prior_predictive"}
+    assert list(result["log_likelihood"]) == ["table", "votes", "y", "penalty"]
+    assert set(result["observed_data"]) == {"table", "votes", "y"}
+    new, kept = result["posterior_predictive"], [0, 2, 3, 4, 5]
+    assert {name: new[name].shape[2:] for name in new} == {"table": (5, 2), "y": (3, 2)}
+    assert list(new["table_dim_0"]) == list(result["log_likelihood"]["table_dim_0"]) == kept
+    np.testing.assert_array_equal(result["observed_data"]["table"], table.reshape(6, 2)[kept])
+    np.testing.assert_allclose(new["y"][0, 1], 100, atol=5)
+    assert len(np.unique(new["y"])) == 12
+
+
 def test_the_key_alone_decides_the_draws():
     first, again, other = (
         bayes.nuts(jax.random.key(seed), conjugate, X, Y, COUNT, 2.0)["posterior"]["rate"]
@@ -107,7 +174,8 @@ def test_the_key_alone_decides_the_draws():
 def test_evidence_is_exact_within_an_error_that_matches_its_scatter():
     exact = regression_evidence(2.0) + stats.nbinom(1, 0.5).logpmf(COUNT)
     runs = [
-        bayes.nested(jax.random.key(seed), conjugate, X, Y, COUNT, 2.0).attrs for seed in range(10)
+        bayes.nested(jax.random.key(seed), conjugate, X, Y, COUNT, 2.0, extra_groups=()).attrs
+        for seed in range(10)
     ]
     low, high = stats.chi2(len(runs)).interval(0.999)
     for value, se in (
@@ -123,6 +191,8 @@ def test_widening_stretches_the_prior_about_its_median():
     exact = regression_evidence(4.0) + np.log(stats.poisson(rate).pmf(COUNT).mean())
     result = bayes.nested(KEY, conjugate, X, Y, COUNT, 2.0, widen=2.0)
     assert result.attrs["log_evidence"] == pytest.approx(exact, abs=0.03)
+    assert result["prior"]["beta"].std() == pytest.approx(4, rel=4 / np.sqrt(2 * 2000))
+    assert "log_prior" not in result
     np.testing.assert_allclose(
         result["summary"]["mean"][1:], exact_moments(Y, 4.0)[0][1:], atol=0.05
     )

@@ -78,6 +78,9 @@ def test_a_fit_prints_what_it_saves(maunder_json, tmp_path):
     assert fit["params"]["t0"]["mean"] == pytest.approx(2009, abs=0.002)
     saved = results.load(tmp_path / "cycle_fit.nc")
     assert saved["posterior"]["c"].mean() == pytest.approx(fit["params"]["c"]["mean"])
+    assert round(fit["observed_smoothed_peak"], 1) == 116.4  # SILSO's, for April 2014
+    assert fit["observed_smoothed_tmax"] == pytest.approx(2014.29, abs=0.01)
+    assert saved["posterior_predictive"]["y"].sizes["month"] == 132
     assert {path.name for path in tmp_path.glob("*.png")} == {
         "cycle_fit_curve.png",
         "cycle_fit_corner.png",

@@ -5,6 +5,7 @@ same error than replacing one at a time and lets the replacements move as one ba
 """
 
 import time
+from collections.abc import Collection
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from scipy.special import logsumexp
 from maunder._jax.devices import replicate
 from maunder.bayes._blackjax import load_blackjax
 from maunder.bayes._evidence import integrate, refine
+from maunder.bayes._groups import add_groups, check_names
 from maunder.bayes._result import as_tree
 from maunder.bayes._sites import Model, Tree
 from maunder.bayes._target import Target, bind, prior_points, widened
@@ -50,18 +52,39 @@ def nested(
     live: int = 2048,
     draws: int = 4000,
     widen: float = 1.0,
+    extra_groups: Collection[str] | None = None,
     progress: str | None = None,
     **keywords: object,
 ) -> xr.DataTree:
     """The evidence and posterior of the NumPyro `model(*arguments, **keywords)`, in float64.
 
-    Observed sites and factors are the likelihood; priors must be proper. The attributes
-    `log_evidence` and `log_evidence_se` hold the result, whose error falls as 1 / sqrt(`live`).
-    `widen` stretches the prior about its median, on the unconstrained scale: 2 doubles the sd of a
-    normal or log-normal prior, and moves a bounded one's mass towards its bounds.
+    Observed sites and factors are the likelihood, and priors must be proper.
+
+    Args:
+        key: A JAX random key, which alone decides the draws.
+        model: A NumPyro model with continuous parameters.
+        *arguments: The model's arguments. Arrays and floats are traced, so new values compile
+            nothing.
+        live: Live points, at least 32 for each parameter. The error falls as 1 / sqrt(`live`).
+        draws: How many posterior draws to resample from the weighted points.
+        widen: Stretches the prior about its median, on the unconstrained scale: 2 doubles the sd
+            of a normal or log-normal prior, and moves a bounded one's mass towards its bounds.
+        extra_groups: Which of `EXTRA_GROUPS` to add for ArviZ. By default all are, except those
+            of the data where each would hold more than 2**24 numbers.
+        progress: The label of a progress bar, or None for no bar.
+        **keywords: The model's keyword arguments.
+
+    Returns:
+        A DataTree with one chain in `posterior`, `sample_stats`, `summary` and the extra groups.
+            The attributes `log_evidence` and `log_evidence_se` hold the evidence.
+
+    Raises:
+        InputError: If the settings or the model cannot be used.
+        FitError: If the prior rules the data out, or is too vague to find the posterior in.
     """
     if draws < 2 or not widen > 0:
         raise InputError("nested sampling needs at least 2 draws, and a positive `widen`")
+    check_names(extra_groups)
     started = time.perf_counter()
     with jax.enable_x64(True):
         target = bind(model, arguments, keywords)
@@ -85,6 +108,7 @@ def nested(
             generator, target, rough, points.position, log_density, weights, REFINING_DRAWS * live
         )
         result = as_tree(target, points.position[chosen], {"lp": log_density[chosen]})
+        add_groups(result, key, target, points.position[chosen], extra_groups)
     result.attrs |= {
         "sampler": "nested",
         "log_evidence": evidence.log,

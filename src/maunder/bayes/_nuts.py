@@ -5,6 +5,7 @@ steps are all traced, so warm-up, sampling and any stronger rerun use the same c
 warm-up windows the host fits one dense metric to all the chains' draws and gradients.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import equinox as eqx
@@ -15,6 +16,7 @@ import xarray as xr
 
 from maunder._jax.devices import replicate
 from maunder.bayes._blackjax import load_blackjax
+from maunder.bayes._groups import add_groups, check_names
 from maunder.bayes._result import Run, checked
 from maunder.bayes._sites import Model, Tree
 from maunder.bayes._target import Target, bind, starting_points
@@ -51,18 +53,42 @@ def nuts(
     warmup: int = 500,
     draws: int = 1000,
     target_accept: float = 0.8,
+    extra_groups: Collection[str] | None = None,
     progress: str | None = None,
     **keywords: object,
 ) -> xr.DataTree:
     """Sample the posterior of the NumPyro `model(*arguments, **keywords)` in float64.
 
-    `warmup` and `draws` are for each chain. A run that fails on R-hat, effective draws or
-    divergences is repeated, twice as long and with shorter steps; the third failure is a FitError.
+    A run that fails on R-hat, effective draws or divergences is repeated, twice as long and with
+    shorter steps.
+
+    Args:
+        key: A JAX random key, which alone decides the draws.
+        model: A NumPyro model with continuous parameters.
+        *arguments: The model's arguments. Arrays and floats are traced, so new values compile
+            nothing.
+        chains: How many chains to run, at least 2.
+        warmup: Steps of each chain that tune the sampler and are discarded, at least 100.
+        draws: Steps of each chain that are kept, at least 100.
+        target_accept: The acceptance rate that the step size is tuned to.
+        extra_groups: Which of `EXTRA_GROUPS` to add for ArviZ. By default all are, except those
+            of the data where each would hold more than 2**24 numbers.
+        progress: The label of a progress bar, or None for no bar.
+        **keywords: The model's keyword arguments.
+
+    Returns:
+        A DataTree with `posterior`, `sample_stats`, `summary` and the extra groups. Its attributes
+            include `max_rhat`, `min_ess`, `divergences` and `attempts`.
+
+    Raises:
+        InputError: If the settings or the model cannot be used.
+        FitError: If three runs fail their checks, or the prior rules the data out.
     """
     if chains < 2 or warmup < 100 or draws < 100:
         raise InputError("NUTS needs at least 2 chains, each with 100 warm-up steps and 100 draws")
     if not 0 < target_accept < 1:
         raise InputError(f"target_accept must lie between 0 and 1, not {target_accept}")
+    check_names(extra_groups)
 
     def run(attempt: int) -> Run:
         accept = 1 - (1 - target_accept) / 4**attempt
@@ -71,7 +97,9 @@ def nuts(
 
     with jax.enable_x64(True):
         target = bind(model, arguments, keywords)
-        return checked("nuts", target, run)
+        result, positions = checked("nuts", target, run)
+        add_groups(result, key, target, positions, extra_groups)
+    return result
 
 
 def _run(

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
 
+from maunder.bayes._groups import Draws, by_draw
 from maunder.bayes._target import Target, site_values
 from maunder.errors import FitError
 
@@ -15,12 +16,16 @@ MAX_RHAT = 1.01
 MIN_ESS = 400
 ATTEMPTS = 3
 
-type Draws = Mapping[str, np.ndarray]  # by name, with first axes of chain and draw
 type Run = tuple[np.ndarray, Draws]  # positions and sample statistics
 
 
-def checked(sampler: str, target: Target, run: Callable[[int], Run]) -> xr.DataTree:
-    """Call `run(0)`, `run(1)`, ..., each stronger than the last, until one passes the checks."""
+def checked(
+    sampler: str, target: Target, run: Callable[[int], Run]
+) -> tuple[xr.DataTree, np.ndarray]:
+    """Call `run(0)`, `run(1)`, ..., each stronger than the last, until one passes the checks.
+
+    Returns its result and its positions.
+    """
     started = time.perf_counter()
     for attempt in range(ATTEMPTS):
         positions, statistics = run(attempt)
@@ -38,7 +43,7 @@ def checked(sampler: str, target: Target, run: Callable[[int], Run]) -> xr.DataT
                 "attempts": attempt + 1,
                 "seconds": time.perf_counter() - started,
             }
-            return result
+            return result, positions
     raise FitError(
         f"the {sampler} sampler failed its checks {ATTEMPTS} times, each with stronger settings: "
         f"R-hat {rhat.max():.3f} for {rhat.idxmax()} (limit {MAX_RHAT}), {ess.min():.0f} effective "
@@ -51,15 +56,24 @@ def as_tree(target: Target, positions: np.ndarray, statistics: Draws) -> xr.Data
     values = site_values(target, positions)
     groups = {"posterior": values, "sample_stats": statistics}
     result = xr.DataTree.from_dict(
-        {name: _by_draw(group) for name, group in groups.items() if group}
+        {name: by_draw(group) for name, group in groups.items() if group}
     )
     result["summary"] = summarise(_listed(target, values))
     result.attrs = {"parameters": " ".join(name for name in values if name in dict(target.shapes))}
     return result
 
 
-def summarise(draws: Draws) -> xr.Dataset:
-    """Mean, sd and quantiles by `parameter`, of arrays whose first axes are chain and draw."""
+def summarise(draws: Draws, *, diagnostics: bool = False) -> xr.Dataset:
+    """Summarise draws, as a result's group `summary` does.
+
+    Args:
+        draws: Arrays by name, whose first two axes are chain and draw.
+        diagnostics: Whether to add `r_hat`, `ess_bulk` and `ess_tail`, which need several chains.
+
+    Returns:
+        `mean`, `sd`, `q05`, `q50` and `q95` along `parameter`, which names each scalar, as in
+            "beta[0]". Nothing is rounded.
+    """
     columns = _scalars(draws)
     table = np.stack(list(columns.values())).reshape(len(columns), -1).astype(float)
     low, median, high = np.quantile(table, [0.05, 0.5, 0.95], axis=1)
@@ -70,23 +84,11 @@ def summarise(draws: Draws) -> xr.Dataset:
         "q50": median,
         "q95": high,
     }
+    if diagnostics:
+        rows |= {str(name): row.to_numpy() for name, row in _diagnostics(draws).items()}
     return xr.Dataset(
         {name: ("parameter", row) for name, row in rows.items()}, {"parameter": list(columns)}
     )
-
-
-def _by_draw(draws: Draws) -> xr.Dataset:
-    """Arrays under the dimension names that ArviZ would give them."""
-    group = xr.Dataset(
-        {
-            name: (
-                ("chain", "draw", *(f"{name}_dim_{axis}" for axis in range(value.ndim - 2))),
-                value,
-            )
-            for name, value in draws.items()
-        }
-    )
-    return group.assign_coords({axis: np.arange(size) for axis, size in group.sizes.items()})
 
 
 def _listed(target: Target, draws: Mapping) -> Draws:

@@ -14,9 +14,21 @@ SAMPLERS: dict[str, Callable[..., xr.DataTree]] = {
     "slice": ensemble_slice,
     "nested": nested,
 }
+"""Each sampler under its name."""
 
 
 def sampler(name: str) -> Callable[..., xr.DataTree]:
+    """Find a sampler by its name.
+
+    Args:
+        name: "nuts", "slice" or "nested".
+
+    Returns:
+        The function `nuts`, `ensemble_slice` or `nested`.
+
+    Raises:
+        InputError: If no sampler has that name.
+    """
     if name not in SAMPLERS:
         raise InputError(f"no sampler is called {name!r}; use {', '.join(SAMPLERS)}")
     return SAMPLERS[name]

@@ -5,13 +5,23 @@ site carries its unconstrained value and log Jacobian out in its `intermediates`
 scale of the model's reaches them.
 """
 
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from numpyro import handlers
-from numpyro.distributions import Distribution, MaskedDistribution, biject_to, constraints
+from numpyro.distributions import (
+    Distribution,
+    ExpandedDistribution,
+    Independent,
+    MaskedDistribution,
+    Unit,
+    biject_to,
+    constraints,
+)
 from numpyro.distributions.transforms import Transform
 from numpyro.infer import init_to_uniform
 
@@ -44,6 +54,10 @@ def is_latent(site: Site) -> bool:
     return site["type"] == "sample" and not site["is_observed"]
 
 
+def is_observed(site: Site) -> bool:
+    return site["type"] == "sample" and site["is_observed"]
+
+
 def unconstrained(sites: Mapping[str, Site]) -> dict[str, jax.Array]:
     return {name: site["intermediates"].value for name, site in sites.items() if is_latent(site)}
 
@@ -59,8 +73,41 @@ def log_prior(sites: Mapping[str, Site]) -> jax.Array:
 
 
 def log_likelihood(sites: Mapping[str, Site]) -> jax.Array:
-    observed = (site for site in sites.values() if site.get("is_observed"))
-    return sum((_log_prob(site) for site in observed if site["type"] == "sample"), jnp.zeros(()))
+    return sum((_log_prob(site) for site in sites.values() if is_observed(site)), jnp.zeros(()))
+
+
+def log_terms(sites: Mapping[str, Site], chosen: Callable[[Site], bool]) -> dict[str, jax.Array]:
+    """The log density of each element of the `chosen` sites, on their own scales."""
+    return OrderedDict((name, _log_terms(site)) for name, site in sites.items() if chosen(site))
+
+
+def data(sites: Mapping[str, Site]) -> dict[str, jax.Array]:
+    """The observed values, with one for each term of the likelihood. A factor has none."""
+    found = OrderedDict()
+    for name, site in sites.items():
+        if is_observed(site) and not _is_factor(site["fn"]):
+            # A likelihood of the user's own may take any object, and declare any shape.
+            with suppress(TypeError, ValueError):
+                value = jnp.asarray(site["value"])
+                shape = jnp.broadcast_shapes(value.shape, site["fn"].shape())
+                found[name] = jnp.broadcast_to(value, shape)
+    return found
+
+
+def new_data(key: jax.Array, sites: Mapping[str, Site]) -> dict[str, jax.Array]:
+    """A draw in place of each observed value, from the distribution that scores it."""
+    drawn = OrderedDict()
+    for index, (name, value) in enumerate(data(sites).items()):
+        law = sites[name]["fn"]
+        # What `scan` stacks keeps its parameters' shapes, but not its plan for expanding them.
+        while isinstance(law, MaskedDistribution | ExpandedDistribution | Independent):
+            law = law.base_dist
+        # A likelihood need have no sampler, and some samplers need their sizes untraced.
+        with suppress(NotImplementedError, TypeError, ValueError):
+            wide = law.expand(value.shape[: value.ndim - law.event_dim])
+            if (new := wide.sample(jax.random.fold_in(key, index))).shape == value.shape:
+                drawn[name] = new
+    return drawn
 
 
 def is_improper(site: Site) -> bool:
@@ -114,9 +161,17 @@ def _axes_gained(transform: Transform) -> int:
     return transform.codomain.event_dim - transform.domain.event_dim
 
 
+def _is_factor(law: Distribution) -> bool:
+    return _is_factor(law.base_dist) if hasattr(law, "base_dist") else isinstance(law, Unit)
+
+
 def _log_prob(site: Site) -> jax.Array:
+    return jnp.sum(_log_terms(site))
+
+
+def _log_terms(site: Site) -> jax.Array:
     scale = 1 if site["scale"] is None else site["scale"]
-    return jnp.sum(_law(site).log_prob(site["value"]) * scale)
+    return _law(site).log_prob(site["value"]) * scale
 
 
 def _law(site: Site) -> Distribution:

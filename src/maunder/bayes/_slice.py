@@ -1,5 +1,7 @@
 """NumPyro's ensemble slice sampler (Karamanis and Beutler 2021), which needs no gradient."""
 
+from collections.abc import Collection
+
 import equinox as eqx
 import jax
 import numpy as np
@@ -7,6 +9,7 @@ import xarray as xr
 from numpyro.infer import ESS
 
 from maunder._jax.devices import replicate
+from maunder.bayes._groups import add_groups, check_names
 from maunder.bayes._result import Run, checked
 from maunder.bayes._sites import Model, Tree
 from maunder.bayes._target import Target, bind, starting_points
@@ -23,17 +26,39 @@ def ensemble_slice(
     *arguments: object,
     warmup: int = 100,
     draws: int = 500,
+    extra_groups: Collection[str] | None = None,
     progress: str | None = None,
     **keywords: object,
 ) -> xr.DataTree:
     """Sample the NumPyro `model(*arguments, **keywords)` in float64, without gradients.
 
-    Each walker is a chain, and each of its `warmup` and `draws` lies as many steps after the last
-    as the model has dimensions, twice over. A run that fails on R-hat or effective draws is
-    repeated at twice the length; the third failure is a FitError.
+    Each walker is a chain, and each of its draws lies as many steps after the last as the model
+    has dimensions, twice over. A run that fails on R-hat or effective draws is repeated at twice
+    the length.
+
+    Args:
+        key: A JAX random key, which alone decides the draws.
+        model: A NumPyro model with continuous parameters.
+        *arguments: The model's arguments. Arrays and floats are traced, so new values compile
+            nothing.
+        warmup: Draws of each walker that are discarded.
+        draws: Draws of each walker that are kept, at least 100.
+        extra_groups: Which of `EXTRA_GROUPS` to add for ArviZ. By default all are, except those
+            of the data where each would hold more than 2**24 numbers.
+        progress: The label of a progress bar, or None for no bar.
+        **keywords: The model's keyword arguments.
+
+    Returns:
+        A DataTree with `posterior`, `sample_stats`, `summary` and the extra groups. Its attributes
+            include `max_rhat`, `min_ess`, `divergences` and `attempts`.
+
+    Raises:
+        InputError: If the settings or the model cannot be used.
+        FitError: If three runs fail their checks, or the prior rules the data out.
     """
     if warmup < 0 or draws < 100:
         raise InputError("the slice sampler needs at least 100 draws, and a warm-up of 0 or more")
+    check_names(extra_groups)
 
     def run(attempt: int) -> Run:
         chunks, walkers = -(-(warmup + draws) // CHUNK), 2 * target.size + 4
@@ -51,7 +76,9 @@ def ensemble_slice(
 
     with jax.enable_x64(True):
         target = bind(model, arguments, keywords)
-        return checked("slice", target, run)
+        result, positions = checked("slice", target, run)
+        add_groups(result, key, target, positions, extra_groups)
+    return result
 
 
 def _advance(target: Target, thinning: jax.Array, key: jax.Array, start: jax.Array) -> jax.Array:

@@ -32,6 +32,8 @@ class Target(eqx.Module):
     shapes: tuple[tuple[str, tuple[int, ...]], ...] = eqx.field(static=True, default=())
     # The latent sites whose prior cannot be drawn from, or is masked or scaled.
     improper: tuple[str, ...] = eqx.field(static=True, default=())
+    # How many numbers the observed sites and factors hold.
+    data_size: int = eqx.field(static=True, default=0)
     # A centre and a factor that stretch the prior about it, on the unconstrained scale.
     widening: tuple[np.ndarray, np.float64] | None = None
 
@@ -52,13 +54,15 @@ class Target(eqx.Module):
 
     def values(self, position: jax.Array) -> dict[str, jax.Array]:
         """The latent and deterministic sites on their own scales."""
-        sites = self._place(self._widened(position))
         # JAX would sort a plain dict by name, out of the model's order.
         return OrderedDict(
             (name, site["value"])
-            for name, site in sites.items()
+            for name, site in self.sites(position).items()
             if _sites.is_latent(site) or site["type"] == "deterministic"
         )
+
+    def sites(self, position: jax.Array) -> dict[str, Site]:
+        return self._place(self._widened(position))
 
     def draw_prior(self, key: jax.Array) -> jax.Array:
         """A position drawn from the prior, in which an undrawable site lies near zero."""
@@ -104,20 +108,25 @@ def bind(model: Model, arguments: Sequence[object], keywords: Mapping[str, objec
     }
     constants = tuple((path, None if path in arrays else leaf) for path, leaf in leaves.items())
     unsized = Target(arrays, model, (jax.tree.structure(given), constants))
-    latent, improper = _survey.eval_shape(unsized)
+    latent, improper, data = _survey.eval_shape(unsized)
     if not latent:
         raise InputError("the model has no parameter to sample")
     shapes = tuple((name, value.shape) for name, value in latent.items())
-    return replace(unsized, shapes=shapes, improper=tuple(improper))
+    data_size = sum(value.size for value in data.values())
+    return replace(unsized, shapes=shapes, improper=tuple(improper), data_size=data_size)
+
+
+def prior_positions(key: jax.Array, target: Target, count: int) -> np.ndarray:
+    plain = replace(target, widening=None)  # so that every sampler shares one compilation
+    batches = [_prior_batch(key, index, plain) for index in range(-(-count // BATCH))]
+    return np.concatenate(batches)[:count]
 
 
 def prior_points(
     key: jax.Array, target: Target, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`count` prior draws: their positions, log priors and log likelihoods."""
-    plain = replace(target, widening=None)  # so that every sampler shares one compilation
-    batches = [_prior_batch(key, index, plain) for index in range(-(-count // BATCH))]
-    position = np.concatenate(batches)[:count]
+    position = prior_positions(key, target, count)
     log_prior, log_likelihood = log_parts(target, position)
     if not np.isfinite(log_prior + log_likelihood).any():
         raise FitError(
@@ -150,22 +159,31 @@ def starting_points(key: jax.Array, target: Target, count: int) -> tuple[np.ndar
 
 def log_parts(target: Target, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`Target.log_parts` for positions in rows."""
-    return _by_row(Target.log_parts, target, positions)
+    return in_batches(partial(_batch, Target.log_parts), target, positions)
 
 
 def site_values(target: Target, positions: np.ndarray) -> dict[str, np.ndarray]:
     """`Target.values` for positions shaped (chain, draw, size)."""
-    values = _by_row(Target.values, target, np.concatenate(positions))
-    return {
-        name: rows.reshape(positions.shape[:2] + rows.shape[1:]) for name, rows in values.items()
-    }
+    return in_batches(partial(_batch, Target.values), target, positions)
 
 
-def _by_row(method: Callable[..., Tree], target: Target, positions: np.ndarray) -> Tree:
-    padded = np.resize(positions, (-(-len(positions) // BATCH), BATCH, target.size))
-    on_device = jax.device_put(target)
-    batches = [_batch(method, on_device, batch) for batch in padded]
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(positions)], *batches)
+def in_batches(
+    function: Callable[..., Tree], target: Target, positions: np.ndarray, *others: np.ndarray
+) -> Tree:
+    """`function(target, positions, *others)` of BATCH rows, over any leading axes of positions."""
+    leading, on_device = positions.shape[:-1], jax.device_put(target)
+    count = int(np.prod(leading))
+    rows = [array.reshape(count, *array.shape[len(leading) :]) for array in (positions, *others)]
+    whole: list[np.ndarray] = []
+    for start in range(0, count, BATCH):
+        chosen = np.arange(start, start + BATCH) % count
+        batch = function(on_device, *(row[chosen] for row in rows))
+        parts = jax.tree.leaves(batch)
+        whole = whole or [np.empty((count, *part.shape[1:]), part.dtype) for part in parts]
+        for array, part in zip(whole, parts, strict=True):
+            array[start : start + BATCH] = np.asarray(part)[: count - start]
+    shaped = [array.reshape(leading + array.shape[1:]) for array in whole]
+    return jax.tree.unflatten(jax.tree.structure(batch), shaped)
 
 
 @partial(jax.jit, static_argnames="method")
@@ -174,11 +192,12 @@ def _batch(method: Callable[..., Tree], target: Target, positions: jax.Array) ->
 
 
 @jax.jit
-def _survey(target: Target) -> tuple[dict[str, jax.Array], dict[str, None]]:
-    """The latent sites' unconstrained values, and the names of the improper ones as keys."""
+def _survey(target: Target) -> tuple[dict[str, jax.Array], dict[str, None], dict[str, jax.Array]]:
+    """The latent sites' unconstrained values, the improper ones' names as keys, and the data."""
     sites = target._trace(_sites.drawing, jax.random.key(0))
     free = _sites.unconstrained(sites)
-    return free, dict.fromkeys(name for name in free if _sites.is_improper(sites[name]))
+    improper = dict.fromkeys(name for name in free if _sites.is_improper(sites[name]))
+    return free, improper, _sites.log_terms(sites, _sites.is_observed) | _sites.data(sites)
 
 
 # It runs for milliseconds, and optimising its random number generators would take seconds.

@@ -89,6 +89,11 @@ def fit(
             for name, row in summary["params"].items()
         ],
     )
+    if "observed_smoothed_peak" in summary:
+        print(
+            "The smoothed number has been highest, at {observed_smoothed_peak:.1f}, in "
+            "{observed_smoothed_tmax:.3f}.".format_map(summary)
+        )
     print(_checks(summary))
 
 

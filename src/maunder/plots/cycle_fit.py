@@ -14,10 +14,10 @@ from maunder.plots._style import BLUE, GREY, INK, ORANGE, PALETTE, SKY, figure, 
 
 ROOT = "√(sunspot number)"
 UNITS = {
-    **dict.fromkeys(("t0", "tmax", "tmax2", "t1"), "year"),
+    **dict.fromkeys(("t0", "tmax", "tmax2", "t1", "smoothed_tmax"), "year"),
     **dict.fromkeys(("rise", "fall", "gap", "d0"), "years"),
     **dict.fromkeys(("c", "c2", "d1", "sigma"), "√SN"),
-    "peak": "SN",
+    **dict.fromkeys(("peak", "smoothed_peak"), "SN"),
     "b": "months",
 }
 

@@ -1,10 +1,14 @@
+import arviz_stats
+import jax
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+import pandas as pd
 import pytest
 from scipy import stats
 
 from maunder import cycle, data
+from maunder.cycle._fitting.shapes import two_piece
 from maunder.cycle._fitting.span import choose_span
 from maunder.cycle.dates import find_cycles
 from maunder.errors import InputError
@@ -26,6 +30,9 @@ def test_cycles_of_any_length_fit_near_their_smoothed_maxima(monthly):
         assert result.attrs["attempts"] <= (2 if known.number == 4 else 1)
         assert mean["tmax"] == pytest.approx(monthly["decimal_year"][known.maximum], abs=0.75)
         assert mean["peak"] == pytest.approx(known.maximum_height, rel=0.12)
+        assert result.attrs["observed_smoothed_peak"] == known.maximum_height
+        smoothed = result["summary"].sel(parameter="smoothed_peak")
+        assert smoothed["q05"] < known.maximum_height < smoothed["q95"]
         observed = bands["observed"]
         assert (
             0.8
@@ -41,6 +48,36 @@ def test_a_window_with_gaps_takes_its_priors_from_its_own_cycle(monthly):
     assert result.attrs["cycle"] == 19
     assert result["bands"].sizes["month"] == 108
     assert result["summary"]["mean"].sel(parameter="tmax") == pytest.approx(1958.2, abs=0.75)
+
+
+def test_arviz_predicts_a_month_as_a_fit_without_it_does(monthly):
+    months = {"start": "2012-01", "end": "2015-12"}
+    whole, month = cycle.fit(monthly, **months), pd.Timestamp("2014-02-01")
+    without = cycle.fit(monthly.drop(month.tz_localize("UTC")), **months)
+    assert month not in without["observed_data"].indexes["month"]
+    assert without["log_likelihood"]["y"].shape == without["posterior_predictive"]["y"].shape
+
+    # Under each draw of the fit without it, the month is normal given its two neighbours.
+    p = {name: draws.to_numpy().reshape(-1, 1) for name, draws in without["posterior"].items()}
+    near = whole["observed_data"]["y"].sel(month=slice("2014-01", "2014-03"))
+    with jax.enable_x64(True):
+        curves = np.asarray(jax.jit(two_piece)(near["decimal_year"].to_numpy(), p))
+    (before, residual, after), phi = (near.to_numpy() - curves).T, p["phi"][:, 0]
+    sd = p["sigma"][:, 0] * np.sqrt((1 - phi**2) / (1 + phi**2))
+    density = stats.norm.pdf(residual, phi * (before + after) / (1 + phi**2), sd)
+    error = density.std() / density.mean() / np.sqrt(without.attrs["min_ess"])
+    loo = arviz_stats.loo(
+        whole, pointwise=True, log_lik_fn=lambda _, fit: fit["log_likelihood_given_rest/y"]
+    )
+    assert abs(loo.elpd_i.sel(month=month) - np.log(density.mean())) < 4 * np.sqrt(2) * error < 0.3
+
+    # With the priors and their Jacobians, the terms in order add up to the sampler's own density.
+    draws = whole["posterior"].to_dataset()
+    jacobian = np.log(draws[["c", "rise", "fall", "sigma", "phi"]]).to_dataarray().sum("variable")
+    jacobian += np.log((draws["a1"] - 1) * (draws["a2"] - 1) * (1 - draws["phi"]))
+    log_prior = whole["log_prior"].to_dataset().to_dataarray().sum("variable")
+    total = whole["log_likelihood"]["y"].sum("month") + log_prior + jacobian
+    np.testing.assert_allclose(total, whole["sample_stats"]["lp"])
 
 
 def test_a_cycle_keeps_its_dates_in_data_that_lack_its_minimum(monthly):

@@ -61,6 +61,26 @@ def test_likelihoods_match_scipy_across_gaps_and_padding(likelihood):
     )
 
 
+def test_each_month_is_scored_given_the_earlier_ones_and_given_all_others():
+    generator = np.random.default_rng(0)
+    y = np.array([np.nan, 3, 5, np.nan, np.nan, 2, 7, np.nan, 4, 1])
+    known = np.flatnonzero(~np.isnan(y))
+    months, curves = models.pack(T[:10], y, 6), generator.uniform(2, 6, (3, 6))
+    p = {"sigma": np.c_[[0.7, 1.5, 3.0]], "phi": np.c_[[0.9, 0.4, 0.05]]}
+    in_order = np.hstack(models.log_terms("ar", curves, p, months, np))
+    given_rest = models.given_the_rest(curves, p, months)
+
+    def joint(draw, kept):
+        covariance = p["sigma"][draw] ** 2 * p["phi"][draw] ** abs(known[kept] - known[kept, None])
+        return stats.multivariate_normal(curves[draw, kept], covariance).logpdf(months.y[kept])
+
+    every = np.arange(6)
+    for draw, month in np.ndindex(3, 6):
+        assert in_order[draw, : month + 1].sum() == pytest.approx(joint(draw, every <= month))
+        ratio = joint(draw, every) - joint(draw, every != month)
+        assert given_rest[draw, month] == pytest.approx(ratio)
+
+
 def test_simulated_months_have_the_autoregressive_covariance():
     count = 20_000
     p = {"sigma": np.full((count, 1), 2.0), "phi": np.full((count, 1), 0.5)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import partial
 
 import jax
 import numpy as np
@@ -10,6 +11,7 @@ import xarray as xr
 
 from maunder import bayes
 from maunder.cycle._fitting.bands import bands, joint_draws
+from maunder.cycle._fitting.groups import add_monthly_groups, add_smoothed_maximum
 from maunder.cycle._fitting.models import Months, cycle_model, pack, roots
 from maunder.cycle._fitting.priors import GivenPriors, choose_priors
 from maunder.cycle._fitting.shapes import SHAPES, Priors, Shape, find_shape
@@ -20,6 +22,7 @@ from maunder.errors import InputError
 WIDENING = 2.0
 # Draws cost far less than compiling, and short steps follow the curves' corners.
 SETTINGS: dict[str, dict[str, object]] = {"nuts": {"draws": 2500, "target_accept": 0.9}}
+_FROM_BAYES = ("prior", "log_prior")
 
 type Model = Callable[[jax.Array, jax.Array], object]
 
@@ -40,9 +43,27 @@ def fit(
 ) -> xr.DataTree:
     """The posterior of a numbered cycle, or of the months from `start` to `end`.
 
-    `priors` replace default ones, as distributions by name or as texts such as "c=normal(13,1)".
-    A NumPyro `model(t, y)`, of decimal years and the square root of the sunspot number, takes the
-    place of the shape, likelihood and priors.
+    Args:
+        monthly: The table that `data.monthly` returns.
+        cycle: The cycle's number, from 1 to the current one.
+        start: The first month, such as "1954-04", in place of `cycle`.
+        end: The last month.
+        shape: The name of one of `SHAPES`, or a `Shape` of your own.
+        likelihood: "ar", "gaussian" or "poisson", for y, the square root of the sunspot number.
+        priors: Replace default ones, as distributions by name or as texts like "c=normal(13,1)".
+        model: A NumPyro `model(t, y)`, of decimal years and y, to take the place of the shape,
+            likelihood and priors.
+        sampler: "nuts", "slice" or "nested".
+        seed: Decides every random draw.
+        progress: Whether to show progress bars.
+
+    Returns:
+        The sampler's result, with the groups that ArviZ uses. That of a shape also has `bands`,
+            and the smoothed maximum as `smoothed_peak` and `smoothed_tmax`.
+
+    Raises:
+        InputError: If the months, or any of the choices, cannot be used.
+        FitError: If the sampler fails its checks.
     """
     method, span = bayes.sampler(sampler), choose_span(monthly, cycle, start, end)
     key = jax.random.key(seed)
@@ -54,13 +75,14 @@ def fit(
         result = method(key, model, *span.known(), **settings)
     else:
         shape = find_shape(shape)
-        result = method(
-            key, cycle_model, *_arguments(span, shape, likelihood, priors or {}), **settings
-        )
+        arguments = _arguments(span, shape, likelihood, priors or {})
+        result = method(key, cycle_model, *arguments, extra_groups=_FROM_BAYES, **settings)
         generator = np.random.default_rng(seed)
         draws = joint_draws(generator, result)
         result["bands"] = bands(generator, shape.curve, likelihood, draws, span.window)
-        result.attrs |= {"shape": shape.name, "likelihood": likelihood}
+        add_monthly_groups(generator, result, shape.curve, likelihood, span.window)
+        add_smoothed_maximum(generator, result, shape.curve, likelihood, span.minimum)
+        result.attrs |= {"shape": shape.name, "likelihood": likelihood} | span.maximum
     result.attrs |= provenance(monthly, span.window, seed, span.cautions) | span.attrs
     return result
 
@@ -80,8 +102,25 @@ def compare(
 ) -> xr.DataTree:
     """The evidence of each shape under each likelihood, and of `models` of your own, as in `fit`.
 
-    The group `evidence` lists them, best first, with log Bayes factors against the best. Names that
-    start with `wide_` hold the same under priors of twice the spread. Posteriors are in `models`.
+    Args:
+        monthly: The table that `data.monthly` returns.
+        cycle: The cycle's number, from 1 to the current one.
+        start: The first month, such as "1954-04", in place of `cycle`.
+        end: The last month.
+        shapes: Names of `SHAPES`, or shapes of your own.
+        likelihoods: Those to pair with each shape. "poisson" compares only with itself.
+        models: NumPyro models `model(t, y)`, by name.
+        live: Live points of nested sampling. Four times as many halve the error.
+        seed: Decides every random draw.
+        progress: Whether to show progress bars.
+
+    Returns:
+        A DataTree whose group `evidence` lists the models, best first, with log Bayes factors
+            against the best. Names that start with `wide_` hold the same under priors of twice
+            the spread. Posteriors are in `models`.
+
+    Raises:
+        InputError: If the months cannot be used, or the models cannot be compared.
     """
     span, models = choose_span(monthly, cycle, start, end), models or {}
     shapes = [shapes] if isinstance(shapes, str | Shape) else shapes
@@ -103,13 +142,12 @@ def compare(
         raise InputError("a comparison needs at least two models")
 
     fits, rows = {}, {}
+    nested = partial(bayes.nested, live=live, extra_groups=())
     for index, (name, rival) in enumerate(rivals.items()):
         keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), index))
         labels = (name, f"{name}, wider priors") if progress else (None, None)
-        fits[f"models/{name}"] = usual = bayes.nested(
-            keys[0], *rival, live=live, progress=labels[0]
-        )
-        wide = bayes.nested(keys[1], *rival, live=live, widen=WIDENING, progress=labels[1])
+        fits[f"models/{name}"] = usual = nested(keys[0], *rival, progress=labels[0])
+        wide = nested(keys[1], *rival, widen=WIDENING, progress=labels[1])
         rows[name] = [
             run.attrs[item] for run in (usual, wide) for item in ("log_evidence", "log_evidence_se")
         ]

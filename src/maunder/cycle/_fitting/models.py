@@ -3,6 +3,7 @@
 Every model describes y, the square root of the monthly sunspot number, so evidences compare.
 """
 
+from types import ModuleType
 from typing import NamedTuple
 
 import jax
@@ -18,6 +19,8 @@ from maunder.cycle._fitting.shapes import Parameters, Priors, Shape
 LIKELIHOODS = {"ar": ("sigma", "phi"), "gaussian": ("sigma",), "poisson": ()}
 # Months are padded to a multiple of this, which no cycle has reached, so all share a compilation.
 PADDED_MONTHS = 168
+
+type Array = jax.Array | np.ndarray
 
 
 class Months(NamedTuple):
@@ -58,21 +61,47 @@ def sample_each(priors: Priors) -> dict[str, jax.Array]:
 
 def observe(likelihood: str, curve: jax.Array, p: Parameters, months: Months) -> None:
     """Score y about `curve`. With "ar", `sigma` is the residuals' stationary sd."""
+    numpyro.factor("y", sum(map(jnp.sum, log_terms(likelihood, curve, p, months, jnp))))
+
+
+def log_terms(
+    likelihood: str, curve: Array, p: Parameters, months: Months, xp: ModuleType
+) -> list[Array]:
+    """Each month's log density given those before it, in pieces to be joined along the last axis.
+
+    `xp` is NumPy or JAX's copy of it.
+    """
     residual = months.y - curve
     # Products with `known`, and slices in place of a roll, keep the compiled loops vectorised.
     if likelihood == "poisson":
-        total = jnp.sum((months.y * jnp.log(curve) - curve - months.log_factorial) * months.known)
-    elif likelihood == "gaussian":
-        total = jnp.sum(_gaussian(residual, p["sigma"] ** 2) * months.known)
-    else:
-        memory = jnp.exp(months.gap * jnp.log(p["phi"]))
-        later = _gaussian(residual[1:] - memory * residual[:-1], p["sigma"] ** 2 * (1 - memory**2))
-        total = _gaussian(residual[0], p["sigma"] ** 2) + jnp.sum(later * months.known[1:])
-    numpyro.factor("y", total)
+        return [(months.y * xp.log(curve) - curve - months.log_factorial) * months.known]
+    variance = p["sigma"] ** 2
+    if likelihood == "gaussian":
+        return [_gaussian(residual, variance, xp) * months.known]
+    memory = xp.exp(months.gap * xp.log(p["phi"]))
+    surprise = residual[..., 1:] - memory * residual[..., :-1]
+    later = _gaussian(surprise, variance * (1 - memory**2), xp)
+    return [_gaussian(residual[..., :1], variance, xp), later * months.known[1:]]
 
 
-def _gaussian(residual: jax.Array, variance: jax.Array) -> jax.Array:
-    return -(residual**2 / variance + jnp.log(2 * np.pi * variance)) / 2
+def given_the_rest(curves: np.ndarray, p: Parameters, months: Months) -> np.ndarray:
+    """Under "ar", each month's log density given all the others, for months without padding.
+
+    With the residuals' precision matrix Q, which is tridiagonal, residual i then has the variance
+    1 / Q[i, i] and lies (Q r)[i] / Q[i, i] from its mean.
+    """
+    residual, memory = months.y - curves, p["phi"] ** months.gap
+    # Q is the sum of the squares of the standardised innovations. Each holds two months.
+    before, after = ((0, 0), (1, 0)), ((0, 0), (0, 1))
+    weight = 1 / (1 - memory**2)
+    pull = weight * (residual[:, 1:] - memory * residual[:, :-1])
+    diagonal = np.pad(weight, before, constant_values=1) + np.pad(weight * memory**2, after)
+    product = np.hstack([residual[:, :1], pull]) - np.pad(memory * pull, after)
+    return _gaussian(product / diagonal, p["sigma"] ** 2 / diagonal, np)
+
+
+def _gaussian(residual: Array, variance: Array, xp: ModuleType) -> Array:
+    return -(residual**2 / variance + xp.log(2 * np.pi * variance)) / 2
 
 
 def simulate_months(

@@ -26,7 +26,7 @@ def choose_priors(shape: Shape, likelihood: str, minimum: float, given: GivenPri
     with jax.enable_x64(True):
         noise = {"sigma": dist.LogNormal(math.log(1.4), 0.4), "phi": dist.Kumaraswamy(2.0, 3.0)}
         priors = shape.priors(minimum)
-        if taken := priors.keys() & {*noise, "y"}:
+        if taken := priors.keys() & {*noise, "y", "smoothed_peak", "smoothed_tmax"}:
             raise InputError(
                 f"the shape's parameter {taken.pop()!r} has a name the likelihood uses"
             )

@@ -31,9 +31,12 @@ HATHAWAY_PEAK = 0.5018118512
 class Shape:
     """A family of curves for y.
 
-    `curve(t, p)` gives y at the decimal years `t` for the parameters `p`, by name.
-    `priors(minimum)` gives each one's prior for a cycle whose minimum is at that decimal year.
-    `derived(p)` names further quantities to report, which `curve` also finds in `p`.
+    Attributes:
+        name: What results call it.
+        curve: `curve(t, p)` gives y at the decimal years `t` for the parameters `p`, by name.
+        priors: `priors(minimum)` gives each parameter's NumPyro distribution, for a cycle whose
+            minimum is at that decimal year.
+        derived: `derived(p)` names further quantities to report, which `curve` also finds in `p`.
     """
 
     name: str
@@ -144,6 +147,7 @@ SHAPES = {
         Shape("two-peaks", two_peaks, _two_peaks_priors, _two_peaks_derived),
     )
 }
+"""The built-in shapes by name: "two-piece", "hathaway" and "two-peaks"."""
 
 
 def find_shape(shape: str | Shape) -> Shape:

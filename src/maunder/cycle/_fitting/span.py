@@ -1,6 +1,6 @@
 """The months that a fit describes, and the cycle that they belong to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
@@ -28,6 +28,7 @@ class Span:
     minimum: float
     attrs: dict[str, int]
     cautions: list[Note]
+    maximum: dict[str, float] = field(default_factory=dict)  # the record's, to set beside a fit's
 
     def known(self) -> tuple[np.ndarray, np.ndarray]:
         """t and y of the known months."""
@@ -59,7 +60,11 @@ def choose_span(
     if begun := [cycle for cycle in cycles if middle - _LONGEST_CYCLE < cycle.minimum <= middle]:
         cycle = begun[-1]
         minimum = float(whole["decimal_year"][cycle.minimum])
-        return Span(window, minimum, {"cycle": cycle.number}, _cautions(cycle, known))
+        maximum = {
+            "observed_smoothed_peak": cycle.maximum_height,
+            "observed_smoothed_tmax": float(whole["decimal_year"][cycle.maximum]),
+        }
+        return Span(window, minimum, {"cycle": cycle.number}, _cautions(cycle, known), maximum)
     first = float(window["decimal_year"].iloc[0])
     minimum = _CYCLE_ZERO_MINIMUM if 0 < first - _CYCLE_ZERO_MINIMUM < 11 else first
     text = f"No known cycle holds these months, so the priors take its minimum as {minimum:.1f}."

@@ -110,6 +110,7 @@ def _fit(
         real,
         warmup=200,
         draws=1000,
+        extra_groups=(),
         progress=progress,
     )
     posterior = _labelled(fit["posterior"].to_dataset(), finished)

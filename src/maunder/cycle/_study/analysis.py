@@ -74,7 +74,9 @@ def study(
         key = jax.random.fold_in(jax.random.key(seed), ("first", "direct", "predictor").index(fit))
         label = f"Cycle study: {fit}, {sampler}" if progress else None
         priors = predictor.study_priors(fit)
-        return methods[sampler](key, model, priors, *arguments, **settings[sampler], progress=label)
+        return methods[sampler](
+            key, model, priors, *arguments, **settings[sampler], extra_groups=(), progress=label
+        )
 
     by_sampler = {
         name: run("first", name, predictor.direct_model, months[0])

@@ -1,5 +1,7 @@
 """The posterior of the compartment model's rates, by NUTS on the exact likelihood."""
 
+from functools import partial
+
 import jax
 import numpy as np
 import numpyro
@@ -31,14 +33,13 @@ def sample_posterior(
         for name in rates_of(near)
     }
     label = "NUTS on the exact likelihood" if progress else None
+    nuts = partial(bayes.nuts, warmup=200, draws=600, extra_groups=())
     with jax.enable_x64(True):
         likelihood, used = ExactLikelihood.of(frame).covering(near, SEARCH_TOLERANCE, _WIDEST), 0
         # A cut that is too narrow would fence the chains in, so it must hold at their extremes.
         while used < likelihood.size:
             used = likelihood.size
-            result = bayes.nuts(
-                key, _model, likelihood, priors, initial, warmup=200, draws=600, progress=label
-            )
+            result = nuts(key, _model, likelihood, priors, initial, progress=label)
             draws = result["posterior"].to_dataset().to_dataframe()
             for row in {*draws.idxmin(), *draws.idxmax()}:
                 point = initial | dict(draws.loc[row])
