@@ -123,7 +123,7 @@ def test_any_edit_gives_possible_values_or_an_input_error(read, texts, layout, e
     ("contents", "message"),
     [
         (b"", "empty"),
-        (b"PK\x03\x04\x14\x00", "workbook"),
+        (b"PK\x03\x04\x14\x00", "workbook, but is damaged"),
         (b"<!DOCTYPE html><html>Not found</html>", "HTML"),
         (bytes(range(1, 256)) + bytes(9), "binary"),
         (b"[" * 200_000, "JSON"),

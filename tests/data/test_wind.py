@@ -96,7 +96,7 @@ def test_a_users_table_is_read_by_the_hour_or_by_the_minute(read, text):
             "2 and line 4 conf",
         ),
         ("date,bz\n2024-05-10,1\n2024-05-11,2", "Bz is left out, as the rows are daily"),
-        (gzip.compress(b"time,bz\n" * 50)[:-12], "gzip archive, but is damaged"),
+        (gzip.compress(b"time,bz\n" * 50)[:-12], "compressed file, but is damaged"),
     ],
 )
 def test_mistakes_are_named(read, text, message):

@@ -153,6 +153,10 @@ TABLE = (
     [
         TABLE.encode(),
         gzip.compress(TABLE.encode()),
+        (
+            TABLE.replace("2020-01-0", "4383").replace("Ap\n", "Ap\n,,sfu,2 nT\n")
+            + "Total,,71.5,17\n"
+        ).encode(),
         ("My archive\n\n" + TABLE.replace(",", ";").replace("72.5", "72,5")).encode("utf-16"),
         TABLE.replace("issue_date", '"Issue date"').replace("\n", "\r\n").encode("utf-8-sig"),
     ],
@@ -170,7 +174,7 @@ def test_a_table_reads_the_same_however_it_was_saved(contents, tmp_path):
     [
         ("date,flux\n2020-01-01,70\n", "not a forecast of flux or Ap"),
         (TABLE.replace("72.5", "high"), "line 2: 'high' is not a number"),
-        (TABLE.replace("2020-01-08", "08/01/2020"), "line 3: '08/01/2020' is not a date"),
+        (TABLE.replace("2020-01-08", "08/01/2020"), "line 3: '08/01/2020' .* is ambiguous"),
         (TABLE.replace(",5\n", "\n"), "line 3 has 3 fields"),
         (" 2025.6670   SEP   151.1     146.9\n", "line 1 does not hold three percentiles"),
         ("BEGIN OBSERVED\nEND OBSERVED\n", "no predicted rows"),

@@ -16,20 +16,28 @@ from maunder.errors import InputError
 type Convert = Callable[[str], object]  # a ValueError's text says what is wrong with the cell
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d{1,3})?", re.IGNORECASE | re.ASCII)
+# Thousands that cannot be taken for decimals: 1,234.5, 1.234,5, 1,234,567 and 1 234.
+_GROUPED = re.compile(
+    r"[-+]?[1-9]\d{0,2}(?P<mark>[ ']|[.,](?=\d{3}[.,]))\d{3}((?P=mark)\d{3})*"
+    r"((?!(?P=mark))[.,]\d+)?"
+)
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing"}
 
 
 def number(text: str) -> float:
-    """A cell's value, or NaN if it is blank. No quantity here needs a thousands separator."""
+    """A cell's value, or NaN if it is blank. A lone comma or point marks the decimals."""
     if text.lower() in _BLANKS:
         return math.nan
     if not _NUMBER.fullmatch(text):
-        raise ValueError("is not a number")
+        if not (grouped := _GROUPED.fullmatch(text)):
+            raise ValueError("is not a number")
+        text = text.replace(grouped["mark"], "")
     return float(text.replace(",", "."))
 
 
 def number_or_nan(text: str) -> float:
-    return number(text) if _NUMBER.fullmatch(text := text.strip()) else math.nan
+    known = _NUMBER.fullmatch(text := text.strip()) or _GROUPED.fullmatch(text)
+    return number(text) if known else math.nan
 
 
 def squash(name: str) -> str:

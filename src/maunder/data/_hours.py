@@ -12,10 +12,14 @@ WIND_COLUMNS = [column for quantity in WIND for column in quantity.columns]
 
 
 def wind(frame: pd.DataFrame) -> pd.DataFrame:
-    """The solar wind in a table from `read` or `daily`, with a row for every hour.
+    """The solar wind in a table, with a row for every hour.
 
-    The index is the UTC start of the hour in which the wind reached Earth, from the first known
-    hour to the last. There is a column for each of the wind's quantities, with NaN in the gaps.
+    Args:
+        frame: A table from `read`, or from `daily` with `nowcast=True`.
+
+    Returns:
+        A column for each of the wind's quantities, with NaN in the gaps. The index is the UTC start
+            of the hour in which the wind reached Earth, from the first known hour to the last.
     """
     held = frame.filter(items=WIND_COLUMNS).dropna(how="all")
     columns = {q.name: held.reindex(columns=q.intervals).to_numpy(float).ravel() for q in WIND}

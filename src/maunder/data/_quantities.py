@@ -116,8 +116,8 @@ QUANTITIES = (
         name="kp",
         label="Kp",
         aliases={
-            "kp_max": "~(?:kp~(?:max|maximum|peak)|(?:max|maximum|peak|highest|largest)~kp)~"
-            "(?:x?10)?",
+            "kp_max": "~(?:kp~(?:max|maximum|m[aá]ximo|peak)"
+            "|(?:max|maximum|peak|highest|largest)~kp)~(?:x?10)?",
             "kp_sum": "~(?:kp~(?:sum|total)|(?:sum|total)~kp)~",
             "kp_mean": "~(?:kp~(?:mean|avg|average)|(?:mean|avg|average)~kp)~",
             "kp": "~(?:observed)?(?:kp|planetaryk)~(?:x?10|obs|observed)?",
@@ -157,7 +157,10 @@ QUANTITIES = (
     FLUX := Quantity(
         name="flux",
         label="flux",
-        aliases={"flux": f"obs(?:erved)?{_FLUX}|{_FLUX}obs(?:erved)?", "plain_flux": _FLUX},
+        aliases={
+            "flux": f"(?:flux)?obs(?:erved)?{_FLUX}|{_FLUX}obs(?:erved)?",
+            "plain_flux": _FLUX,
+        },
         unit="sfu",
         valid=(20, 10_000),
         fills=(0, *_NEGATIVE, *_NINES),

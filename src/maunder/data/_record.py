@@ -39,8 +39,16 @@ _SUNSPOT_COLUMNS = ["sunspots", "sunspots_provisional"]
 def read(files: Files, *, columns: Columns = BY_NAME) -> pd.DataFrame:
     """What a file holds, or several of one kind together, and nothing from the record.
 
-    The index has every UTC day, month or year from the first value to the last; gaps are NaN.
-    docs/data.md lists the columns and the `attrs`.
+    Args:
+        files: A path, or several. The format is known from the content.
+        columns: Which columns to read, where a table's own names do not tell.
+
+    Returns:
+        A row for every UTC day, month or year from the first value to the last, with NaN in the
+            gaps. `attrs` holds `format`, `kind`, `sunspot_scale`, `sources` and `notes`.
+
+    Raises:
+        InputError: If a file cannot be read or is ambiguous, or the files differ in kind.
     """
     if not (sources := _read_all(files, Options(columns))):
         raise InputError("no file is given; daily() and monthly() return the record")
@@ -52,9 +60,14 @@ def read(files: Files, *, columns: Columns = BY_NAME) -> pd.DataFrame:
 
 
 def summary(frame: pd.DataFrame) -> dict[str, Any]:
-    """The span of a table from `read`, and the count, mean, range and unit of each column.
+    """Describe a table, as `maunder data show --json` does.
 
-    The wind's quantities count by the hour.
+    Args:
+        frame: A table from `read`, `daily` or `monthly`.
+
+    Returns:
+        Its `attrs`, its span, and each column's count, mean, range, unit and gaps. The wind's
+            quantities count by the hour.
     """
     series = dict(frame.filter(items=COLUMNS).drop(columns=WIND_COLUMNS, errors="ignore").items())
     series |= wind(frame).dropna(axis=1, how="all").items()
@@ -83,14 +96,26 @@ def daily(
     nowcast: bool = False,
     columns: Columns = BY_NAME,
 ) -> pd.DataFrame:
-    """Every UTC day from the first known value of `need[0]` to the last, with NaN in the gaps.
+    """The daily table that analyses take, from files or from the record.
 
-    A needed column that the files lack comes from the record. With `sunspot_scale=2`, so do
-    sunspot numbers that the files have only on the old scale. `attrs["notes"]` says so.
-    With `as_of`, the files and the record are read as if they ended on that day, or at that time.
-    With `judged_by`, later rows are kept, but have no say in the sunspot scale or in what a column
-    is. With `nowcast`, the table goes on into the unfinished day, and has the solar wind of the
-    files and the downloads. Files of wind then add to the record, and do not replace it.
+    Args:
+        files: Paths that replace the record. With none, it is the bundled record and any downloads.
+        need: The columns that must be there. One that the files lack comes from the record.
+        sunspot_scale: With 2, sunspot numbers that the files have only on the old scale come from
+            the record too.
+        as_of: Read the files and the record as if they ended on this day, or at this time.
+        judged_by: Keep rows after this day, but give them no say in the sunspot scale or in what a
+            column is.
+        nowcast: Go on into the unfinished day, and hold the solar wind of the files and the
+            downloads. Files of wind then add to the record, and do not replace it.
+        columns: Which columns to read, where a table's own names do not tell.
+
+    Returns:
+        Every UTC day from the first known value of `need[0]` to the last, with NaN in the gaps.
+            `attrs["notes"]` says what was borrowed or left out.
+
+    Raises:
+        InputError: If a file cannot be read, or gives nothing that is needed.
     """
     if not need or not set(need) <= set(COLUMNS):
         raise InputError(f"need must name some of {', '.join(COLUMNS)}")
@@ -179,9 +204,20 @@ def _with_wind(frame: pd.DataFrame, given: list[Source], options: Options) -> pd
 def monthly(
     files: Files = (), *, as_of: When | None = None, columns: Columns = BY_NAME
 ) -> pd.DataFrame:
-    """Every month's mean sunspot number, always on the version 2 scale, with NaN in the gaps.
+    """Every month's mean sunspot number, always on the version 2 scale.
 
-    Daily numbers give the mean of each month that they cover wholly. `as_of` is as in `daily`.
+    Args:
+        files: Paths that replace the record. Daily numbers give the mean of each month that they
+            cover wholly.
+        as_of: Read the files and the record as if they ended on this day.
+        columns: Which columns to read, where a table's own names do not tell.
+
+    Returns:
+        `sunspots`, with NaN in the gaps, `sunspots_provisional`, and `decimal_year` at mid-month,
+            indexed by the UTC start of each month.
+
+    Raises:
+        InputError: If a file cannot be read, or has no monthly or daily numbers of version 2.
     """
     options = Options(columns, None if as_of is None else last_day(as_of))
     sources = [_by_month(source) for source in _begun_by(_read_all(files, options), options)]

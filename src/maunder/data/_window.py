@@ -13,9 +13,19 @@ type When = str | date
 
 
 def window(frame: pd.DataFrame, start: When | None = None, end: When | None = None) -> pd.DataFrame:
-    """The rows from `start` to `end`, both included. None is the data's own end.
+    """Cut a table to a span of dates.
 
-    A year or a month, such as "2004-07", stands for the whole of it.
+    Args:
+        frame: A table of days or months, as this package returns them.
+        start: The first date, or None for the data's own. A year or a month, such as "2004-07",
+            stands for the whole of it.
+        end: The last date, likewise.
+
+    Returns:
+        The rows from `start` to `end`, both included.
+
+    Raises:
+        InputError: If a date is malformed or lies outside the data.
     """
     first, last = frame.index[0], frame.index[-1]
     low = first if start is None else first_day(start)
@@ -33,19 +43,38 @@ def window(frame: pd.DataFrame, start: When | None = None, end: When | None = No
 
 
 def first_day(when: When) -> pd.Timestamp:
-    """The start of a UTC day, or of the first day of a month or year."""
+    """The day on which a day, month or year begins.
+
+    Args:
+        when: A date, or a text such as "2004-12-31", "2004-12" or "2004".
+
+    Returns:
+        The start of that day, in UTC.
+    """
     return _period(when).start_time.tz_localize("UTC")
 
 
 def last_day(when: When) -> pd.Timestamp:
-    """The start of a UTC day, or of the last day of a month or year."""
+    """The day on which a day, month or year ends.
+
+    Args:
+        when: A date, or a text such as "2004-12-31", "2004-12" or "2004".
+
+    Returns:
+        The start of that day, in UTC.
+    """
     return _period(when).end_time.normalize().tz_localize("UTC")
 
 
 def moment(as_of: When | None) -> pd.Timestamp:
-    """The UTC time that an `as_of` stands for, which for None is now.
+    """The time that an `as_of` stands for.
 
-    A time is UTC unless it has an offset. A date, month or year alone means its end.
+    Args:
+        as_of: A time, which is UTC unless it has an offset; a date, month or year, which means its
+            end; or None for now.
+
+    Returns:
+        That time, in UTC.
     """
     if as_of is None:
         return now()

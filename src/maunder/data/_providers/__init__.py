@@ -5,11 +5,11 @@ headers, and `read(lines)`, which gives None for another's file, if they may hav
 """
 
 from maunder.data._grid import Grid, squash
-from maunder.data._providers import celestrak, gfz, omni, rtsw, silso, swpc, wdc
+from maunder.data._providers import celestrak, dgd, gfz, omni, penticton, rtsw, silso, swpc, wdc
 
-_HEADERS = gfz.HEADERS | celestrak.HEADERS | swpc.HEADERS | rtsw.HEADERS
+_HEADERS = gfz.HEADERS | celestrak.HEADERS | swpc.HEADERS | rtsw.HEADERS | penticton.HEADERS
 # The widest rows first, as one that is cut short may look like a narrower layout's.
-_READERS = (omni.read, celestrak.read, gfz.read, silso.read, wdc.read)
+_READERS = (omni.read, celestrak.read, dgd.read, gfz.read, silso.read, wdc.read)
 
 
 def headerless(lines: list[str]) -> Grid | None:

@@ -8,7 +8,7 @@ import pandas as pd
 from maunder.data._grid import Grid
 from maunder.data._quantities import FLAGS
 from maunder.data._source import Kind, Source, Standing, tidy
-from maunder.data._tables import marks, sunspots, unobserved
+from maunder.data._tables import counts, marks, sunspots, unobserved
 from maunder.data._tables.dates import time_columns, with_times
 from maunder.data._tables.rows import REMARKS
 from maunder.data._tables.table import HOURS, Options, Table
@@ -25,6 +25,7 @@ def interpret(name: str, grid: Grid, options: Options) -> Source:
         )
     if len(table.lines) == 0:
         raise InputError("there are no rows of data below the header")
+    table = counts.spelt_out(table)
     timed = set((places := time_columns(table)).values())
     blank = (table.cells[:, list(timed.union(*table.roles.values()))] == "").all(axis=1)
     forecast = marks.forecast_rows(table)
@@ -35,7 +36,9 @@ def interpret(name: str, grid: Grid, options: Options) -> Source:
     table = with_times(table.rows(~blank & ~forecast), places)
     # Before any value is read, so that later rows have no say in a column's scale or meaning.
     if not (kept := (table.starts <= options.written) | bool(claim)).any():
-        raise InputError("there are no observations: every row is dated in the future")
+        doubt = ", if that is a spreadsheet's count of days; write dates like 2004-12-31"
+        problem = "there are no observations: every row is dated in the future"
+        raise InputError(problem + doubt * table.counts_days)
     _note_rows(table, ~kept, "future_rows", "dated in the future")
     known = kept & (table.days <= options.as_of) if options.as_of else kept
     if options.until and table.step in HOURS:
@@ -83,6 +86,8 @@ def _source(name: str, table: Table, claim: str | None) -> Source:
     if kind == "monthly" and "sunspots" in frame and sunspots.is_smoothed(table, rows["sunspots"]):
         kind = "smoothed"
         table.note("smoothed", "these are 13-month smoothed sunspot numbers, not monthly means.")
+    if table.counts_days:
+        counts.check_origin(table, frame, kind)
     if table.by_user and kind in ("daily", "monthly"):
         unobserved.refuse_shifted(frame, kind)
     scale = sunspots.scale_of(table, frame, kind) if "sunspots" in frame else None

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from maunder.data._grid import Grid, number, number_or_nan
-from maunder.data._tables import spelling, zones
-from maunder.data._tables.table import HOURS, Step, Table
+from maunder.data._tables import counts, spelling, zones
+from maunder.data._tables.table import HOURS, Columns, Options, Step, Table
 
 _PARTS = ("year", "month", "day", "day_of_year", "decimal_year")
 _UNITS = {"daily": "M8[D]", "monthly": "M8[M]", "yearly": "M8[Y]"}
@@ -65,10 +65,7 @@ def with_times(table: Table, places: dict[str, int]) -> Table:
     elif _mostly(table, column, spelling.DECIMAL_YEAR):
         days, step = _from_decimal_years(table, column)
     else:
-        dates = np.frompyfunc(spelling.date_part, 1, 1)(table.cells[:, column])
-        clocks = np.frompyfunc(str.removeprefix, 2, 1)(table.cells[:, column], dates)
-        days, step = _from_text(table, column, dates)
-        minutes, offsets = table.parse(column, spelling.clock_fields, clocks).T
+        days, step, minutes, offsets = _from_cells(table, column)
     if "hour" in places and not minutes.any():
         minutes, offsets = table.parse(places["hour"], spelling.hour_fields).T
         if "minute" in places:
@@ -101,6 +98,25 @@ def with_times(table: Table, places: dict[str, int]) -> Table:
     zone = next((str(zone) for zone in pd.unique(stated) if not zones.is_ut(zone)), None)
     index = pd.DatetimeIndex(starts.astype("M8[us]"), tz="UTC")
     return replace(table, starts=index, days=index.normalize(), step=step, zone=zone)
+
+
+def times_in(cells: pd.Series) -> np.ndarray:
+    """The UTC times in cells that are indexed by their lines, for readers of other tables."""
+    grid = Grid([str(cells.name)], cells.to_numpy(object)[:, None], cells.index.to_numpy())
+    table = counts.spelt_out(Table.named(grid, Options(Columns(date="1"))))
+    days, _, minutes, offsets = _from_cells(table, 0)
+    return (days + (minutes - np.nan_to_num(offsets)).astype(int) * _MINUTE).astype("M8[us]")
+
+
+def _from_cells(
+    table: Table, column: int
+) -> tuple[np.ndarray, Step | None, np.ndarray, np.ndarray]:
+    """Days, their step if it shows, minutes after midnight, and the offsets that are written."""
+    dates = np.frompyfunc(spelling.date_part, 1, 1)(table.cells[:, column])
+    clocks = np.frompyfunc(str.removeprefix, 2, 1)(table.cells[:, column], dates)
+    days, step = _from_text(table, column, dates)
+    minutes, offsets = table.parse(column, spelling.clock_fields, clocks).T
+    return days, step, minutes, offsets
 
 
 def _is_an_hour(table: Table, stamps: np.ndarray) -> bool:
@@ -185,7 +201,7 @@ def _order(grid: Grid, column: int, fields: np.ndarray, rows: np.ndarray) -> str
         return "dmy" if for_day > for_month else "mdy"  # the minority then fail as no date
     if np.ptp(years) and len(years) > 12 and 1 in (first.max(), second.max()):
         return "dmy" if first.max() == 1 else "mdy"  # the first of each month, year after year
-    reason = "is ambiguous: day or month first? Give --date-order dmy or mdy"
+    reason = "is ambiguous: day or month first? Give --date-order dmy or mdy, or write 2004-12-31"
     grid.rows(rows).refuse((first != second) & (style != spelling.DOTTED), column, reason)
     return "dmy"
 

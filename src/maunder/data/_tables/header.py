@@ -1,20 +1,15 @@
-"""Where a table begins, and what its columns are called: in lines of text, or in JSON."""
+"""Where a table begins, and what its columns are called, in lines of text."""
 
-import json
 import re
 
-import numpy as np
-
-from maunder.data._grid import Grid, squash
+from maunder.data._grid import squash
 from maunder.data._tables import rows
 from maunder.data._tables.names import MEASURES, role_of
 from maunder.data._tables.rows import SPACES, WIDE_SPACES, Header, filled_width, is_data, split
 from maunder.data._tables.table import Columns
-from maunder.errors import InputError
 
 # As likely in a title as in a header.
 _COMMON_WORDS = {None, "zone", "forecast", "status", "lead", "by", "minute"}
-_MAX_KEYS = 200
 
 
 def find_header(lines: list[str], columns: Columns) -> tuple[Header | None, bool]:
@@ -54,38 +49,3 @@ def _guess(lines: list[str]) -> Header | None:
                 return Header(above + 1, separator, [name.strip() for name in names])
             return Header(index, separator, [str(i + 1) for i in range(len(cells))])
     return None
-
-
-def from_json(text: str) -> Grid:
-    """A list of objects, a list of arrays below their names, or an object of equal arrays."""
-    try:
-        table = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{where}: the JSON is damaged or cut short ({error.msg})") from None
-    except RecursionError:
-        raise InputError("the JSON is nested too deeply to be a table") from None
-    titles = []
-    if isinstance(table, dict):
-        arrays = {key: item for key, item in table.items() if isinstance(item, list)}
-        if len({len(array) for array in arrays.values()}) != 1:
-            raise InputError("the JSON object does not hold a table of equally long arrays")
-        # What a key beside the rows says of them counts as a title, as does their own key.
-        titles = [f"{key}: {item}" for key, item in table.items() if item and key not in arrays]
-        if len(arrays) == 1:
-            titles, (table,) = [*titles, *arrays], arrays.values()
-        else:
-            table = [list(arrays), *map(list, zip(*arrays.values(), strict=True))]
-    if not table or not isinstance(table[0], dict | list):
-        raise InputError("the JSON holds no rows")
-    if isinstance(table[0], dict):
-        keys = list({key: 0 for record in table if isinstance(record, dict) for key in record})
-        if len(keys) > _MAX_KEYS:
-            raise InputError(f"the records have more than the limit of {_MAX_KEYS} different keys")
-        table = [keys, *(isinstance(row, dict) and list(map(row.get, keys)) for row in table)]
-    for place, record in enumerate(table):
-        if not isinstance(record, list) or len(record) != len(table[0]):
-            raise InputError(f"record {place}: it lacks the fields that the others have")
-    cells = np.array([["" if cell is None else str(cell) for cell in row] for row in table], object)
-    remarks = tuple((0, title) for title in titles)
-    return Grid(list(cells[0]), cells[1:], np.arange(1, len(table)), "record", remarks)

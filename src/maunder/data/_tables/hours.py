@@ -1,8 +1,12 @@
 """Quantities with a value an hour, from rows an hour apart or closer."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
+from maunder.data._grid import number
 from maunder.data._quantities import WIND, Quantity
 from maunder.data._tables.table import Table
 from maunder.errors import InputError
@@ -10,6 +14,7 @@ from maunder.errors import InputError
 # From L1 the wind takes 30 to 90 minutes to arrive. An hourly series can show no finer shift.
 L1_DELAY = pd.Timedelta(hours=1)
 _LEAST_FOR_SCATTER = 10  # rows in the hour
+_ONE_GROUP = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 def read_hours(table: Table) -> pd.DataFrame:
@@ -43,11 +48,20 @@ def _column(table: Table, quantity: Quantity) -> tuple[str, np.ndarray] | None:
     if (role := next((role for role in quantity.aliases if role in table.roles), None)) is None:
         return None
     place = table.place(role)
-    values = table.numbers(place, quantity) * quantity.factors.get(role, 1)
+    factor = quantity.factors.get(role, 1)
+    large = factor == 1 and quantity.valid[0] >= 100
+    convert = partial(_in_thousands, quantity.valid[1]) if large else number
+    values = table.numbers(place, quantity, convert) * factor
     if table.provider.at_l1:  # a live instrument's glitch must not cost the rest of the day
         low, high = quantity.valid
         values[(values < low) | (values > high)] = np.nan
     return quantity.name, table.in_range(place, values, quantity.name)
+
+
+def _in_thousands(most: float, text: str) -> float:
+    """Of a quantity that is never small, 1,023 is a thousand and more, if it can be so large."""
+    grouped = _ONE_GROUP.fullmatch(text) and (whole := float(re.sub(r"\D", "", text))) <= most
+    return whole if grouped else number(text)
 
 
 def _refuse_conflict(table: Table, rows: pd.DataFrame) -> None:

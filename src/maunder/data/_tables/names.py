@@ -15,7 +15,7 @@ _TIMES = {
     "zone": "(?:utc?|gmt|tz|time)?(?:zone|offset|zoneoffset)(?:h|hrs?|hours)?|tz(?:name)?|gmtoff",
     "year": "year|yr|yyyy?|yy",
     "month": "month|mon|mo|mm",
-    "day": "day|dd|dy|dom",
+    "day": "day|d[ií]a|dd|dy|dom",
     "minute": "minute",
     "day_of_year": "doy|dayofyear|yday",
     "hour": "(?:hour|hr|hhh?|interval)~|utc?",

@@ -29,7 +29,7 @@ LOOKS_DATED = re.compile(
     rf"(\d+[-/. ]+\w+[-/., ]+\d|\d{{4}}[- ]{_MONTH}|(\w+\W+)?(\d\w*\W*)?{_MONTH}\W*\d).*"
     rf"|\d{{4}}[-/m]\d\d?|\d\d?[-/]\d{{4}}|{_GROUPED_YEAR}"
 )
-DECIMAL_YEAR = re.compile(r"\d{4}([.,]\d+)?|\d[.,]\d+e\+?0?3")
+DECIMAL_YEAR = re.compile(rf"\d{{4}}([.,]\d+)?|\d[.,]\d+e\+?0?3|{_GROUPED_YEAR}")
 _HOUR = re.compile(r"(\d\d?)(?::?(\d\d))?(?::00)? ?(?:- ?\d\d?(?::?00)?)? ?(?:h|z|utc?)?")
 YEAR_FIRST, EITHER_ORDER, DOTTED = range(3)
 
@@ -69,9 +69,7 @@ def date_fields(text: str) -> tuple[int, int, int, int]:
     years = [word for word in digits if len(word) == 4]
     if len(words) < 2 or len(named) > 1 or len(named + digits) < len(words) or len(years) > 1:
         if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-            raise ValueError("is a count of days from an unknown origin; format it as a date")
-        if re.fullmatch(_GROUPED_YEAR, text):
-            raise ValueError("has a thousands separator; save the years without one")
+            raise ValueError("is a count of days, unlike the other dates; format it as a date")
         raise ValueError("is not a date; write it like 2004-12-31")
     if not years and not (len(words) == 3 and words[-1] in digits and len(words[-1]) == 2):
         raise ValueError(NO_CENTURY)

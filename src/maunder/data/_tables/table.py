@@ -23,8 +23,12 @@ _NAME_THEM = "name them with --kp-column or --sunspot-column"
 class Columns:
     """How to read a table whose own names do not tell: by a column's name, or its number from 1.
 
-    `kp` is the day's maximum in a daily table, and the interval's value in a 3-hourly one.
-    `date_order` settles dates like 01/02/2004 where no row of the file does.
+    Attributes:
+        date: The column of dates.
+        kp: The column of Kp: the day's maximum in a daily table, and the interval's value in a
+            3-hourly one.
+        sunspots: The column of sunspot numbers.
+        date_order: Settles dates like 01/02/2004 where no row of the file does.
     """
 
     date: str | None = None
@@ -65,6 +69,9 @@ class Table(Grid):
     days: pd.DatetimeIndex = None  # on which those fall
     step: Step = "daily"
     zone: str | None = None  # another than UT, if the table names one outside its dates
+    counts_days: bool = (
+        False  # its dates were numbers of days, from an origin that it does not give
+    )
 
     @classmethod
     def named(cls, grid: Grid, options: Options) -> Self:

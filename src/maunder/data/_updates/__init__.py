@@ -13,7 +13,7 @@ from typing import Literal
 import pandas as pd
 
 from maunder.data._bundled import bundled
-from maunder.data._files import decode, parse, read_file, read_official
+from maunder.data._files import read_download, read_file, read_official
 from maunder.data._quantities import COLUMNS, KP, SUNSPOTS, WIND, Quantity
 from maunder.data._source import Kind, Source, Standing
 from maunder.data._tables.table import Options, now
@@ -74,7 +74,15 @@ FEEDS = {
 
 @dataclass(frozen=True)
 class Download:
-    """What became of one source. Unless it is "updated", the cached copy is as it was."""
+    """What became of one source.
+
+    Attributes:
+        source: Its name.
+        status: "updated", "unchanged", "skipped" or "failed". Unless it is "updated", the cached
+            copy is as it was.
+        message: What happened, in words.
+        path: Where the cached copy is kept.
+    """
 
     source: str
     status: Status
@@ -103,9 +111,20 @@ def update(
 ) -> Downloads:
     """Download the current records. One source's failure does not stop the others.
 
-    `sources` limits the download to the names given, each with its address or None for the usual
-    one. `mirror` is a folder's address that has the files under the providers' names.
-    A server may be silent for `timeout` seconds, and take ten times that over a whole file.
+    Args:
+        sources: Limits the download to these names, each with its address or None for the usual
+            one.
+        mirror: The address of a folder that has the files under the providers' names.
+        timeout: Seconds for which a server may be silent. It may take ten times that over a whole
+            file.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        A list with a `Download` for each source. Its `summary()` is the command's JSON, and its
+            `check()` raises if one failed.
+
+    Raises:
+        InputError: If a name, an address or the timeout cannot be used.
     """
     if not 0 < timeout <= 3600:
         raise InputError(f"the timeout is {timeout} seconds, but must be above 0 and at most 3600")
@@ -130,10 +149,15 @@ def update(
 def refresh(
     *, monthly: bool = False, mirror: str | None = None, progress: bool = False
 ) -> list[Note]:
-    """Download whatever is stale, and return a note on each source that could not be had.
+    """Download whatever is stale, as `--update` does.
 
-    With `monthly`, only the sources of monthly sunspot numbers are asked. `mirror` is as in
-    `update`, and by default is `MAUNDER_MIRROR`.
+    Args:
+        monthly: Ask only the sources of monthly sunspot numbers.
+        mirror: As in `update`. By default it is `MAUNDER_MIRROR`.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        A note on each source that could not be had.
     """
     kinds = ("monthly", "daily") if monthly else {feed.gives for feed in FEEDS.values()}
     stale = [
@@ -178,9 +202,14 @@ def downloaded(
 
 
 def current_official(as_of: When | None = None) -> pd.Series | None:
-    """The downloaded NOAA forecast, as `read_official` gives it, if it is current at `as_of`.
+    """The downloaded 3-day forecast of NOAA's, if it was current at a given time.
 
-    It is current from its issue until its last interval ends. Otherwise the result is None.
+    Args:
+        as_of: That time, as `moment` takes it.
+
+    Returns:
+        The forecast as `read_official` gives it. None if there is none, or it had not been issued
+            or had run out.
     """
     with suppress(InputError):
         official = read_official(FEEDS["swpc"].path)
@@ -264,7 +293,7 @@ def _refresh(name: str, feed: _Feed, contents: bytes) -> tuple[Status, str]:
     others = [other for other in FEEDS.values() if other.gives == feed.gives and other != feed]
     remedy = ""
     try:
-        new = _vetted(parse(name, decode(contents), Options()), feed)
+        new = _vetted(read_download(name, contents), feed)
         if feed.gives == "wind":  # spacecraft change and minutes drop out, but time moves on
             refuse_older(new, old)
         for cached in filter(None, [] if feed.gives == "wind" else [old, *map(_usable, others)]):

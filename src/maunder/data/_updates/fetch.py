@@ -6,7 +6,7 @@ from urllib.error import HTTPError, URLError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from maunder import __version__
-from maunder.data._files import MAX_BYTES, TOO_LARGE
+from maunder.data._contents import MAX_BYTES, TOO_LARGE
 from maunder.errors import InputError
 
 _TIMEOUTS_PER_FILE = 10

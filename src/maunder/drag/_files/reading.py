@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from maunder import results
-from maunder.data._files import MAX_BYTES, TOO_LARGE, decode
+from maunder.data._contents import load, read_with
 from maunder.drag._files import celestrak, msafe, swpc, tables
 from maunder.drag._files.issued import COLUMNS, STATISTICS, issued
 from maunder.errors import InputError
@@ -32,7 +32,8 @@ def read(file: str | PathLike[str]) -> pd.DataFrame:
     """
     path = Path(file).expanduser()
     try:
-        table = _read(path).reset_index(drop=True)
+        table, notes = _read(path)
+        table = table.reset_index(drop=True)
         mean, ap = table["mean"], table["quantity"] == "ap"
         possible = mean.between(*_AP_RANGE).where(ap, mean.between(*_FLUX_RANGE))
         if not possible.any():
@@ -44,21 +45,23 @@ def read(file: str | PathLike[str]) -> pd.DataFrame:
     table["product"] = table["product"].astype(object).fillna(path.name.split(".")[0])
     order = ["cadence", "origin", "quantity", "date"]
     kept = table.loc[possible, COLUMNS].sort_values(order, kind="stable", ignore_index=True)
-    kept.attrs["notes"] = []
+    kept.attrs["notes"] = notes
     if len(odd := table[~possible]):
         first = "{quantity} of {mean:g} for {date:%Y-%m-%d}".format_map(odd.iloc[0])
         text = f"{file}: {len(odd)} impossible values are left out, such as {first}."
-        kept.attrs["notes"] = [Note("impossible_values", text, source=str(file), count=len(odd))]
+        notes.append(Note("impossible_values", text, source=str(file), count=len(odd)))
     return kept
 
 
-def _read(path: Path) -> pd.DataFrame:
+def _read(path: Path) -> tuple[pd.DataFrame, list[Note]]:
     with path.open("rb") as stream:
         if stream.peek(4).startswith(b"\x89HDF"):
-            return _saved(path)
-        if len(contents := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise InputError(TOO_LARGE)
-    lines = decode(contents).splitlines()
+            return _saved(path), []
+        return read_with(load(stream), _product)
+
+
+def _product(text: str) -> pd.DataFrame:
+    lines = text.splitlines()
     for module in _FORMATS:
         if (table := module.read(lines)) is not None:
             return table

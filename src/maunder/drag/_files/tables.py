@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from maunder.data._tables.dates import times_in
 from maunder.drag._files.issued import issued
 from maunder.drag._indices import DAY
 from maunder.errors import InputError
@@ -24,7 +25,7 @@ def read(lines: list[str]) -> pd.DataFrame | None:
     issue, target = (next(n for n in names if n in table) for names in (_ISSUES, _TARGETS))
     if "observed" in table:
         table = table[~table["observed"].str.strip().str.lower().isin(["1", "true"])]
-    table = table.loc[dates(table, issue).sort_values(kind="stable").index]
+    table = table.loc[dates(table, issue, target).sort_values(kind="stable").index]
     values = {
         quantity: {
             statistic: numbers(table, name + ending)
@@ -37,7 +38,8 @@ def read(lines: list[str]) -> pd.DataFrame | None:
     if not (values := {quantity: given for quantity, given in values.items() if given}):
         raise InputError("it has no column of flux or Ap")
     cadence, before = ("month", pd.DateOffset(months=1)) if target == "month" else ("day", DAY)
-    return issued(cadence, dates(table, issue) - before, dates(table, target), values)
+    origins = dates(table, issue, target) - before
+    return issued(cadence, origins, dates(table, target, issue), values)
 
 
 def cut(lines: list[str], keys: Sequence[str]) -> pd.DataFrame:
@@ -61,7 +63,8 @@ def _body(lines: list[str], first: int, delimiter: str, names: list[str]) -> pd.
         if (
             sum(map(bool, cells)) < 3
             or _plain(cells[:1]) == names[:1] != [""]
-            or cells[0].startswith("#")
+            or re.match(r"#|(total|sum|mean|average)\W*$", cells[0], re.IGNORECASE)
+            or not (rows or any(re.match(r"\W*\d", cell) for cell in cells[:3]))  # units
         ):
             continue
         if len(cells) < len(names) or any(cells[len(names) :]):
@@ -78,15 +81,15 @@ def numbers(table: pd.DataFrame, name: str) -> pd.Series:
     return values
 
 
-def dates(table: pd.DataFrame, name: str) -> pd.Series:
-    cells = _column(table, name)
-    # Not 01/02/2004, which may be either way round.
-    for form in ("ISO8601", "%d.%m.%Y", "%d %b %Y"):
-        values = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
-        if values.count():
-            break
-    refuse(cells[values.isna()], "a date like 2004-12-31")
-    return values.dt.tz_localize(None)
+def dates(table: pd.DataFrame, name: str, *beside: str) -> pd.Series:
+    """The columns `beside` it help to show whether the day or the month comes first."""
+    cells = pd.concat([_column(table, other) for other in (name, *beside)])
+    times = (
+        times_in(cells.rename(" or ".join(sorted([name, *beside]))))[: len(table)]
+        if len(table)
+        else []
+    )
+    return pd.Series(times, table.index, "M8[us]")
 
 
 def _column(table: pd.DataFrame, name: str) -> pd.Series:
