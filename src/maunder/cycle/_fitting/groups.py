@@ -39,7 +39,7 @@ def add_monthly_groups(
     months = pack(t, y, known.sum())
     observed = by_month(window[known], {"y": y[known]})
     fitted["observed_data"] = observed
-    for group in ("posterior", "prior"):
+    for group in _drawn(fitted):
         draws, arrays = fitted[group].to_dataset(), Arrays()
         shape = draws.sizes["chain"], draws.sizes["draw"], known.sum()
         for rows, curves, p in _curves_by_draw(draws, curve, t):
@@ -70,10 +70,10 @@ def add_smoothed_maximum(
     SILSO's maximum is of noisy months, so the curve's own `peak` does not compare with it.
     """
     t = (np.floor(12 * minimum) + 0.5 + np.arange(PADDED_MONTHS)) / 12
-    for group in ("prior", "posterior"):
+    for group in _drawn(fitted):
         draws, found = fitted[group].to_dataset(), []
         for _, curves, p in _curves_by_draw(draws, curve, t):
-            numbers = np.maximum(simulate_months(generator, likelihood, curves, p), 0) ** 2
+            numbers = np.fmax(simulate_months(generator, likelihood, curves, p), 0) ** 2
             smoothed = convolve1d(numbers, SMOOTHING_WEIGHTS)[:, HALF_WINDOW:-HALF_WINDOW]
             found.append([smoothed.max(axis=1), t[HALF_WINDOW + smoothed.argmax(axis=1)]])
         height, date = np.hstack(found).reshape(2, draws.sizes["chain"], -1)
@@ -82,6 +82,11 @@ def add_smoothed_maximum(
     summary = fitted["summary"].to_dataset()
     rows = bayes.summarise(added, diagnostics="r_hat" in summary)
     fitted["summary"] = xr.concat([summary, rows], "parameter")
+
+
+def _drawn(fitted: xr.DataTree) -> list[str]:
+    """The groups of draws, with the posterior last. An improper prior has none."""
+    return [group for group in ("prior", "posterior") if group in fitted]
 
 
 def _curves_by_draw(

@@ -110,7 +110,8 @@ def simulate_months(
     """New y for consecutive months about each row of `curves`. Each of `p` is a column."""
     if likelihood == "poisson":
         # Spreading each count over its unit interval follows the extension to real y closely.
-        return np.maximum(generator.poisson(curves) + generator.uniform(-0.5, 0.5, curves.shape), 0)
+        counts = generator.poisson(np.fmax(curves, 0).clip(max=1e9))  # a prior's may be anything
+        return np.maximum(counts + generator.uniform(-0.5, 0.5, curves.shape), 0)
     noise = generator.standard_normal(curves.shape)
     if likelihood == "ar":
         phi = np.ravel(p["phi"])
