@@ -86,6 +86,9 @@ FORMS = {
     "parquet": parquet,
     "serial days": counted,
     "unix seconds": lambda table: counted(table, "1970-01-01", "1s"),
+    "unix beside text": lambda table: csv(
+        table.rename(columns={"time": "date"}).assign(timestamp=10**9 + table.index)
+    ),
     "packed hours": lambda table: table.to_csv(index=False, date_format="%Y%m%d%H"),
     "json columns": lambda table: as_json(table, "columns"),
     "json records": lambda table: as_json(table, "records"),
@@ -177,7 +180,7 @@ def test_thousands_separators_are_not_decimals(read, group, point):
     wind = data.wind(read(text.translate(marks)))
     np.testing.assert_array_equal(wind["speed"], [1023, 450.125, 1100.5])
     np.testing.assert_array_equal(wind["temperature"], [612_345, 1_234_567, np.nan])
-    months = read("2022;06;2,022.453;70.9;12.9;1,403;1\n".translate(marks))
+    months = read("2,022;06;2,022.453;70.9;12.9;1,403;1\n".translate(marks))
     assert months["sunspots"].to_dict() == {pd.Timestamp("2022-06", tz="UTC"): 70.9}
 
 

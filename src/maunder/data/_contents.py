@@ -25,7 +25,7 @@ TOO_LARGE = f"it is larger than the limit of {MAX_BYTES // 2**20} MiB"
 
 # Given every code page to choose from, a detector has only a heading or a dash to go by.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-_DASHES = str.maketrans("\u2212\u2013\u2010\ufeff", "--- ")
+_DASHES = re.compile("[\u2212\u2013\u2010]")
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _ZIP, _OLD_WORKBOOK, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _SAVE, _UNPACK = "save its table as CSV", "unpack it, and give the file inside"
@@ -40,10 +40,10 @@ _NOT_TAKEN = {
     rb"ARROW1": f"an Arrow or Feather file; {_SAVE} or Parquet",
     rb"\x80[\x02-\x05]": f"a Python pickle, which is not safe to open; {_SAVE}",
     rb"\x93NUMPY": f"a NumPy array; {_SAVE}",
-    rb"MATLAB \d": f"a MATLAB file; {_SAVE}",
+    rb"MATLAB \d\.\d MAT-file": f"a MATLAB file; {_SAVE}",
     rb"(RDX\d\n)?X\n\0": f"an R data file; {_SAVE}",
     rb"7z\xbc\xaf|Rar!\x1a": f"a 7-Zip or RAR archive; {_UNPACK}",
-    rb"(?s).{257}ustar": f"a tar archive; {_UNPACK}",
+    rb"(?s).{257}ustar *\0": f"a tar archive; {_UNPACK}",
     rb"\x1f\x8b|PK\x03\x04": f"packed more than once; {_UNPACK}",
 }
 
@@ -104,7 +104,9 @@ def _decoded(contents: bytes) -> str:
 
 
 def _plain(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_DASHES)
+    if text.isascii():
+        return text
+    return _DASHES.sub("-", unicodedata.normalize("NFKC", text)).replace("\ufeff", " ")
 
 
 def _is_workbook(contents: bytes) -> bool:

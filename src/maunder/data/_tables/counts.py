@@ -10,6 +10,7 @@ import pandas as pd
 from maunder.data._bundled import bundled, closest
 from maunder.data._grid import Convert, number
 from maunder.data._source import Kind
+from maunder.data._tables.spelling import LOOKS_DATED
 from maunder.data._tables.table import Table
 from maunder.errors import InputError
 
@@ -30,16 +31,18 @@ _MOST_SECONDS = 1e10  # from 1970, which reaches from 1653 to 2286
 
 
 def spelt_out(table: Table) -> Table:
-    """The table with such dates as text, in the columns that are named for dates or times."""
-    # Beside a date, a time of 30000 is 03:00:00.
-    alone = not table.roles.keys() & {"date", "year", "day"}
-    for role in ("date", "day", "month", *["time"] * alone):
-        for place in table.roles.get(role, ()):
-            if convert := _converter(set(table.sample(place))):
-                cells = table.cells.copy()
-                cells[:, place] = table.parse(place, convert)
-                counted = table.counts_days or convert is _from_days
-                table = replace(table, cells=cells, counts_days=counted)
+    """The table with such dates as text, in a column named for them, unless another spells them."""
+    # Beside a date's other parts, a time of 30000 is 03:00:00.
+    alone = not table.roles.keys() & {"year", "day"}
+    roles = ["date"] if "date" in table.roles else ["day", "month", *["time"] * alone]
+    for place in (place for role in roles for place in table.roles.get(role, ())):
+        if not (convert := _converter(set(table.sample(place)))):
+            continue
+        others = (other for other in table.roles.get("date", ()) if other != place)
+        if not any(_is_spelt(table.sample(other)) for other in others):
+            cells = table.cells.copy()
+            cells[:, place] = table.parse(place, convert)
+            return replace(table, cells=cells, counts_days=convert is _from_days)
     return table
 
 
@@ -68,6 +71,10 @@ def check_origin(table: Table, frame: pd.DataFrame, kind: Kind) -> None:
     first = frame.index[0].date()
     text = f"the dates are taken as a spreadsheet's count of days, so they begin on {first}."
     table.note("serial_dates", text, first=first)
+
+
+def _is_spelt(sample: list[str]) -> bool:
+    return any(LOOKS_DATED.fullmatch(text.lower()) for text in sample)
 
 
 def _converter(sample: set[str]) -> Convert | None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from maunder.data._grid import Grid, number_or_nan
+from maunder.data._tables.spelling import ungrouped
 from maunder.errors import InputError
 
 # The names of a row's cells, if they and the first seven as numbers are in some provider's layout.
@@ -81,7 +82,8 @@ def find_layout(lines: list[str], layout: Layout) -> Header | None:
     """The header that a provider's file goes without. Its rows begin with the year."""
     for index, separator, row in splittings(lines):
         for added in ([], [""]):  # R and pandas save it again with row numbers
-            if len(cells := row[len(added) :]) >= 4 and 1000 <= number_or_nan(cells[0]) < 3000:
+            cells = [*map(ungrouped, row[len(added) :][:1]), *row[len(added) + 1 :]]
+            if len(cells) >= 4 and 1000 <= number_or_nan(cells[0]) < 3000:
                 cells, numbers = cells[: filled_width(cells)], list(map(number_or_nan, cells[:7]))
                 if len(cells) >= 4 and (names := layout(cells, numbers)):
                     return Header(index, separator, added + names)

@@ -88,7 +88,15 @@ def _whole(allowed: range, what: str, text: str) -> int:
     return int(value)
 
 
-year = partial(_whole, YEARS, f"a four-digit year from {YEARS[0]} to {YEARS[-1]}")
+def ungrouped(year: str) -> str:
+    """A year that a spreadsheet wrote as 2,022 or 2.022, as 2022."""
+    return re.sub(r"^\s*([12])[.,](\d{3})\s*$", r"\1\2", year)
+
+
+def year(text: str) -> int:
+    return _whole(YEARS, f"a four-digit year from {YEARS[0]} to {YEARS[-1]}", ungrouped(text))
+
+
 minute = partial(_whole, range(60), "a minute from 0 to 59")
 day = partial(_whole, range(1, 367), "a day")
 

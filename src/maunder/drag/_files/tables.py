@@ -56,7 +56,7 @@ def _plain(names: list[str]) -> list[str]:
 
 
 def _body(lines: list[str], first: int, delimiter: str, names: list[str]) -> pd.DataFrame:
-    rows = {}
+    rows: dict[int, list[str]] = {}
     body = csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True)
     for number, cells in enumerate(body, start=first + 1):
         # A remark or a total has no date, or little else.
