@@ -15,7 +15,7 @@ PAGES = "".join(page.read_text() for page in API.glob("*.md"))
 SHOWN = set(re.findall(r"(?m)^::: (\S+)", PAGES))
 PLOTS = ["pomp", "posterior", "cycle_fit", "drag"]
 MODULES = ["pomp", "pomp.probes", "results", "scores", "kp", "kp.aurora", "kp.compartment"]
-MODULES += ["drag"]
+MODULES += ["bayes", "data", "drag"]
 MODULES += [f"plots.{name}" for name in PLOTS]
 
 
