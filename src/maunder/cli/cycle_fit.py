@@ -91,7 +91,7 @@ def fit(
     )
     if "observed_smoothed_peak" in summary:
         print(
-            "The smoothed number has been highest, at {observed_smoothed_peak:.1f}, in "
+            "Highest smoothed number observed: {observed_smoothed_peak:.1f}, at "
             "{observed_smoothed_tmax:.3f}.".format_map(summary)
         )
     print(_checks(summary))
