@@ -13,7 +13,7 @@ import xarray as xr
 from maunder import results
 from maunder.errors import InputError
 
-_JAX_SETTINGS = (
+JAX_SETTINGS = (
     "jax_enable_x64",
     "jax_default_matmul_precision",
     "jax_default_prng_impl",
@@ -38,7 +38,7 @@ _SOFTWARE = _software()
 
 def key(*frames: pd.DataFrame, **settings: object) -> str:
     """A digest of the data, the settings (by their `repr`), the software and JAX's arithmetic."""
-    arithmetic = [jax.default_backend(), *(jax.config.values[name] for name in _JAX_SETTINGS)]
+    arithmetic = [jax.default_backend(), *(jax.config.values[name] for name in JAX_SETTINGS)]
     digest = hashlib.sha256(repr((_SOFTWARE, arithmetic, sorted(settings.items()))).encode())
     for frame in frames:
         digest.update(repr((list(frame.columns), frame.attrs)).encode())

@@ -26,6 +26,8 @@ HARNESS = """<iframe srcdoc="{page}" style="width: {width}px; border: 0" onload=
   const page = this.contentDocument, images = [...page.images];
   document.body.textContent = JSON.stringify({{
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    cut: [...page.querySelectorAll('.scroll')].filter(
+      table => table.scrollWidth > table.clientWidth).length,
     widths: images.map(image => image.naturalWidth),
     alts: images.map(image => image.alt.length),
     captions: [...page.querySelectorAll('figure')].map(
@@ -144,7 +146,7 @@ def test_the_page_reads_in_a_browser(fitted, tmp_path):
         dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
         seen[width] = json.loads(html.unescape(re.search("<body>(.*)</body>", dom.stdout)[1]))
     for view in seen.values():
-        assert (view["overflow"], view["marked"]) == (0, 0)
+        assert (view["overflow"], view["cut"], view["marked"]) == (0, 0, 0)
         assert len(view["widths"]) == 9
         assert min(view["widths"]) > 500
         assert min(view["alts"]) > 40

@@ -10,14 +10,14 @@ import xarray as xr
 
 from maunder import data, report, results
 from maunder.errors import InputError
-from maunder.report import _build
+from maunder.report import _build, _worker
 
 
 class Parts:
     def __init__(self):
         self.computed, self.errors = [], {}
 
-    def __call__(self, frames, effort, seed, today):
+    def __call__(self, frames, effort, seed, now):
         (window, daily, monthly), settings = frames, dict(effort=effort, seed=seed)
         return {
             name: _build.Part(
@@ -36,7 +36,7 @@ class Parts:
         return run
 
 
-def section(result):
+def section(result, today=None):
     return report.Section(result.attrs["name"], [], f"Seed {result.attrs['seed']}.")
 
 
@@ -107,8 +107,11 @@ def test_a_part_is_made_anew_when_the_record_that_completes_its_data_changes(mon
         computed.append(frame.attrs["sources"][0])
         return xr.DataTree(xr.Dataset(attrs=dict(name="part", seed=0)))
 
-    for name in ("kp.forecast", "kp.fit", "cycle.forecast", "cycle.study", "drag.forecast"):
+    for name in ("kp.fit", "cycle.forecast", "cycle.study", "drag.forecast"):
         monkeypatch.setattr(f"maunder.{name}", compute)
+    monkeypatch.setattr("maunder.report._kp_outlook.forecast", compute)
+    monkeypatch.setattr(_worker, "has_room", lambda: False)
+    monkeypatch.setattr(data, "moment", lambda _: pd.Timestamp("2025-01-01 12:30Z"))
     for name in ("_kp_outlook", "_kp_fit", "_cycle_outlook", "_cycle_study", "_drag_outlook"):
         monkeypatch.setattr(f"maunder.report.{name}.section", section)
     monkeypatch.setattr(_build, "_release_memory", lambda: None)

@@ -22,7 +22,7 @@ def report(
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Write the outlook and both analyses as one HTML page.
+    """Write tonight's, this week's and the cycle's outlook, and both analyses, as one HTML page.
 
     An interrupted run goes on from the parts that it finished.
 

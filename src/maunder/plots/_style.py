@@ -38,14 +38,15 @@ def figure(
     return canvas, grid
 
 
-def legend(canvas: Figure, columns: int = 3, title: str | None = None) -> None:
-    """One key above the figure, clear of the data, with each label of its axes once."""
+def legend(canvas: Figure, columns: int = 3, title: str | None = None, below: bool = False) -> None:
+    """One key above or `below` the figure, clear of the data, with each label of its axes once."""
     entries: dict[str, Artist] = {}
     for axes in canvas.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    look = dict(ncols=columns, title=title, frameon=False, fontsize=9)
-    canvas.legend(entries.values(), entries.keys(), loc="outside upper center", **look)
+    look = dict(ncols=columns, title=title, frameon=False, fontsize=9, columnspacing=1.2)
+    place: Any = "outside lower center" if below else "outside upper center"
+    canvas.legend(entries.values(), entries.keys(), loc=place, **look)
 
 
 def date_axis(axes: Axes) -> None:

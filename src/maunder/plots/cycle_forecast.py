@@ -1,8 +1,11 @@
 """Figures of `cycle.forecast` and `cycle.hindcast` results."""
 
+from datetime import date
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
 from maunder.cycle._forecasting import tables
@@ -13,11 +16,25 @@ from maunder.plots._style import BLUE, GREY, INK, ORANGE, RED, SKY, date_axis, f
 _MONTHS_BACK = 17 * 12
 
 
-def outlook(forecast: xr.DataTree) -> Figure:
-    """The recent record, and the forecast with its bands."""
-    canvas, axes = figure(height=3.8)
-    _draw_outlook(axes, forecast)
-    legend(canvas)
+def outlook(forecast: xr.DataTree, today: date | None = None, *, brief: bool = False) -> Figure:
+    """Draw the recent record, and the forecast with its bands and its next maximum.
+
+    Args:
+        forecast: From `cycle.forecast`.
+        today: A day to mark, if the forecast reaches it. The months before it are drawn faint.
+        brief: Whether to make it small, by leaving out the monthly numbers.
+
+    Returns:
+        The figure.
+    """
+    canvas, axes = figure(height=3.1 if brief else 4)
+    _draw_outlook(axes, forecast, monthly=not brief)
+    first, last = date2num(forecast["months"]["month"].to_numpy()[[0, -1]])
+    if today and first - 31 <= (now := date2num(today)) <= last:
+        axes.axvspan(min(first, now), now, color="white", alpha=0.55, linewidth=0, zorder=2.5)
+        axes.axvline(now, color=INK, linestyle=":", linewidth=1, zorder=3)
+        axes.text(now, 1, "Today", ha="center", va="bottom", transform=axes.get_xaxis_transform())
+    legend(canvas, 2, below=brief)
     return canvas
 
 
@@ -74,21 +91,28 @@ def skill(scores: Group) -> Figure:
     return canvas
 
 
-def _draw_outlook(axes: Axes, forecast: xr.DataTree) -> None:
+def _draw_outlook(axes: Axes, forecast: xr.DataTree, monthly: bool = True) -> None:
     past = forecast["observed_data"].to_dataset().isel(month=slice(-_MONTHS_BACK, None))
     ahead = forecast["months"]
-    axes.plot(past["month"], past["monthly"], color=GREY, linewidth=0.6, label="Monthly")
+    bands = [("q05", "q95", SKY, 0.7, "Smoothed, 90%")]
+    if monthly:
+        axes.plot(past["month"], past["monthly"], color=GREY, linewidth=0.6, label="Monthly")
+        widest = ("monthly_q05", "monthly_q95", SKY, 0.25, "Monthly, 90%")
+        bands = [widest, *bands, ("q25", "q75", BLUE, 0.9, "Smoothed, 50%")]
     axes.plot(past["month"], past["smoothed"], color=INK, label="Smoothed")
     axes.plot(ahead["month"], ahead["mean"], color=ORANGE, label="Forecast mean")
-    for low, high, color, alpha, name in (
-        ("monthly_q05", "monthly_q95", SKY, 0.25, "Monthly, 90%"),
-        ("q05", "q95", SKY, 0.7, "Smoothed, 90%"),
-        ("q25", "q75", BLUE, 0.9, "Smoothed, 50%"),
-    ):
+    for low, high, color, alpha, name in bands:
         axes.fill_between(
             ahead["month"], ahead[low], ahead[high], color=color, alpha=alpha, lw=0, label=name
         )
-    axes.set(xlabel="Year", ylabel="Sunspot number", ylim=(0, None))
+    for turn in tables.turning_points(forecast):
+        when, height = turn["date"], turn["height"]
+        early, middle, late = (np.datetime64(when[q], "D") for q in ("q05", "q50", "q95"))
+        if turn["next"] and turn["kind"] == "maximum" and middle <= ahead["month"].max():
+            axes.plot([middle] * 2, [height["q05"], height["q95"]], color=RED, linewidth=1)
+            axes.plot([early, late], [height["q50"]] * 2, color=RED, linewidth=1)
+            axes.plot(middle, height["q50"], "D-", color=RED, ms=5, lw=1, label="Next peak, 90%")
+    axes.set(ylabel="Sunspot number", ylim=(0, None))
     axes.margins(x=0)
     date_axis(axes)
 

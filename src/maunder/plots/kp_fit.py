@@ -1,5 +1,7 @@
 """Figures of a `kp.fit` or `kp.fit_years` result."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
@@ -105,10 +107,20 @@ def ess(fit: xr.DataTree) -> Figure:
     return pomp.ess(fit.children["filter"])
 
 
-def pairs(fit: xr.DataTree) -> Figure:
+def pairs(fit: xr.DataTree, names: Iterable[str] | None = None) -> Figure:
+    """Draw where the searches ended.
+
+    Args:
+        fit: From `kp.fit`.
+        names: The rates to draw, by default all.
+
+    Returns:
+        Each against each other and the log-likelihood.
+    """
     judged = frame_of(fit, "searches/likelihood")
     loglik = judged["exact"].fillna(judged["loglik"])
-    return pomp.pairs(fit.children["searches"], rate_labels(fit), by=judged["kind"], loglik=loglik)
+    labels = {name: LABELS.get(name, name) for name in names or rate_labels(fit)}
+    return pomp.pairs(fit.children["searches"], labels, by=judged["kind"], loglik=loglik)
 
 
 def profiles(fit: xr.DataTree) -> Figure:

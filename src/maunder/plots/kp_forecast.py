@@ -1,14 +1,17 @@
 """Figures of a Kp forecast, and of a hindcast's skill and reliability."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from maunder._text import percent
 from maunder.kp._scale import KP_VALUES, STORM, STORM_LEVELS
 from maunder.plots._style import BLUE, GREY, INK, ORANGE, PURPLE, RED, date_axis, figure, legend
 
+WEEK = 7
 _DAY = np.timedelta64(1, "D")
 
 
@@ -50,6 +53,34 @@ def fan_chart(result: xr.DataTree) -> Figure:
     storms.set_ylim(0, min(1, max(0.2, 1.15 * float(days["p_storm"].max()))))
     date_axis(storms)
     legend(canvas)
+    return canvas
+
+
+def week(result: xr.DataTree, outcome: pd.Series | None = None) -> Figure:
+    """Draw the first seven days in one small panel, each under its chance of a storm.
+
+    Args:
+        result: From `kp.forecast`.
+        outcome: The maxima that were later observed, by date.
+
+    Returns:
+        The figure.
+    """
+    days = result["days"].to_dataset().head(date=WEEK)
+    dates, place = days.indexes["date"], np.arange(days.sizes["date"])
+    canvas, axes = figure(height=3.1)
+    _draw_fan(axes, days, np.append(place, len(place)) - 0.5, "Day's highest Kp")
+    if outcome is not None:
+        axes.plot(place, outcome.reindex(dates), "o", color=INK, markersize=5, label="Observed")
+    axes.set_xticks(place, [f"{day:%a}\n{day.day} {day:%b}" for day in dates])
+    axes.grid(axis="x", visible=False)
+    axes.margins(x=0)
+    chances = axes.secondary_xaxis("top")
+    chances.set_xticks(place, map(percent, days["p_storm"].to_numpy()), fontsize=9)
+    chances.set_xlabel("Chance of a storm")
+    chances.tick_params(length=0)
+    chances.spines["top"].set_visible(False)
+    legend(canvas, columns=4, below=True)
     return canvas
 
 

@@ -118,12 +118,12 @@ def pairs(
         raise InputError("a pairs plot needs two parameters that vary, or one and loglik")
     order, count = list(labels), len(labels) - 1
     kinds, stride = _kinds(by, len(table)), -(-len(table) // _MOST_POINTS)
-    size = 12 if len(table) < 200 else 2
+    size, small = 12 if len(table) < 200 else 2, 2 * (count > 3)
     height = min(0.95 * WIDTH, 2.0 + 1.5 * count)
     canvas, grid = figure(count, count, height=height, sharex="col", sharey="row", squeeze=False)
     for (row, column), axes in np.ndenumerate(grid):
         axes.set_visible(column <= row)
-        axes.tick_params(labelsize=7)
+        axes.tick_params(labelsize=9 - small)
         axes.tick_params("x", rotation=90)
         for index, (kind, chosen) in enumerate(kinds if column <= row else ()):
             x, y = table.loc[chosen, [order[column], order[row + 1]]][::stride].to_numpy().T
@@ -139,7 +139,7 @@ def pairs(
             ruler = getattr(axes, f"{axis}axis")
             ruler.set_major_locator(LogLocator(numticks=4) if log else MaxNLocator(3))
             ruler.set_minor_locator(NullLocator())
-            ruler.set_label_text(labels[name], fontsize=8)
+            ruler.set_label_text(labels[name], fontsize=10 - small)
     if by is not None:
         legend(canvas)
     canvas.align_labels()

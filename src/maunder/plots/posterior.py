@@ -34,11 +34,12 @@ def corner(result: xr.DataTree, labels: Mapping[str, str] | None = None) -> Figu
     draws = list(_draws(result, labels).values())
     ranges = [_range(values) for values in draws]
     count = len(draws)
-    canvas, grid = figure(count, count, height=0.95 * WIDTH, sharex="col", squeeze=False)
+    height, small = min(0.95 * WIDTH, 1.6 + 1.2 * count), 2 * (count > 3)
+    canvas, grid = figure(count, count, height=height, sharex="col", squeeze=False)
     for (row, column), axes in np.ndenumerate(grid):
         axes.set_visible(column <= row)
         axes.grid(False)
-        axes.tick_params(labelsize=7, labelleft=column == 0)
+        axes.tick_params(labelsize=9 - small, labelleft=column == 0)
         axes.tick_params("x", rotation=90)
         if column == row:
             (x,), density = _density([draws[row]], [ranges[row]])
@@ -50,8 +51,8 @@ def corner(result: xr.DataTree, labels: Mapping[str, str] | None = None) -> Figu
             axes.contourf(x, y, density.T, levels, colors=(SKY, BLUE))
             _plain_ticks(axes.yaxis)
     for index, label in enumerate(labels.values()):
-        grid[-1, index].set_xlabel(label, fontsize=8)
-        grid[index, 0].set_ylabel(label if index else "density", fontsize=8)
+        grid[-1, index].set_xlabel(label, fontsize=10 - small)
+        grid[index, 0].set_ylabel(label if index else "density", fontsize=10 - small)
         _plain_ticks(grid[-1, index].xaxis)
     canvas.align_labels()
     return canvas

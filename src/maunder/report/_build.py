@@ -6,6 +6,8 @@ import platform
 import shutil
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -14,13 +16,14 @@ import pandas as pd
 import xarray as xr
 from filelock import AcquireReturnProxy, FileLock, Timeout
 
-from maunder import cache
+from maunder import cache, data
 from maunder.errors import InputError
 from maunder.files import replacing
 from maunder.kp.compartment._search import effort_named
 from maunder.progress import bar
-from maunder.report import _about
+from maunder.report import _about, _worker
 from maunder.report._blocks import Section
+from maunder.report._kp_outlook import WHAT_KP_IS
 from maunder.report._page import Drawn, drawn, page_of
 from maunder.report._parts import Part, parts_of
 
@@ -37,36 +40,64 @@ def build(
     seed: int = 0,
     progress: bool = False,
 ) -> Path:
-    """Write the report to `folder` and return the path of its page.
+    """Write the report: one page, with each part's result beside it.
 
-    `window` holds the days that the compartment model is fitted to, `daily` those that Kp is
-    forecast from, and `monthly` the sunspot record. A part that an earlier run finished from the
-    same data, settings and software is not computed again.
+    A part that an earlier run finished from the same data, settings and software is not computed
+    again. After `pomp.use_all_cores()`, the compartment model is fitted in a second process.
+
+    Args:
+        folder: Where to write. Other files in it are left alone.
+        window: The days that the compartment model is fitted to.
+        daily: The days that Kp is forecast from, starting now.
+        monthly: The sunspot record.
+        effort: "quick", "standard" or "thorough", for the two analyses.
+        seed: Of all the random numbers.
+        progress: Whether to show progress bars.
+
+    Returns:
+        The path of the page.
+
+    Raises:
+        InputError: If the data cannot support one of the two analyses.
     """
     effort_named(effort)
-    folder, today = Path(folder), pd.Timestamp.now("UTC").date()
+    folder, now = Path(folder), data.moment(None)
     frames = {"Kp fit": window, "Kp outlook": daily, "Sunspot cycles": monthly}
-    parts = parts_of(list(frames.values()), effort, seed, today)
+    parts = parts_of(list(frames.values()), effort, seed, now)
 
     def draw(part: Part, result: xr.DataTree | Section) -> Drawn:
         return drawn(result if isinstance(result, Section) else part.section(result))
 
     # A part is drawn while the next is computed, much of which leaves a core idle.
-    with _lock(folder, progress), ThreadPoolExecutor(1) as artist:
+    with _lock(folder, progress), ThreadPoolExecutor(1) as artist, ExitStack() as running:
         made: dict[str, xr.DataTree | Section] = {}
-        drawings = {}
+        drawings, workers = {}, {}
+        for name, part in parts.items():
+            apart = part.apart and _worker.has_room()
+            if apart and _found(folder, name, _key(parts, name)) is None:
+                job = partial(_make_apart, part._replace(uses={}), folder, name, progress)
+                workers[name] = running.enter_context(_worker.Worker(job))
         # The analyses first: their refusal of the data should not wait for the forecasts.
-        for name, part in sorted(reversed(parts.items()), key=lambda item: bool(item[1].uses)):
+        waiting = sorted(reversed(parts), key=lambda name: bool(parts[name].uses))
+        while waiting:
+            name = next((n for n in waiting if n not in workers or workers[n].done()), waiting[0])
+            waiting.remove(name)
+            part, key, result = parts[name], _key(parts, name), None
+            if name in workers:
+                workers[name].wait()
+                result = _found(folder, name, key)
             used = {keyword: made[other] for keyword, other in part.uses.items()}
-            made[name] = _make(part, used, folder, name, progress)
+            made[name] = (
+                _make(part, key, used, folder, name, progress) if result is None else result
+            )
             drawings[name] = artist.submit(draw, part, made[name])
         saved = {name: parts[name].title for name in parts if isinstance(made[name], xr.DataTree)}
         with bar("Drawing the figures" if progress else None, 1) as shown:
             sections = [drawings[name].result() for name in parts]
             shown.update(1)
         sections.append(drawn(_about.section(frames, saved, effort, seed)))
-        lead = f"The outlook and two analyses, made on {today} (UTC)."
-        page = page_of("Sunspots and geomagnetic activity", lead, sections)
+        lead = f"Made on {now.day} {now:%B %Y} at {now:%H:%M} UTC."
+        page = page_of("Space weather outlook", lead, sections, WHAT_KP_IS)
         with replacing(folder / "index.html") as scratch:
             scratch.write_text(page, encoding="utf-8")
             for name in saved:
@@ -89,29 +120,50 @@ def _lock(folder: Path, progress: bool) -> AcquireReturnProxy:
         return held
 
 
+def _key(parts: Mapping[str, Part], name: str) -> str:
+    part = parts[name]
+    used = {keyword: _key(parts, other) for keyword, other in part.uses.items()}
+    return cache.key(*part.frames, **part.settings, **used)
+
+
+def _found(folder: Path, name: str, key: str) -> xr.DataTree | None:
+    kept = (cache.find(place / f"{name}.nc", key) for place in (folder / _UNFINISHED, folder))
+    return next((result for result in kept if result is not None), None)
+
+
+def _make_apart(part: Part, folder: Path, name: str, progress: bool) -> None:
+    """The key is made here, so a process with other code or arithmetic has its work ignored."""
+    _make(part, _key({name: part}, name), {}, folder, name, progress)
+
+
 def _make(
-    part: Part, used: Mapping[str, xr.DataTree | Section], folder: Path, name: str, progress: bool
+    part: Part,
+    key: str,
+    used: Mapping[str, xr.DataTree | Section],
+    folder: Path,
+    name: str,
+    progress: bool,
 ) -> xr.DataTree | Section:
     """The part's result, kept among the unfinished, or a section that says why it has none."""
     for other in used.values():
         if isinstance(other, Section):
-            return Section(part.title, [], f"Left out, because it rests on the {other.title}.")
-    key = cache.key(*part.frames, **part.settings)
-    unfinished = folder / _UNFINISHED / f"{name}.nc"
-    for path in (unfinished, folder / unfinished.name):
-        if (result := cache.find(path, key)) is not None:
-            bar(f"{part.title}, from an earlier run" if progress else None, 1, done=1).close()
-            break
+            return _left_out(part, f"it rests on the {other.title}")
+    if (result := _found(folder, name, key)) is not None:
+        bar(f"{part.title}, from an earlier run" if progress else None, 1, done=1).close()
     else:
         try:
             result = part.compute(part.frames[0], **part.settings, **used, progress=progress)
         except InputError as error:
             if not part.outlook:
                 raise
-            return Section(part.title, [], f"Left out, because {error}.")
+            return _left_out(part, str(error))
         _release_memory()
-    cache.keep(unfinished, key, result)
+    cache.keep(folder / _UNFINISHED / f"{name}.nc", key, result)
     return result
+
+
+def _left_out(part: Part, reason: str) -> Section:
+    return Section(part.title, [], f"Left out, because {reason}.", {part.title: "Left out."})
 
 
 def _release_memory() -> None:

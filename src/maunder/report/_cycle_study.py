@@ -17,6 +17,7 @@ FITS = {
     "direct": ("The second cycle, fitted directly", "the direct fit", 2),
     "predictor": ("The second cycle, through the predictor", "the predictor", 2),
 }
+_QUESTION = "Does one cycle predict the next?"
 SAMPLERS = {"nuts": "NUTS", "slice": "Ensemble slice", "nested": "Nested"}
 
 
@@ -31,7 +32,7 @@ def section(study: xr.DataTree) -> Section:
     return Section(
         "Sunspot cycles, 1924 to 1964",
         [
-            "Can the shape of one sunspot cycle predict the next? Each cycle is a curve for the "
+            "Each cycle is a curve for the "
             "square root of the monthly sunspot number (SN) that rises from t0 to a height c at "
             "tmax and falls to t1, with curvatures a1 and a2. A predictor with seven parameters "
             "maps one such curve to the next.",
@@ -46,10 +47,26 @@ def section(study: xr.DataTree) -> Section:
             "Poisson likelihood is wider than the residuals and ignores their autocorrelation. "
             "The command maunder cycle fit has none of these limits.",
         ],
-        f"{_verdict(study)} Chained forward, the predictor's error in the square root of the "
+        f"{_QUESTION} {_answer(study)} {_verdict(study)} "
+        "Chained forward, the predictor's error in the square root of the "
         f"sunspot number goes from {errors['rmse'].iloc[0]:.1f} in the cycle it was fitted to, "
         f"to {errors['rmse'].iloc[-1]:.1f} two cycles later.",
+        {_QUESTION: _answer(study)},
     )
+
+
+def _answer(study: xr.DataTree) -> str:
+    """Judged on the cycles that the predictor was not fitted to."""
+    errors = frame_of(study["forecast/errors"])
+    wins = (errors["rmse"] < errors["repeated_rmse"]).iloc[1:]
+    rule = f"A rule learnt from {WINDOWS[0][0][:4]} to {WINDOWS[1][1][:4]}"
+    if not wins.any():
+        return f"Not in this study. {rule} loses to mere repetition in the next two cycles."
+    if not wins.all():
+        return f"Not reliably. {rule} beats mere repetition in only one of the next two cycles."
+    growth = errors["rmse"].iloc[-1] / errors["rmse"].iloc[0]
+    worse = f", but its error grows {growth:.1f} times" * bool(growth >= 1.5)
+    return f"In part. {rule} beats mere repetition in the next two cycles{worse}."
 
 
 def _record(study: xr.DataTree) -> Figure:
@@ -82,10 +99,11 @@ def _fit(study: xr.DataTree, fit: str) -> Section:
             Figure(
                 f"Joint posterior of {name}",
                 plots.corner(result),
-                f"A corner plot of {', '.join(names)}: each one's density, and for each pair the "
-                "regions that hold 50% and 90% of the posterior.",
+                "A corner plot: each parameter's density, and for each pair the regions that hold "
+                "50% and 90% of the posterior. A phone shows only the most closely tied pair.",
                 f"The most closely tied pair is {pair[0]} and {pair[1]}, with correlation "
                 f"{pairs[pair]:.2f}. Dark regions hold 50% of the posterior and light ones 90%.",
+                plots.corner(result, pair),
             ),
             Figure(
                 f"Curve and predictive band of {name}",
@@ -145,7 +163,7 @@ def _posterior_table(study: xr.DataTree, fit: str) -> Table:
     shown = summary[["mean", "sd", "q05", "q95"]].set_axis(["Mean", "SD", "5%", "95%"], axis=1)
     return Table(
         f"Posterior of {FITS[fit][1]}",
-        *grid_text("Parameter", shown.rename(index=plots.label), "{:.3f}"),
+        *grid_text("Name", shown.rename(index=plots.label), "{:.3f}"),
         f"The curve peaks in {tmax['mean']:.1f} ± {tmax['sd']:.1f} at a height of "
         f"{c['mean']:.1f} ± {c['sd']:.1f}, a sunspot number of about {c['mean'] ** 2:.0f}.",
     )

@@ -21,6 +21,8 @@ def section(forecast: xr.DataTree) -> Section:
     return Section(
         "Satellite drag outlook",
         [
+            "The upper air swells, and slows satellites more, when the Sun's radio flux at 10.7 cm "
+            "is high, in solar flux units (sfu), and when Ap is, which is Kp on a linear scale.",
             Figure(
                 "Flux and Ap, day by day",
                 plots.days(forecast),
@@ -46,6 +48,16 @@ def section(forecast: xr.DataTree) -> Section:
         ],
         f"Smoothed over the year about {_month(month)}, the forecast is "
         f"{_RANGES.format_map(month)}. {tables.describe_skill()}",
+        {"Satellite drag": _answer(months.iloc[0], month)},
+    )
+
+
+def _answer(now: pd.Series, later: pd.Series) -> str:
+    first, last = now["flux_mean"], later["flux_mean"]
+    trend = "Steady" if abs(last / first - 1) < 0.05 else "Rising" if last > first else "Easing"
+    return (
+        f"{trend}: the solar flux that drives it should go from {first:.0f} to {last:.0f} sfu by "
+        f"{_month(later)}."
     )
 
 

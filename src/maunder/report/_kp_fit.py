@@ -11,6 +11,8 @@ from maunder.plots.posterior import corner
 from maunder.report import _kp_fit_tables as tables
 from maunder.report._blocks import Block, Figure, Section
 
+_QUESTION = "Do new sunspots explain storms?"
+
 
 def section(fit: xr.DataTree) -> Section:
     facts = fit.attrs
@@ -18,19 +20,21 @@ def section(fit: xr.DataTree) -> Section:
     return Section(
         f"Sunspots and Kp, {facts['start']} to {facts['end']}",
         [
-            "Do new sunspots explain geomagnetic storms? In the compartment model, each rise in "
+            "In the compartment model, each rise in "
             "the sunspot number is a birth of spots. On the sixth, seventh and eighth days a spot "
             "may become active, at the rates Beta_6, Beta_7 and Beta_8, and an active spot decays "
             "at the rate gamma. With I spots active, three times the day's maximum Kp is binomial, "
             "with 27 trials and a chance of 1 - exp(-base - rho I).",
             f"{VARIANTS[facts['model']].change} The rates hold for sunspot numbers of "
             f"version {facts['sunspot_scale']}. {facts['notes']}",
+            tables.comparison(fit),
             Section("The data", [_record(fit), _correlations(fit)]),
             Section("Iterated filtering (IF2)", [tables.searches(fit), _traces(fit), _pairs(fit)]),
             Section("Estimates", _estimates(fit)),
-            Section("How well it fits", [tables.comparison(fit), *checks]),
+            Section("How well it fits", checks),
         ],
-        f"In the fitted model, {tables.life_of_a_spot(fit)}. {tables.verdict(fit)}",
+        f"{_QUESTION} {tables.answer(fit)} As fitted, {tables.life_of_a_spot(fit)}.",
+        {_QUESTION: tables.answer(fit)},
     )
 
 
@@ -89,9 +93,10 @@ def _pairs(fit: xr.DataTree) -> Figure:
     return Figure(
         "Where the searches ended",
         plots.pairs(fit),
-        "Scatter plots of each rate against each other and the log-likelihood, a point a search.",
+        "Scatter plots of the rates against each other and the log-likelihood, a point a search.",
         f"The most closely tied rates are {pair[0]} and {pair[1]}, with rank correlation "
         f"{ranks[pair]:+.2f}.",
+        plots.pairs(fit, names=pair),
     )
 
 
@@ -107,9 +112,11 @@ def _estimates(fit: xr.DataTree) -> list[Block]:
         blocks.append(Figure("Profile likelihoods", plots.profiles(fit), alt, caption))
     if "posterior" in fit:
         summary = tables.posterior(fit)
-        alt = "The posterior density of each rate, and each pair's 50% and 90% regions."
+        alt = "The posterior density of the rates, and each pair's 50% and 90% regions."
         plot = corner(fit, plots.rate_labels(fit))
-        blocks += [summary, Figure("Joint posterior of the rates", plot, alt, summary.caption)]
+        narrow = corner(fit, {name: plots.LABELS[name] for name in ("gamma", "rho")})
+        title = "Joint posterior of the rates"
+        blocks += [summary, Figure(title, plot, alt, summary.caption, narrow)]
     return [*blocks, tables.initial_values(fit)]
 
 

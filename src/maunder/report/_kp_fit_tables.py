@@ -12,6 +12,8 @@ from maunder.kp.compartment._model import INITIAL, activated_share
 from maunder.kp.compartment._variants import VARIANTS
 from maunder.report._blocks import Table
 
+_CLEAR_GAP = 4  # in AIC; within it, both models keep real support
+
 
 def searches(fit: xr.DataTree) -> Table:
     judged, facts = frame_of(fit, "searches/likelihood"), fit.attrs
@@ -83,7 +85,10 @@ def comparison(result: xr.DataTree) -> Table:
     table["gap"] = table["aic"] - table["aic"].min()
     columns = {"Model": "{description}", "Parameters": "{parameters}"}
     columns |= {"Log-likelihood": "{estimate}", "AIC": "{aic:.1f}", "Above best": "{gap:.1f}"}
-    caption = f"{verdict(result)} The nine initial values count as parameters."
+    caption = (
+        f"{verdict(result)} AIC weighs a model's fit against its parameters, among them the nine "
+        "initial values; lower is better, and a gap over 10 is decisive."
+    )
     if table["aic"].hasnans:
         caption += " Where the AIC is ?, the log-likelihood is IF2's best, short of the maximum."
     return Table("Against simple models that ignore the Sun", *as_text(table, columns), caption)
@@ -106,10 +111,31 @@ def check(fit: xr.DataTree) -> Table:
     )
 
 
-def verdict(result: xr.DataTree) -> str:
-    """The best compartment model against the best simple one."""
+def _rivals(result: xr.DataTree) -> tuple[pd.Series, pd.Series]:
+    """The best compartment model and the best simple one."""
     table = frame_of(result, "comparison").sort_values("aic")
     ours, simple = (table[table.index.isin(VARIANTS) == kind].iloc[0] for kind in (True, False))
+    return ours, simple
+
+
+def answer(result: xr.DataTree) -> str:
+    """Whether new sunspots explain storms, in plain words."""
+    ours, simple = _rivals(result)
+    gap, years = simple["aic"] - ours["aic"], {result.attrs[end][:4] for end in ("start", "end")}
+    model = f"the days tested, in {' to '.join(sorted(years))}, the sunspot model"
+    rule = "going by the day before" if simple.name == "autoregression" else "the usual odds"
+    if np.isnan(gap):
+        return f"Undecided. On {model} found no best fit to compare."
+    if abs(gap) < _CLEAR_GAP:
+        return f"Not clearly. On {model} does about as well as {rule}."
+    if gap < 0:
+        return f"Not in this model. On {model} does worse than {rule}."
+    return f"In part. On {model} does better than {rule}."
+
+
+def verdict(result: xr.DataTree) -> str:
+    """The best compartment model against the best simple one, in figures."""
+    ours, simple = _rivals(result)
     winner, loser = (ours, simple) if ours["aic"] < simple["aic"] else (simple, ours)
 
     def named(row: pd.Series) -> str:

@@ -18,16 +18,25 @@ from maunder.report._page import render
 
 
 def save_kp_fit(result: xr.DataTree, folder: str | PathLike[str]) -> Path:
-    """Save a result of `kp.fit`, `kp.compare` or `kp.fit_years`, and return its page's path."""
+    """Save a fit of the compartment model as a page, with its netCDF file beside it.
+
+    Args:
+        result: From `kp.fit`, `kp.compare` or `kp.fit_years`.
+        folder: Where to write `kp_fit.html` and `kp_fit.nc`, or `kp_years.html` and `kp_years.nc`.
+
+    Returns:
+        The path of the page.
+    """
     if "years" in result:
         sections = [_kp_years.section(result)]
     elif "fits" in result:
         table = tables.comparison(result)
         sections = [Section("The variants compared", [table], tables.verdict(result))]
         for name, fit in fits_in(result).items():
-            sections.append(replace(_kp_fit.section(fit), title=VARIANTS[name].description))
+            title = VARIANTS[name].description
+            sections.append(replace(_kp_fit.section(fit), title=title, answers={}))
     else:
-        sections = [_kp_fit.section(result)]
+        sections = [replace(_kp_fit.section(result), answers={})]  # its summary comes first anyway
     path = Path(folder, "kp_years.html" if "years" in result else "kp_fit.html")
     lead = "Data from {sources}; seed {seed}.".format_map(result.attrs)
     with replacing(path) as scratch:
@@ -37,7 +46,14 @@ def save_kp_fit(result: xr.DataTree, folder: str | PathLike[str]) -> Path:
 
 
 def digest_kp_fit(result: xr.DataTree) -> list[str | Table]:
-    """The main tables of such a result, with the sentences that go between them."""
+    """Give what `maunder kp fit` and `maunder kp years` print.
+
+    Args:
+        result: From `kp.fit`, `kp.compare` or `kp.fit_years`.
+
+    Returns:
+        Its main tables, with the sentences that go between them.
+    """
     if "years" in result:
         return [_kp_years.by_year(result), _kp_years.finding(result)]
     blocks: list[str | Table] = []

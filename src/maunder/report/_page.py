@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import jinja2
@@ -13,7 +13,7 @@ from maunder import __version__
 from maunder.report._blocks import Figure, Section, Table
 
 PHONE_WIDTH = 4.6  # inches, at which 10-point text is still 11 pixels on a phone
-MAX_PHONE_PANELS = 9  # a larger grid has no room to give, and is left to be zoomed
+PHONE_LETTERS = 42  # across a table, with one for each column's margins
 
 type _Image = dict[str, object]  # its source, width and height
 
@@ -21,22 +21,35 @@ type _Image = dict[str, object]  # its source, width and height
 class Drawn(NamedTuple):
     title: str
     html: str
+    answers: Mapping[str, str]
+    glance: str
 
 
 def render(title: str, lead: str, sections: Iterable[Section]) -> str:
-    """The page. Every string in it is escaped, so file names and the like stay text.
+    """Make a page that needs no other file. Every string is escaped, so users' text stays text.
 
-    Each section is drawn and let go before the next is asked for.
+    Args:
+        title: The page's heading.
+        lead: The line under it.
+        sections: Each is drawn and let go before the next is asked for. Their `answers` open the
+            page.
+
+    Returns:
+        The HTML.
     """
     return page_of(title, lead, list(map(drawn, sections)))
 
 
 def drawn(section: Section) -> Drawn:
-    return Drawn(section.title, _template("section").render(section=section))
+    macros = _template("section").module
+    glance = macros.figure(section.glance, small=True) if section.glance else ""  # type: ignore[attr-defined]
+    return Drawn(section.title, macros.show(section, 2), section.answers, glance)  # type: ignore[attr-defined]
 
 
-def page_of(title: str, lead: str, sections: list[Drawn]) -> str:
-    return _template("page").render(title=title, lead=lead, sections=sections, version=__version__)
+def page_of(title: str, lead: str, sections: list[Drawn], terms: str = "") -> str:
+    """`terms` explains, after the answers, the words that the sections share."""
+    words = dict(title=title, lead=lead, terms=terms, version=__version__)
+    return _template("page").render(sections=sections, **words)
 
 
 def _template(name: str) -> jinja2.Template:
@@ -48,19 +61,30 @@ def _template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["images"] = _images
+    environment.tests["wide"] = _too_wide_for_a_phone
     for kind in (Figure, Table, Section):
         environment.tests[kind.__name__] = lambda block, kind=kind: isinstance(block, kind)
     return environment.get_template(f"{name}.html.jinja")
 
 
-def _images(plot: matplotlib.figure.Figure) -> list[_Image]:
-    """The plot for a laptop, then laid out anew for a phone: shrinking would hide its text."""
-    images = [_image(plot, dpi=160)]
-    if len(plot.axes) <= MAX_PHONE_PANELS:
-        width, height = plot.get_size_inches()
-        plot.set_size_inches(PHONE_WIDTH, height)
-        images.append(_image(plot, dpi=170, bbox="tight"))
-        plot.set_size_inches(width, height)
+def _too_wide_for_a_phone(table: Table) -> bool:
+    """Even with every cell broken at its spaces."""
+    columns = zip(table.header, *table.rows, strict=False)
+    longest = (max(map(len, " ".join(column).split()), default=0) for column in columns)
+    return sum(letters + 1 for letters in longest) > PHONE_LETTERS
+
+
+def _images(figure: Figure, small: bool = False) -> list[_Image]:
+    """The plot for a laptop, then laid out anew for a phone: shrinking would hide its text.
+
+    A `small` one has a phone's width on both.
+    """
+    images = [] if small else [_image(figure.plot, dpi=160)]
+    plot = figure.narrow or figure.plot
+    width, height = plot.get_size_inches()
+    plot.set_size_inches(PHONE_WIDTH, height)
+    images.append(_image(plot, dpi=220 if small else 170, bbox="tight"))
+    plot.set_size_inches(width, height)
     return images
 
 

@@ -1,7 +1,7 @@
 """What the report is made of: its data, and each analysis with the section that shows it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date, timedelta
+from functools import partial
 from os import PathLike
 from types import MappingProxyType
 from typing import NamedTuple
@@ -23,8 +23,8 @@ class Part(NamedTuple):
 
     Further `frames` are what else `compute` may draw on, where the first is short or has gaps.
     Data that cannot support a part are an error, but an `outlook` is left out with the reason.
-    `uses` names the parts whose results `compute` is also given, by keyword. They must rest on
-    no other frames and settings than this part's.
+    `uses` names the parts whose results `compute` is also given, by keyword. A part that is made
+    `apart` goes to a second process where there are cores for one, and uses no other.
     """
 
     title: str
@@ -34,41 +34,67 @@ class Part(NamedTuple):
     section: Callable[[xr.DataTree], Section]
     outlook: bool = False
     uses: Mapping[str, str] = MappingProxyType({})
+    apart: bool = False
 
 
-def parts_of(frames: Frames, effort: str, seed: int, today: date) -> dict[str, Part]:
+def parts_of(frames: Frames, effort: str, seed: int, now: pd.Timestamp) -> dict[str, Part]:
     """By the names of their files, in the order of the page. `frames` are those of `build`."""
     window, daily, monthly = frames
     days, months = (daily, data.daily()), (monthly, data.monthly())
-    analysis, seeded = dict(effort=effort, seed=seed), dict(seed=seed)
-    coming_days = dict(as_of=today - timedelta(days=1), days=27, seed=seed)
+    analysis = dict(effort=effort, seed=seed)
+    official = data.current_official(now)
+    coming = dict(as_of=_origin(now, daily, official), seed=seed)
     return dict(
         kp_outlook=Part(
-            "Kp and aurora outlook", kp.forecast, days, coming_days, _kp_outlook.section, True
+            "Kp and aurora outlook",
+            _kp_outlook.forecast,
+            days,
+            coming | dict(days=27, official=official),
+            _kp_outlook.section,
+            True,
         ),
         cycle_outlook=Part(
-            "Sunspot cycle outlook", cycle.forecast, months, seeded, _cycle_outlook.section, True
+            "Sunspot cycle outlook",
+            cycle.forecast,
+            months,
+            dict(seed=seed),
+            partial(_cycle_outlook.section, today=now.date()),
+            True,
         ),
         drag_outlook=Part(
             "Satellite drag outlook",
             drag.forecast,
             (*days, *months),
-            coming_days | dict(days=90, paths=20),
+            coming | dict(days=90, paths=20),
             _drag_outlook.section,
             True,
             dict(kp_forecast="kp_outlook", cycle_forecast="cycle_outlook"),
         ),
-        kp_fit=Part("Compartment model of Kp", kp.fit, [window], analysis, _kp_fit.section),
+        kp_fit=Part(
+            "Compartment model of Kp", kp.fit, [window], analysis, _kp_fit.section, apart=True
+        ),
         cycle_study=Part(
             "Study of 1924 to 1964", cycle.study, months, analysis, _cycle_study.section
         ),
     )
 
 
-def read(files: Sequence[str | PathLike[str]] = (), *, columns: data.Columns = _BY_NAME) -> Frames:
-    """The days to take a window from, the days to forecast from, and the months, for `build`.
+def _origin(now: pd.Timestamp, daily: pd.DataFrame, official: pd.Series | None) -> pd.Timestamp:
+    """The earliest moment whose forecast is that of `now`, so that a second run can reuse it."""
+    news = [daily.attrs.get("measured_to"), None if official is None else official.attrs["issued"]]
+    return max(time for time in [now.floor("h"), *map(pd.Timestamp, news)] if time <= now)
 
-    Daily files give the first two and other files the last. The record serves where there are none.
+
+def read(files: Sequence[str | PathLike[str]] = (), *, columns: data.Columns = _BY_NAME) -> Frames:
+    """Read the tables that `build` needs, as the command's `--data` does.
+
+    Args:
+        files: Daily files give the first two tables, and other files the last. The record serves
+            where there are none.
+        columns: Which columns to read, in tables of your own.
+
+    Returns:
+        The days to take a window from, the days to forecast from, and the months.
     """
     daily = [file for file in files if data.read(file, columns=columns).attrs["kind"] == "daily"]
     other = [file for file in files if file not in daily]

@@ -1,5 +1,7 @@
 """The forecast and the hindcast from end to end, from one fit."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,6 +155,17 @@ def test_a_saved_forecast_makes_a_dated_section_with_its_skill(forecast, tmp_pat
     error = forecast["skill"]["rmse"].sel(model="maunder", lead=12).item()
     for fact in ("January 1933", "cycle 17", "1934 to 2019", f"{error:.1f}"):
         assert fact in section.summary
+    peak = forecast["months"]["mean"].max().item()
+    assert f"mean curve reaches only {peak:.0f}" in section.blocks[0].caption
+
+
+def test_the_section_forecasts_no_month_that_has_passed(forecast):
+    later = _cycle_outlook.section(forecast, today=date(1935, 3, 9))
+    assert "in March 1936 is forecast" in later.blocks[0].caption
+    assert "minimum" not in later.answers["Sunspot cycle"]
+    past = _cycle_outlook.section(forecast, today=date(2000, 1, 1))
+    assert past.answers["Sunspot cycle"] == "No forecast: the data end in January 1933."
+    assert "all of it is past" in past.blocks[0].caption
 
 
 @pytest.mark.usefixtures("one_fit")

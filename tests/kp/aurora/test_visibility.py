@@ -219,17 +219,17 @@ def test_mistakes_are_named(paths, place, message):
 
 def test_the_map_and_the_report_agree_with_the_nights():
     levels = np.arange(28) / 3
-    paths, times = np.repeat(levels[:, None], 32, axis=1), times_from("2025-06-21", 4)
+    paths, times = np.repeat(levels[:, None], 40, axis=1), times_from("2025-06-21", 5)
     for place in (TROMSO, HOBART, MARQUETTE):
         chance = aurora.chance_map(paths, times, [place[0]], [place[1]])["p_horizon"].item()
         assert chance == pytest.approx(
             aurora.nights(paths, times, *place)["p_horizon"].max(), abs=0.005
         )
     kp = xr.Dataset(dict(kp=(("chain", "draw", "time"), paths[None])), coords=dict(time=times))
-    figure, table = section(xr.DataTree.from_dict({"posterior_predictive": kp})).blocks
-    assert (
-        f"{aurora.chance_map(paths, times, *HOBART)['p_horizon'].item():.0%} at Hobart"
-        in figure.caption
-    )
-    assert table.rows[0][2:] == ["not dark"] * 3
+    forecast = xr.DataTree.from_dict({"posterior_predictive": kp})
+    forecast.attrs["origin"] = "2025-06-21T00:00Z"
+    table, figure = section(forecast).blocks
+    chance = aurora.chance_map(paths[:, :24], times[:24], *HOBART)["p_horizon"].item()
+    assert f"{chance:.0%} at Hobart" in figure.caption
+    assert table.rows[0][1:] == ["too light", "none", "too light", "too light"]
     assert len(figure.plot.axes) == 2

@@ -5,6 +5,7 @@ import xarray as xr
 from scipy.stats import binom
 
 from maunder import data, kp, results
+from maunder._text import percent
 from maunder.data import last_day
 from maunder.errors import InputError
 from maunder.kp._forecasting import forecaster, history, official
@@ -124,7 +125,7 @@ def test_daily_maxima_with_gaps_and_nothing_else_are_enough(record, outlook):
     assert spreads[0] == pytest.approx(spreads[1], rel=0.15)
     section = kp_outlook.section(result)
     assert "No skill is quoted" in section.summary
-    assert not any("skill" in block.title for block in section.blocks)
+    assert not any("How good" in block.title for block in section.blocks)
 
 
 @pytest.mark.parametrize("days", [1, 2])
@@ -202,8 +203,9 @@ def test_mistakes_are_named(record, options, message):
 def test_a_saved_forecast_gives_the_reports_outlook(outlook, tmp_path):
     results.save(outlook, tmp_path / "kp.nc")
     section = kp_outlook.section(results.load(tmp_path / "kp.nc"))
-    assert "from 1960-01-01" in section.title
-    assert f"{float(outlook['days']['p_storm'][0]):.0%} on 1960-01-01" in section.summary
+    assert "from 1 January 1960, 00:00 UTC" in section.title
+    by_paths = (daily_paths(outlook)[:, :7].max(axis=(1, 2)) > 4.5).mean()
+    assert f"storm by Thursday is {percent(by_paths)}" in section.summary
     assert (
         f"1 day ahead scored {kp.verified_skill().loc[1, 'rps_skill']:.0%} better"
         in section.summary
