@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from maunder import pomp
+from maunder import plots, pomp
 
 API = Path(__file__).parents[1] / "docs" / "api"
 PAGES = "".join(page.read_text() for page in API.glob("*.md"))
 SHOWN = set(re.findall(r"(?m)^::: (\S+)", PAGES))
-PLOTS = ["pomp", "posterior", "cycle_fit", "drag"]
+PLOTS = sorted(file.stem for file in Path(plots.__file__).parent.glob("[a-z]*.py"))
 MODULES = ["pomp", "pomp.probes", "results", "scores", "kp", "kp.aurora", "kp.compartment"]
-MODULES += ["bayes", "data", "drag"]
+MODULES += ["bayes", "data", "cycle", "drag", "report"]
 MODULES += [f"plots.{name}" for name in PLOTS]
 
 
