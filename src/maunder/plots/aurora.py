@@ -98,7 +98,7 @@ def tonight(prospect: aurora.Prospect) -> Figure:
         "In view during those hours" if len(hours) else "In view in 24 hours", fontsize=10
     )
     earth.set_xlabel(CREDIT, fontsize=7, color=GREY)
-    legend(canvas, columns=4)
+    legend(canvas, columns=5)
     return canvas
 
 

@@ -49,7 +49,8 @@ def fan_chart(result: xr.DataTree) -> Figure:
         storms.bar(dates, chance, width=0.8, color=colour, label=f"{level} or more")
     last = result.attrs.get("kp_to", result.attrs["last_datum"]).replace("T", " ").rstrip("Z")
     storms.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    storms.set(ylabel="Storm chance", xlabel=f"Date (UTC). Data to {last}")
+    storms.set_ylabel("Storm chance")
+    storms.set_xlabel(f"Date (UTC). Data to {last}", loc="left")  # clear of the year, on a phone
     storms.set_ylim(0, min(1, max(0.2, 1.15 * float(days["p_storm"].max()))))
     date_axis(storms)
     legend(canvas)

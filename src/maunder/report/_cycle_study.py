@@ -188,7 +188,8 @@ def _samplers_table(study: xr.DataTree) -> Table:
         ["Sampler", "Seconds", "Effective draws", "A second", "R-hat", "Mean tmax"],
         rows,
         f"{SAMPLERS[max(rates, key=rates.__getitem__)]} sampling gave the most effective draws "
-        "a second. Times include compiling, which is most of them on a first run. Draws and "
+        "a second. Times include compiling, which is most of them on a first run, and are "
+        "longer if other work shared the cores, as in the full report. Draws and "
         "R-hat are those of the worst parameter; nested sampling has no chains, so its "
         "effective draws come from its weights.",
     )
