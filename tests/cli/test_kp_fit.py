@@ -216,5 +216,6 @@ def test_a_fit_short_of_its_maximum_has_no_aic(fitted, days, monkeypatch, maunde
     assert compared["model"] == "beta-binomial"
     assert {name for name in gains if compared["models"][name]["aic"] is None} == {"returning"}
     assert set(compared["baselines"]) == {"autoregression", "beta_binomial", "binomial"}
+    monkeypatch.setattr("maunder.kp.compartment._fitting.fit", lambda *args, **settings: short)
     assert main(FIT) == 0
     assert "AIC cannot rank it" in " ".join(capsys.readouterr().out.split())
