@@ -1,5 +1,6 @@
 """Set-up for every test, and the running of the Python blocks in the README and docs."""
 
+import gc
 import os
 import tempfile
 
@@ -16,10 +17,22 @@ os.environ.setdefault(
 )
 
 
+def take_a_share_of_the_cores():
+    """Or each worker's idle threads would spin on the others' cores."""
+    if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
+        cores, index = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER"][2:])
+        os.sched_setaffinity(
+            0, cores[index :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])] or cores
+        )
+
+
 def pytest_configure():
+    take_a_share_of_the_cores()
+    gc.set_threshold(100_000, 20, 100)  # tracing makes many objects that live long
     import jax  # which reads those settings as it loads
 
     jax.config.update("jax_num_cpu_devices", 2)
+    jax.config.update("jax_include_full_tracebacks_in_locations", False)
 
 
 @pytest.fixture(scope="session", autouse=True)

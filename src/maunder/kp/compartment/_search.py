@@ -1,5 +1,6 @@
 """Local and global IF2 searches of the compartment model, judged afresh."""
 
+import warnings
 from typing import NamedTuple
 
 import jax
@@ -71,7 +72,9 @@ def search(
     starts += global_starts(start_key, variant, effort.global_searches)
     method = if2_method(variant, data, effort.particles)
     label = f"{len(starts)} IF2 searches of the Kp model" if progress else None
-    fits = pomp.run(search_key, method, starts, effort.passes, progress=label)
+    with warnings.catch_warnings():  # of so many searches, one that keeps its start does no harm
+        warnings.filterwarnings("ignore", ".*the start is kept")
+        fits = pomp.run(search_key, method, starts, effort.passes, progress=label)
     tree = results.to_datatree(fits, data)
     with bar("Evaluating the searches" if progress else None, 2) as shown:
         filters = data, effort.particles, effort.filters
