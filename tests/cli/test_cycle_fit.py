@@ -103,9 +103,11 @@ def hathaway_evidence(t, y, phis):
     x = np.maximum(12 * (t - t0) / np.exp(log_b), 0)
     number = np.exp(log_peak) * x**3 / (np.exp(x**2) - 0.7) / 0.50181
     residual = y - np.sqrt(np.maximum(number, 0.01))
+    now, before = residual[:, 1:], residual[:, :-1]
+    sums = np.column_stack([np.vecdot(a, b) for a, b in ((now, now), (now, before), (before,) * 2)])
     by_phi = []
     for phi in phis:
-        later = np.sum((residual[:, 1:] - phi * residual[:, :-1]) ** 2, axis=1) / (1 - phi**2)
+        later = sums @ [1, -2 * phi, phi**2] / (1 - phi**2)  # the sum of (now - phi before)²
         squares = (residual[:, 0] ** 2 + later)[:, None] / np.exp(2 * log_sigma)
         spread = len(y) * (2 * log_sigma + np.log(2 * np.pi)) + (len(y) - 1) * np.log(1 - phi**2)
         by_phi.append(special.logsumexp(log_prior - (squares + spread) / 2))

@@ -95,6 +95,11 @@ def test_precursors_stop_at_the_origin_and_at_numbers_that_are_not_the_records(m
     assert odd.up_to(origin + pd.DateOffset(years=1))["ap"].count() == 0
 
 
+def test_days_that_would_match_no_month_are_refused(monthly):
+    with pytest.raises(InputError, match="by date in UTC"):
+        cycle.forecast(monthly, daily=data.daily().tz_localize(None))
+
+
 def test_a_hindcast_scores_its_own_forecasts(monthly, hindcast):
     rows = cycle.hindcast_table(hindcast).query("lead == 36")
     assert rows["month"].tolist() == ["1936-01", "1936-07", "1937-01"]

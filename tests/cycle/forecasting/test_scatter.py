@@ -48,6 +48,19 @@ def test_the_likelihood_is_the_density_of_the_known_months_alone(gaps):
     assert found == pytest.approx(exact + len(seen) / 2 * np.log(2 * np.pi))
 
 
+def test_the_form_that_is_differentiated_has_the_same_value_and_slope():
+    months, level, _ = record([])
+    found = jax.jit(scatter.log_likelihood)
+    value, slope = jax.jit(jax.value_and_grad(found))(PERSISTENCE, NOISE, months, level)
+    assert value == pytest.approx(float(found(PERSISTENCE, NOISE, months, level)), rel=1e-12)
+    # It is quadratic in the persistence, so central differences are exact.
+    up, down = (
+        np.array([found(PERSISTENCE + step, NOISE, months, level) for step in sign * np.eye(3)])
+        for sign in (1, -1)
+    )
+    np.testing.assert_allclose(slope, (up - down) / 2)
+
+
 def test_missing_months_are_drawn_given_those_before_and_after():
     gaps = [12, 14, *range(20, 36), 41, 51]
     months, level, residuals = record(gaps)

@@ -2,6 +2,7 @@
 
 from datetime import date
 from importlib.resources import files
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -54,8 +55,8 @@ def forecast(
     Examples:
         >>> cycle.forecast_table(cycle.forecast(data.monthly(), as_of="2020-06"))
     """
-    if not 1 <= months <= MAX_MONTHS:
-        raise InputError(f"months must lie between 1 and {MAX_MONTHS}, not {months}")
+    if not (isinstance(months, Integral) and 1 <= months <= MAX_MONTHS):
+        raise InputError(f"months must be whole, and lie between 1 and {MAX_MONTHS}, not {months}")
     known = history.lengthened(data.window(every_month(monthly), None, history.origin_month(as_of)))
     sunspots = known["sunspots"]
     finished = finished_cycles(sunspots)
@@ -101,7 +102,8 @@ def forecast(
 
 def mean_and_quantiles(draws: np.ndarray) -> dict[str, np.ndarray]:
     """Over the first axis."""
-    quantiles = np.quantile(draws, list(QUANTILES.values()), axis=0)
+    ordered = np.sort(np.ascontiguousarray(draws.T))  # which halves the time of np.quantile
+    quantiles = np.quantile(ordered, list(QUANTILES.values()), axis=-1, overwrite_input=True)
     return {"mean": draws.mean(axis=0), **dict(zip(QUANTILES, quantiles, strict=True))}
 
 

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from maunder.cycle._forecasting import scatter
+from maunder.errors import InputError
 
 TYPICAL_AP = 12.0
 # The standard deviations of the bells, in months.
@@ -41,6 +42,8 @@ UNKNOWN = Precursors(np.zeros(()), np.zeros((2, 2)), np.zeros((2, 2)), np.zeros(
 
 def by_month(daily: pd.DataFrame) -> pd.DataFrame:
     """The monthly `ap` and `flux` of a table from `data.daily`."""
+    if not (isinstance(daily, pd.DataFrame) and getattr(daily.index, "tz", None)):
+        raise InputError("`daily` must be a table like that of data.daily(), by date in UTC")
     days = daily.reindex(columns=["ap", "flux_adjusted"]).set_axis(["ap", "flux"], axis=1)
     days.attrs = {}
     months = days.resample("MS")

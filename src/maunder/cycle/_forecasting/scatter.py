@@ -120,10 +120,28 @@ def _residuals(months: Months, level: jax.Array) -> jax.Array:
 
 
 def _innovations(persistence: jax.Array, months: Months, residuals: jax.Array) -> jax.Array:
-    # A matrix product, a year at a time, differentiates several times faster than shifted sums.
-    rows = jnp.pad(residuals, (12, 0)).reshape(-1, 12)
-    matrix = jnp.tensordot(jnp.append(1, persistence), _BY_YEAR, 1)
-    return months.counted * (jnp.hstack([rows[:-1], rows[1:]]) @ matrix).ravel()
+    return months.counted * _less_regression(persistence, residuals)
+
+
+@jax.custom_jvp
+def _less_regression(persistence: jax.Array, residuals: jax.Array) -> jax.Array:
+    """As one pass of shifted sums, which is fastest for many draws. The barriers keep it one."""
+    weights = jnp.append(1, persistence) @ _TERMS
+    padded = jax.lax.optimization_barrier(jnp.pad(residuals, (12, 0)))
+    terms = (weights[lag] * padded[12 - lag : len(padded) - lag] for lag in range(len(_LAGS)))
+    return jax.lax.optimization_barrier(sum(terms))
+
+
+@_less_regression.defjvp
+def _less_regression_jvp(values: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:
+    """A matrix product, a year at a time, differentiates several times faster."""
+
+    def by_year(persistence: jax.Array, residuals: jax.Array) -> jax.Array:
+        rows = jnp.pad(residuals, (12, 0)).reshape(-1, 12)
+        matrix = jnp.tensordot(jnp.append(1, persistence), _BY_YEAR, 1)
+        return (jnp.hstack([rows[:-1], rows[1:]]) @ matrix).ravel()
+
+    return jax.jvp(by_year, values, tangents)
 
 
 def _regress_on_missing(

@@ -15,9 +15,10 @@ from maunder.cycle._record import every_month, provenance
 from maunder.cycle._study import predictor
 from maunder.errors import InputError
 
-# NUTS draws a chain, slice draws a walker, and live points.
+# NUTS draws a chain, slice draws a walker, and live points. With fewer slice draws R-hat often
+# fails, and the rerun costs more than they save.
 EFFORTS = {
-    "quick": (2500, 250, 1024),
+    "quick": (2500, 400, 1024),
     "standard": (10_000, 500, 2048),
     "thorough": (25_000, 2000, 16_384),
 }
