@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import arviz_stats
 import jax
 import numpy as np
@@ -170,6 +172,12 @@ def test_a_fit_that_cannot_be_made_names_the_cause(monthly, options, cause):
         ({"likelihoods": ["ar", "poisson"]}, "not a normalised density"),
         ({"shapes": ["hathaway"]}, "at least two"),
         ({"shapes": "hathaway", "likelihoods": "ar"}, "at least two"),
+        ({"shapes": ["hathaway", "hathaway"]}, "at least two"),
+        (
+            {"shapes": [*cycle.SHAPES, replace(cycle.SHAPES["hathaway"], curve=two_piece)]},
+            "two models are called 'hathaway'",
+        ),
+        ({"models": {"rise/fall": print}}, "without a slash"),
     ],
 )
 def test_models_that_cannot_be_compared_are_refused(monthly, options, cause):

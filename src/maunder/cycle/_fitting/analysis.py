@@ -22,6 +22,8 @@ from maunder.errors import InputError
 WIDENING = 2.0
 # Draws cost far less than compiling, and short steps follow the curves' corners.
 SETTINGS: dict[str, dict[str, object]] = {"nuts": {"draws": 2500, "target_accept": 0.9}}
+# Independent Gaussian noise sharpens those corners: at 0.9 most cycles' first runs diverge.
+_GAUSSIAN_ACCEPT = 0.975
 _FROM_BAYES = ("prior", "log_prior")
 
 type Model = Callable[[jax.Array, jax.Array], object]
@@ -76,6 +78,8 @@ def fit(
     else:
         shape = find_shape(shape)
         arguments = _arguments(span, shape, likelihood, priors or {})
+        if (sampler, likelihood) == ("nuts", "gaussian"):
+            settings["target_accept"] = _GAUSSIAN_ACCEPT
         result = method(key, cycle_model, *arguments, extra_groups=_FROM_BAYES, **settings)
         generator = np.random.default_rng(seed)
         draws = joint_draws(generator, result)
@@ -131,13 +135,20 @@ def compare(
             "so its evidence cannot be compared with another likelihood's"
         )
     rivals: dict[str, tuple[Callable[..., object], *tuple[object, ...]]] = {}
-    for shape in map(find_shape, shapes):
-        for likelihood in likelihoods:
+
+    def enter(name: str, model: Callable[..., object], *arguments: object) -> None:
+        if name in rivals:
+            raise InputError(f"two models are called {name!r}")
+        if not name.strip(".") or "/" in name:  # it names a group of the result
+            raise InputError(f"a model needs a name without a slash, not {name!r}")
+        rivals[name] = model, *arguments
+
+    for shape in dict.fromkeys(map(find_shape, shapes)):
+        for likelihood in dict.fromkeys(likelihoods):
             name = shape.name if len(set(likelihoods)) == 1 else f"{shape.name}+{likelihood}"
-            rivals[name] = cycle_model, *_arguments(span, shape, likelihood, {})
-    if shared := rivals.keys() & models.keys():
-        raise InputError(f"two models are called {shared.pop()!r}")
-    rivals |= {name: (model, *span.known()) for name, model in models.items()}
+            enter(name, cycle_model, *_arguments(span, shape, likelihood, {}))
+    for name, model in models.items():
+        enter(name, model, *span.known())
     if len(rivals) < 2:
         raise InputError("a comparison needs at least two models")
 
