@@ -7,6 +7,7 @@ import pytest
 from maunder import cycle, drag
 from maunder.cli import main
 from maunder.data.smoothing import thirteen_month_mean
+from maunder.drag import _tables
 from maunder.drag._forecasting import history, paths, rotation
 from maunder.drag._indices import nearness
 
@@ -36,6 +37,7 @@ def test_a_daily_hindcast_is_the_forecast_and_scores_what_it_writes(
     span = "--train-end", "2008-12-31", "--start", "2012-03-01", "--end", "2012-03-31"
     options = "--out", out, "--issued", issued, "--plot", tmp_path / "skill.png"
     scores = pd.DataFrame(maunder_json("drag", "hindcast", *span, *options)["scores"])
+    assert dict(_tables.scores_texts(scores))["From the dates of mine"][0] == ["Days ahead", "6"]
     scores = scores.set_index(["cases", "model", "quantity", "lead"])
     written = pd.read_csv(out)
     assert (list(written), len(written)) == (COLUMNS, 31 * 45 * 2)
@@ -83,6 +85,13 @@ def test_a_monthly_hindcast_sees_nothing_after_its_origin(record):
     assert result["forecasts/observed"][1, 1, -1] == pytest.approx(smoothed["1980-10-01"])
     months = drag.forecast(record, as_of="1975-03", days=1, paths=1)["months"]["mean"]
     np.testing.assert_allclose(result["forecasts/mean"][:, 0], months[:, :66], rtol=0.04)
+
+
+@pytest.mark.usefixtures("stand_ins")
+def test_a_hindcast_with_no_outcome_yet_says_so(record):
+    span = dict(train_end="1975-03", start="1975-03", end="1975-03", monthly=True)
+    result = drag.hindcast(record[:"1975-05"], **span)
+    assert [note["kind"] for note in drag.summary(result)["note_records"]] == ["too_recent"]
 
 
 @pytest.mark.usefixtures("stand_ins")

@@ -17,8 +17,8 @@ def paths(forecast):
     return forecast["posterior_predictive"].to_dataset().isel(chain=0)
 
 
-def made_in(as_of):
-    return xr.DataTree(xr.Dataset(attrs=dict(as_of=as_of)))
+def made_in(as_of, **more):
+    return xr.DataTree(xr.Dataset(attrs=dict(as_of=as_of, **more)))
 
 
 def kinds(result):
@@ -165,12 +165,14 @@ def test_days_that_nobody_recorded_are_filled_in_the_files(record, tmp_path):
     ("settings", "cause"),
     [
         (dict(days=0), "days must be from 1 to 5479"),
+        (dict(days=365.25), "and whole"),
         (dict(paths=10**6), "paths must be from 1 to 2000"),
         (dict(as_of="1965"), "at least 12 years"),
         (dict(as_of="2031"), "over 4 years before"),
+        (dict(as_of="1975", kp_forecast=made_in("1976")), "later"),
         (
-            dict(as_of="1975", kp_forecast=made_in("1976")),
-            "later",
+            dict(as_of="1975-06-15", kp_forecast=made_in("1975-06-15", origin="1975-06-16T21:00Z")),
+            "as of 1975-06-16T21:00Z, later than 1975-06-16T00:00Z",
         ),
         (dict(as_of="1975", cycle_forecast=made_in("1933-01")), "as of 1933-01, over 4 years"),
     ],

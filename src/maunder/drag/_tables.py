@@ -149,7 +149,8 @@ def forecast_text(result: xr.DataTree, cadence: str) -> Text:
 def scores_texts(scores: pd.DataFrame) -> Iterator[tuple[str, Text]]:
     """A title and a table for each set of cases in a `scores_table`."""
     for (cadence, cases), table in scores.groupby(["cadence", "cases"], sort=False):
-        leads = [lead for lead in SHOWN_LEADS[cadence] if lead in table["lead"].to_numpy()]
+        scored, usual = sorted(set(table["lead"])), SHOWN_LEADS[cadence]
+        leads = [lead for lead in usual if lead in scored] or scored[: len(usual)]
         rows = []
         for quantity, some in table.groupby("quantity", sort=False):
             by_model = some.set_index("lead").groupby("model", sort=False)

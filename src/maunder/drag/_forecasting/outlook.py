@@ -2,6 +2,7 @@
 
 from datetime import date
 from importlib.resources import files
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,7 @@ def forecast(
             first day is that time's own.
         days: How many to forecast; by default 15 years of them.
         paths: How many to keep.
-        kp_forecast: A result of `kp.forecast` to build on, if one is at hand.
+        kp_forecast: A result of `kp.forecast` to build on, from no later than `as_of`.
         cycle_forecast: One of `cycle.forecast`, likewise. It then limits how far this one reaches.
         seed: Of the random numbers.
         progress: Whether to show progress bars.
@@ -72,8 +73,8 @@ def forecast(
     moment = data.moment(as_of)
     origin = moment.floor("D") - DAY
     for name, value, most in (("days", days, MAX_DAYS), ("paths", paths, MAX_PATHS)):
-        if value is not None and not 1 <= value <= most:
-            raise InputError(f"{name} must be from 1 to {most}, not {value}")
+        if value is not None and not (isinstance(value, Integral) and 1 <= value <= most):
+            raise InputError(f"{name} must be from 1 to {most}, and whole, not {value}")
     whole = history.completed(frame)
     known = history.days_up_to(whole, origin)
     origin = origin.tz_localize(None)
@@ -90,6 +91,9 @@ def forecast(
         )
     for name, given in (("Kp", kp_forecast), ("cycle", cycle_forecast)):
         _check_age(f"the {name} forecast is as of", given.attrs["as_of"], origin)
+    # Its `as_of` is its last whole day, and it may know hours of the next.
+    if (made := kp_forecast.attrs.get("origin")) and data.moment(made) > moment:
+        raise InputError(f"the Kp forecast is as of {made}, later than {moment:%Y-%m-%dT%H:%MZ}")
 
     sunspots = cycle_forecast["observed_data"]["monthly"].to_series()
     futures = cycle_forecast["posterior_predictive"]["monthly"].to_numpy()[0].astype(float)

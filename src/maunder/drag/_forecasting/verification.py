@@ -1,34 +1,20 @@
-"""Forecasts from past origins, scored beside baselines and the forecasts that were issued."""
+"""A hindcast: forecasts from past origins, scored beside baselines and issued forecasts."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from maunder import cycle, data, kp, notes
-from maunder.data.smoothing import HALF_WINDOW, thirteen_month_mean
-from maunder.drag._forecasting import baselines, history, levels, rotation, storms
+from maunder import data, notes
+from maunder.drag._forecasting import history
 from maunder.drag._forecasting.outlook import QUANTITIES, STATISTICS
-from maunder.drag._forecasting.paths import EXACT_DAYS, QUANTILES, describe, describe_flux
-from maunder.drag._indices import DAY, Floats, nearness
+from maunder.drag._forecasting.replay import Replay
 from maunder.errors import InputError
 from maunder.notes import Note
-from maunder.progress import bar
 
 OURS, ALL = "maunder", "all"
-MONTHS = 66
-_BURST = 1.4  # times the centred five-day median: a reading that no drag model should be given
-
-
-class _Made(NamedTuple):
-    """The last axes of each array are the quantity, the origin and the lead."""
-
-    ours: Floats  # by statistic
-    baselines: Mapping[str, Sequence[Floats]]
-    observed: Sequence[Floats]
 
 
 def hindcast(
@@ -79,8 +65,8 @@ def hindcast(
         text = f"The first origin, {first.date()}, is before train-end, so the fits stop there."
         trained, said = first, [*said, Note("train_end_moved", text, train_end=first.date())]
     training = history.days_up_to(whole, trained)
-    make = _by_month if monthly else _by_day
-    made = make(whole, days, training, origins, seed, progress)
+    replay = Replay(whole=whole, days=days, training=training, seed=seed, progress=progress)
+    made = replay.by_month(origins) if monthly else replay.by_day(origins)
 
     dims, leads = ("quantity", "origin", "lead"), 1 + np.arange(made.ours.shape[-1])
     step = "M" if monthly else "D"
@@ -94,6 +80,8 @@ def hindcast(
         },
         dict(quantity=list(QUANTITIES), origin=origins, lead=leads, baseline=list(made.baselines)),
     )
+    if not forecasts["observed"].count():
+        said.append(Note("too_recent", "The data end too soon after these origins to score them."))
     scored = {ALL: _scores(forecasts, {})}
     for product in dict.fromkeys(name for table in issued for name in table["product"]):
         theirs = _aligned(pd.concat(issued).query("product == @product"), forecasts, monthly)
@@ -119,79 +107,6 @@ def hindcast(
 
 def _unit(monthly: bool) -> str:
     return "month" if monthly else "day"
-
-
-def _by_day(
-    whole: pd.DataFrame,
-    days: pd.DataFrame,
-    training: pd.DataFrame,
-    origins: pd.DatetimeIndex,
-    seed: int,
-    progress: bool,
-) -> _Made:
-    rows, leads = days.index.get_indexer(origins), 1 + np.arange(EXACT_DAYS)
-    targets = pd.date_range(origins[0], origins[-1] + EXACT_DAYS * DAY)
-    places = np.arange(len(origins))[:, None] + leads
-    near = nearness(targets)[places]
-    flux = near * describe_flux(rotation.fit(training), rotation.cases_of(days).at(rows))
-
-    # From the first origin itself, so that there is a day to score even if no later one is known.
-    padded = whole.reindex(whole.index.union(targets.tz_localize("UTC")))
-    fitted = min(training.index[-1], origins[0] - DAY).date()
-    span = dict(train_end=fitted, start=targets[0].date(), end=targets[-1].date())
-    past = kp.hindcast(padded, **span, leads=leads, baselines=(), seed=seed, progress=progress)
-    table, pmf = storms.ap_by_maximum(training), past["forecasts"]["pmf"].to_numpy()
-    ap = [storms.describe(pmf[at, places[:, at]], table, QUANTILES.values()) for at in leads - 1]
-
-    fit = len(training), rows, EXACT_DAYS
-    points = {
-        "ridge": [
-            near * np.exp(baselines.ridge_regression(np.log(days["steady"]), *fit)),
-            baselines.ridge_regression(days["ap"], *fit),
-        ],
-        "persistence": [
-            near * baselines.persistence(days["steady"], *fit[1:]),
-            baselines.persistence(days["ap"], *fit[1:]),
-        ],
-    }
-    usual = days["flux"].rolling(5, center=True, min_periods=1).median()
-    outcomes = days["flux"].mask(days["flux"] > _BURST * usual), days["ap"]
-    observed = [rotation.following(values, EXACT_DAYS)[rows] for values in outcomes]
-    return _Made(np.stack([flux, np.stack(ap, axis=-1)], axis=1), points, observed)
-
-
-def _by_month(
-    whole: pd.DataFrame,
-    days: pd.DataFrame,
-    training: pd.DataFrame,
-    origins: pd.DatetimeIndex,
-    seed: int,
-    progress: bool,
-) -> _Made:
-    monthly, months = history.sunspot_months(whole), history.months_of(days)
-    sunspots = monthly["sunspots"].tz_localize(None)
-    trained = history.months_of(training)
-    sizes = levels.fit(trained, sunspots[: trained.index[-1]])
-    futures = cycle.past_paths(monthly, origins, MONTHS + HALF_WINDOW, daily=whole, seed=seed)
-    ours = []
-    with bar("Forecasts" if progress else None, len(origins)) as shown:
-        for origin, paths in zip(origins, futures, strict=True):
-            rng = np.random.default_rng([seed, origin.year, origin.month])
-            drawn = levels.simulate(rng, sizes, months[:origin], sunspots[:origin], paths)
-            ours.append([describe(values[:, -MONTHS:]) for values in (drawn.flux, drawn.ap)])
-            shown.update()
-    rows = months.index.get_indexer(origins)
-    # Longer, so that the last cycle can speak of months after the data.
-    months = months.reindex(pd.date_range(months.index[0], periods=len(months) + MONTHS, freq="MS"))
-    methods = {"persistence": baselines.smoothed_persistence, "last cycle": baselines.last_cycle}
-    points = {
-        name: [method(months[quantity], rows, MONTHS) for quantity in QUANTITIES]
-        for name, method in methods.items()
-    }
-    observed = [
-        rotation.following(thirteen_month_mean(months[q]), MONTHS)[rows] for q in QUANTITIES
-    ]
-    return _Made(np.transpose(ours, (2, 1, 0, 3)), points, observed)
 
 
 def _aligned(table: pd.DataFrame, forecasts: xr.Dataset, monthly: bool) -> xr.Dataset:
