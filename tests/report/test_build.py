@@ -1,6 +1,7 @@
 """Saving, resuming and publishing, with cheap parts in place of the analyses."""
 
 import html
+import json
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Event
 
@@ -9,6 +10,7 @@ import pytest
 import xarray as xr
 
 from maunder import data, report, results
+from maunder.cli import main
 from maunder.errors import InputError
 from maunder.report import _build, _worker
 
@@ -172,16 +174,26 @@ def test_users_text_stays_text(parts, tmp_path):
     assert page.count(html.escape(name)) == 2
 
 
-def test_daily_and_monthly_files_each_go_to_their_analysis(monkeypatch, maunder_json, tmp_path):
+def test_daily_and_monthly_files_each_go_to_their_analysis(monkeypatch, capsys, tmp_path):
     given = []
     monkeypatch.setattr(report, "build", lambda *args, **settings: given.extend(args) or tmp_path)
     data.monthly().loc[:"2020-06", "sunspots"].to_csv(months := tmp_path / "months.csv")
     old_scale = data.daily().loc["2004", ["kp_max", "sunspots"]] * [1, 0.6]
     old_scale.to_csv(days := tmp_path / "days.csv")
-    maunder_json("report", "--data", months, "--data", days)
+    assert main(["report", "--data", str(months), "--data", str(days), "--json"]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["page"] == str(tmp_path.resolve())
+    assert printed.err.count("on the old version 1 scale") == 1
     _, window, daily, monthly = given
     assert (len(window), window.attrs["sunspot_scale"], daily.attrs["sunspot_scale"]) == (183, 1, 2)
     assert monthly.index[-1].year == 2020
+
+
+def test_a_file_of_wind_goes_to_the_outlook_and_leaves_the_fit_the_record(tmp_path):
+    (file := tmp_path / "wind.csv").write_text("when,bz,speed\n2025-07-20T10:00,-9,600\n")
+    window, daily, _ = report.read([file], columns=data.Columns(date="when"))
+    assert window.attrs["sources"] == data.daily().attrs["sources"]
+    assert data.wind(daily)["bz"].tolist() == [-9]
 
 
 def test_mistakes_are_refused_before_any_work(maunder_error, tmp_path):

@@ -67,6 +67,21 @@ def test_old_data_give_the_usual_odds_and_then_a_dated_example(record, tmp_path)
     xr.testing.assert_equal(result["example/days"].to_dataset(), blind["days"].to_dataset())
 
 
+@pytest.mark.usefixtures("no_map")
+def test_noaas_warning_reaches_the_page_even_from_old_data(record, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAUNDER_CACHE_DIR", str(tmp_path))
+    rows = [f"{3 * n:02}-{3 * (n + 1) % 24:02}UT  2.00  8.00  2.00" for n in range(8)]
+    heads = [":Issued: 2026 Oct 14 2205 UTC", "   Oct 15   Oct 16   Oct 17"]
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "3-day-geomag-forecast.txt").write_text("\n".join([*heads, *rows]))
+    results.save(outlook(record, "2026-10-14 22:30Z"), tmp_path / "kp.nc")  # within its first hour
+    section = _kp_outlook.section(results.load(tmp_path / "kp.nc"))
+    assert section.answers["This week"].endswith("likeliest on Friday (UTC).")
+    assert section.answers["Tonight"].endswith("The data end on 20 July 2025.")
+    assert "NOAA's forecast of 2026-10-14 22:05 UTC is taken in" in section.summary
+    assert "without solar wind or NOAA's forecast scored" in section.summary
+
+
 def test_the_outlooks_are_reused_until_the_hour_or_the_wind_moves_on(record):
     def remade(frame, *times):
         parts = [_parts.parts_of([frame] * 3, "quick", 0, pd.Timestamp(time)) for time in times]

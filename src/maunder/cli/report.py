@@ -5,8 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from maunder.cli._data_options import LIVE, LiveOptions, announced
-from maunder.cli._shared import Json, Seed, print_json, start_jax
+from maunder.cli._data_options import LIVE, LiveOptions
+from maunder.cli._shared import Json, Seed, note, print_json, start_jax
 from maunder.cli.kp_fit import END, START, Effort, End, Start, window
 
 _FOLDER = Path("maunder-report")
@@ -35,7 +35,9 @@ def report(
     from maunder.report import build, read
 
     data.refresh()
-    days, *others = map(announced, read(data.files, columns=data.columns()))
+    days, *others = frames = read(data.files, columns=data.columns())
+    for sentence in dict.fromkeys(text for frame in frames for text in frame.attrs["notes"]):
+        note(sentence)
     page = build(out, window(days, start, end), *others, effort=effort, seed=seed, progress=True)
     if json:
         print_json(dict(page=str(page.resolve()), effort=effort, seed=seed))

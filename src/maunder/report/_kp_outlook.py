@@ -12,6 +12,7 @@ from maunder._text import as_text, percent
 from maunder.errors import InputError
 from maunder.kp._forecasting.history import DAY, SLOTS
 from maunder.kp._scale import ROTATION, STORM_LEVELS
+from maunder.notes import from_attrs
 from maunder.plots import kp_forecast as plots
 from maunder.plots.kp_forecast import WEEK
 from maunder.report import _aurora
@@ -24,6 +25,7 @@ WHAT_KP_IS = (
 )
 _SHOWN_DAYS = (1, 2, 3, 7, 14, 27)
 _UNSCORED = "No skill is quoted: it was verified with 3-hourly Kp, and these data are daily."
+_OWN_NOTES = ("official", "wind_not_used", "lengthened")  # the data's are in the last section
 _REFRESH = "For a current forecast, first run maunder data update."
 
 
@@ -53,9 +55,11 @@ def _example(frame: pd.DataFrame, options: dict[str, Any]) -> xr.DataTree:
 def section(result: xr.DataTree) -> Section:
     skill = _verified(result)
     scored = result.attrs.get("cadence") != "daily"
-    age, trust = kp.describe_age(result), _skill_in_words(skill.iloc[0]) if scored else _UNSCORED
+    trust = _skill_in_words(skill.iloc[0], _helped(result)) if scored else _UNSCORED
+    notes = [note for note in from_attrs(result.attrs) if note.kind in _OWN_NOTES]
+    basis = " ".join([kp.describe_age(result), *notes])
     tested = [Section("How good the Kp forecast is", [_skill_table(skill)])] if scored else []
-    tonight, week = _aurora.tonight(result), _week_in_words(result)
+    tonight = _aurora.tonight(result)
     if _only_usual_odds(result):
         example = [_example_section(result.children["example"])] if "example" in result else []
         usual = f"{percent(_storms_ahead(result, 'G1').any(axis=1).mean())} chance of a storm"
@@ -64,9 +68,10 @@ def section(result: xr.DataTree) -> Section:
             f"Usual odds of aurora: {tonight}.",
             "This week": f"The usual {usual}. {_REFRESH}",
         }
-        summary = f"{age} Those are a {usual} in a week. {trust}"
+        summary = f"{basis} Those are a {usual} in a week. {trust}"
         return Section("Kp and aurora", [_REFRESH, *example, *tested], summary, answers)
 
+    week = _week_in_words(result)
     stale = result.attrs["data_age_days"] and not result.attrs.get("wind_to")
     since = f" The data end on {_day(result.attrs['last_datum'])}." if stale else ""
     blocks: list[Block] = [_REFRESH] if result.attrs["data_age_days"] else []
@@ -74,15 +79,19 @@ def section(result: xr.DataTree) -> Section:
     return Section(
         f"Kp and aurora, from {_moment(result)}",
         blocks,
-        f"{week} {age} {trust}",
+        f"{week} {basis} {trust}",
         {"Tonight": f"Chance of aurora under a clear sky: {tonight}.{since}", "This week": week},
         _week_figure(result, "The week ahead", "The storm chances count each whole UTC day."),
     )
 
 
+def _helped(result: xr.DataTree) -> bool:
+    """By the solar wind or NOAA's forecast."""
+    return bool(result.attrs.get("wind_to") or result["days"]["official"].notnull().any())
+
+
 def _only_usual_odds(result: xr.DataTree) -> bool:
-    helped = result.attrs.get("wind_to") or result["days"]["official"].notnull().any()
-    return result.attrs["data_age_days"] >= ROTATION and not helped
+    return result.attrs["data_age_days"] >= ROTATION and not _helped(result)
 
 
 def _storms_ahead(result: xr.DataTree, level: str) -> pd.DataFrame:
@@ -100,9 +109,8 @@ def _week_in_words(result: xr.DataTree) -> str:
         f"{percent(storms.any(axis=1).mean())}, and of a strong one "
         f"{percent(strong.any(axis=1).mean())}."
     )
-    # Only the Sun's last rotation tells one day from another, and a narrow lead means nothing.
     by_day = storms.mean()
-    if result.attrs["data_age_days"] < ROTATION and by_day.max() >= by_day.median() + 0.05:
+    if by_day.max() >= by_day.median() + 0.05:  # a narrow lead means nothing
         text += f" A storm is likeliest on {by_day.idxmax():%A} (UTC)."
     return text
 
@@ -162,9 +170,10 @@ def _verified(result: xr.DataTree) -> pd.DataFrame:
     return table.iloc[pd.unique(np.asarray(table.index.get_indexer(leads, method="nearest")))]
 
 
-def _skill_in_words(row: pd.Series) -> str:
-    ahead = "1 day" if row.name == 1 else f"{row.name:,} days"
-    tested = f"From {row['start'][:4]} to {row['end'][:4]}, forecasts made {ahead} ahead scored"
+def _skill_in_words(row: pd.Series, helped: bool) -> str:
+    ahead = "1 day ahead" if row.name == 1 else f"{row.name:,} days ahead"
+    ahead += " without solar wind or NOAA's forecast" * helped
+    tested = f"From {row['start'][:4]} to {row['end'][:4]}, forecasts made {ahead} scored"
     if row["low"] <= 0 <= row["high"]:
         return f"{tested} no differently from the usual odds, within sampling error."
     side = "better" if row["rps_skill"] > 0 else "worse"
@@ -183,10 +192,11 @@ def _skill_table(skill: pd.DataFrame) -> Table:
     return Table(
         f"Verified skill for a day's highest Kp, {first['start'][:4]} to {first['end'][:4]}",
         *as_text(skill.sort_index(), columns),
-        f"Stored scores of this method fitted up to {first['train_end'][:4]}, without solar wind, "
-        "beside a ridge regression. Skill is how much lower the ranked probability score is than "
-        "that of the usual odds: the better of the trailing year's and the training years'. Days "
-        f"count from the last datum, so the row for {first.name:,} is the nearest to today.",
+        f"Stored scores of this method fitted up to {first['train_end'][:4]}, without solar wind "
+        "or NOAA's forecast, beside a ridge regression. Skill is how much lower the ranked "
+        "probability score is than that of the usual odds: the better of the trailing year's and "
+        "the training years'. Days count from the last datum, so the row for "
+        f"{first.name:,} is the nearest to today.",
     )
 
 

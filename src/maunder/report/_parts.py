@@ -89,18 +89,24 @@ def read(files: Sequence[str | PathLike[str]] = (), *, columns: data.Columns = _
     """Read the tables that `build` needs, as the command's `--data` does.
 
     Args:
-        files: Daily files give the first two tables, and other files the last. The record serves
-            where there are none.
+        files: Daily files give the first two tables, but those of solar wind or flux alone only the
+            second. Other files give the last. The record serves where there are none.
         columns: Which columns to read, in tables of your own.
 
     Returns:
         The days to take a window from, the days to forecast from, and the months.
     """
-    daily = [file for file in files if data.read(file, columns=columns).attrs["kind"] == "daily"]
-    other = [file for file in files if file not in daily]
-    by_day, by_month = (columns if some or not files else _BY_NAME for some in (daily, other))
+    tables = {file: data.read(file, columns=columns) for file in files}
+    daily = [file for file, table in tables.items() if table.attrs["kind"] == "daily"]
+    fitted = [file for file in daily if tables[file].filter(kp.compartment.NEEDS).count().any()]
+    other = [file for file in tables if file not in daily]
+
+    def columns_of(some: list) -> data.Columns:
+        """The record has none to choose, which is a mistake only if there are no files at all."""
+        return columns if some or not files else _BY_NAME
+
     return (
-        data.daily(daily, need=kp.compartment.NEEDS, columns=by_day),
-        data.daily(daily, **kp.FORECAST_DATA, columns=by_day),
-        data.monthly(other, columns=by_month),
+        data.daily(fitted, need=kp.compartment.NEEDS, columns=columns_of(fitted)),
+        data.daily(daily, **kp.FORECAST_DATA, columns=columns_of(daily)),
+        data.monthly(other, columns=columns_of(other)),
     )
