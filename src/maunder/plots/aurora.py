@@ -112,7 +112,7 @@ def _draw_hours(axes: Axes, hours: pd.DataFrame, usual: float) -> None:
     axes.bar(place, hours["p_horizon"], 0.85, color=BLUE, alpha=0.45, label="In view")
     axes.bar(place, hours["p_overhead"], 0.85, color=BLUE, label="Overhead")
     if np.isfinite(usual):
-        axes.axhline(usual, color=GREY, linestyle=":", label="A usual whole night")
+        axes.axhline(usual, color=GREY, linestyle=":", label="Usual, over all these hours")
     if moon.any():
         axes.plot(place[moon], np.full(moon.sum(), 1.04), "o", color=ORANGE, ms=5, label="Moon up")
     step = len(hours) // 13 + 1

@@ -108,6 +108,12 @@ def test_hours_are_on_the_places_own_clock(place, day, clock):
     assert hours["p_horizon"][best].min() > hours["p_horizon"][~best].max()
 
 
+@pytest.mark.parametrize("place", [(-43.95, -176.55), (51.88, -176.66)], ids=["Chatham", "Adak"])
+def test_a_night_bears_its_evenings_date_on_either_side_of_the_date_line(place):
+    night = aurora.nights(np.full((1, 16), 5), times_from("2025-03-20"), *place).iloc[0]
+    assert night.name.date() == night["hours"][0]["start"].date()
+
+
 def test_the_shipped_curve_is_the_fit_to_the_sightings_and_scores_well(samples):
     script = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "fit_aurora.py"))
     reports = script["reports"](samples / "aurora" / "sightings_2015.csv.gz")

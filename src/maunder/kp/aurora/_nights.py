@@ -15,6 +15,7 @@ from maunder.kp.aurora._sky import DARK_BELOW, DUSK, moon, sun_altitude
 from maunder.kp.aurora._visibility import MINUTE, Paths
 
 _DAY = np.timedelta64(1, "D")
+_HOUR = pd.Timedelta(hours=1)
 _STEP = 10  # minutes between the moments at which the chance is found
 _NEAR_BEST = 0.8  # of the best hour's chance
 _OFTEN_OVERHEAD = 0.2
@@ -72,7 +73,9 @@ def nights(
     if not len(dates):
         raise InputError(f"the paths end before the night of {begin} does")
     rows = [_night(kp, others, after_dusk(evening), place, zone) for evening in dates]
-    table = pd.DataFrame(rows, pd.DatetimeIndex(dates, name="date"))
+    # Near the date line the calendar may be a day off the Sun's, as on the Chatham Islands.
+    off = pd.Timestamp(since, tz="UTC").tz_convert(zone).utcoffset() / _HOUR - longitude / 15
+    table = pd.DataFrame(rows, pd.DatetimeIndex(dates + round(off / 24) * _DAY, name="date"))
     for name in ("dark_start", "dark_end", "best_start", "best_end"):
         clock = "UTC" if name.startswith("dark") else zone
         table[name] = pd.to_datetime(table[name], utc=True).dt.tz_convert(clock)
@@ -143,5 +146,5 @@ def _night(
     if by_hour.max() >= _WORTH_NAMING:
         run = np.cumsum(poor := by_hour < _NEAR_BEST * by_hour.max())
         best = starts[~poor & (run == run[by_hour.argmax()])]
-        night |= dict(best_start=best[0], best_end=best[-1] + pd.Timedelta(hours=1))
+        night |= dict(best_start=best[0], best_end=best[-1] + _HOUR)
     return night

@@ -61,7 +61,7 @@ class Sky(NamedTuple):
         within = self.magnetic - line - 2 * curve.at_dusk * self.daytime - day_side
         glow = np.clip((self.sun - _NO_TWILIGHT) / (DUSK - _NO_TWILIGHT), 0, 1)
         far_side = _POLEWARD_EDGE + _POLEWARD_AT_NOON * self.daytime + _SEEN_BEYOND_EDGE[view]
-        most = expit(curve.ceiling) * expit((far_side - self.magnetic) / _POLEWARD_WIDTH)
+        most = float(expit(curve.ceiling)) * expit((far_side - self.magnetic) / _POLEWARD_WIDTH)
         most *= np.clip((DUSK - self.sun) / _FADING, 0, 1)
         seen = most * expit((within - curve.twilight * glow - curve.offset) / curve.width)
         if view == "overhead":

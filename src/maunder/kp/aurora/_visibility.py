@@ -46,11 +46,12 @@ class Paths(NamedTuple):
         """At some one of the `minutes`, which are the first axis of `sky`."""
         intervals = (minutes - self.start) // INTERVAL
         best = np.zeros((len(self.places), *sky.sun.shape[1:]), np.float32)
-        values = self.values.reshape(-1, *[1] * sky.sun.ndim)
+        # In float32 the curve is several times faster, and a map is little else.
+        values = self.values.astype(np.float32).reshape(-1, *[1] * sky.sun.ndim)
         for interval in np.unique(intervals):
-            during = Sky(*(part[intervals == interval] for part in sky))
+            during = Sky(*(part[intervals == interval].astype(np.float32) for part in sky))
             if (during.sun < DUSK).any():
-                table = during.chance(values, view).max(axis=1).astype(np.float32)
+                table = during.chance(values, view).max(axis=1)
                 np.maximum(best, table[self.places[:, interval]], out=best)
         return best.mean(axis=0, dtype=float)
 
