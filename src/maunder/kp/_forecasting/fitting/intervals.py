@@ -132,6 +132,8 @@ def _trained(cues: Cues, outcomes: Floats, rng: np.random.Generator) -> Network:
         np.zeros(29),
     )
     net = jax.tree.map(_small, net)
+    if np.isnan(outcomes).all():  # daily maxima alone teach it nothing
+        return net
     state = _ADAM.init(net)
     rounds = max(EPOCHS * len(outcomes) // (BATCH * _STEPS_AT_ONCE), 6)
     order = np.concatenate([rng.permutation(len(outcomes)) for _ in range(EPOCHS)])
