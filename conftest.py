@@ -28,11 +28,18 @@ def take_a_share_of_the_cores():
 
 def pytest_configure():
     take_a_share_of_the_cores()
-    gc.set_threshold(100_000, 20, 100)  # tracing makes many objects that live long
+    gc.set_threshold(100_000, 20, 100)
     import jax  # which reads those settings as it loads
 
     jax.config.update("jax_num_cpu_devices", 2)
-    jax.config.update("jax_include_full_tracebacks_in_locations", False)
+    jax.config.update("jax_traceback_in_locations_limit", 0)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def survivors_set_aside():
+    """JAX's caches grow to millions of objects, which every later collection would walk."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -19,6 +19,7 @@ from maunder.errors import InputError, check_count
 
 _AXIS = "replicate"
 _MEMORY_SHARE = 0.5
+_ROUND_BYTES = 2**20  # of the items that a device is sent at once
 _MODEST_MEMORY = 4 * 2**30  # assumed where a device's allocator keeps no statistics
 
 
@@ -90,30 +91,34 @@ def _replicated(function: Callable[..., Any], key: Array, over: Any, batch: int 
 
 
 def replicate_in_rounds(
-    function: Callable[..., Any],
-    key: Array,
-    items: Any,
-    rows: np.ndarray,
-    each: int = 1,
+    function: Callable[..., Any], key: Array, items: Any, rows: np.ndarray, most: int = 1
 ) -> Any:
-    """`function(key, items[row])` for each of the `rows`, with a key of its own.
+    """`replicate` over `items[rows]`, such that one compilation serves any number of rows.
 
-    A CPU's devices make `each` calls a round, so that one compilation serves any number of rows.
+    A CPU's devices work in rounds of a fixed size, of at `most` so many calls each.
     """
-    keys = jax.random.bits(key, (len(rows), 2), jnp.uint32)
     if is_tracing() or _accelerator_memory():
-        return replicate(eqx.Partial(_with_key, function), key, (keys, _pick(items, rows)))
-    size, (keys, items) = each * jax.device_count(), jax.device_get((keys, items))
-    rounds = np.minimum(np.arange(-(-len(rows) // size) * size), len(rows) - 1).reshape(-1, size)
-    found = [
-        _replicated(eqx.Partial(_with_key, function), key, (keys[i], _pick(items, rows[i])), 1)
-        for i in rounds
-    ]
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(rows)], *found)
+        return replicate(function, key, _pick(items, rows))
+    items, devices = jax.device_get(items), jax.device_count()
+    row_bytes = sum(leaf[:1].nbytes for leaf in jax.tree.leaves(items))
+    each = int(np.clip(_ROUND_BYTES // max(row_bytes, 1), 1, most))
+    # Dealt out in turn, so that the devices share a short round evenly.
+    dealt = np.arange(each * devices).reshape(each, devices).T.ravel()
+    call, found = eqx.Partial(_unless_idle, function, key), []
+    for first in range(0, len(rows), len(dealt)):
+        numbers = np.where(first + dealt < len(rows), first + dealt, -1)
+        results = _replicated(call, key, (numbers, _pick(items, rows[numbers])), 1)
+        found.append(_pick(results, np.argsort(dealt)[: len(rows) - first]))
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *found)
 
 
-def _with_key(function: Callable[..., Any], _: Array, given: tuple[Array, Any]) -> Any:
-    return function(jax.random.wrap_key_data(given[0], impl="threefry2x32"), given[1])
+def _unless_idle(
+    function: Callable[..., Any], key: Array, _: Array, task: tuple[Array, Any]
+) -> Any:
+    number, item = task
+    call = jax.jit(lambda: function(fold_in(key, number), item))  # so that it is traced once
+    blank = jax.tree.map(jnp.zeros_like, call.eval_shape())
+    return lax.cond(number >= 0, call, lambda: blank)
 
 
 def _pick(tree: Any, index: Any) -> Any:

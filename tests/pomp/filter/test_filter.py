@@ -1,3 +1,5 @@
+from functools import cache
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,15 +17,17 @@ from tests.pomp.models import KEY, Counts, Linear, within_error
 KEYS = jax.random.split(KEY, 100)
 
 
-def filters(case, particles=1000, **settings):
-    return jax.vmap(
-        lambda key: pomp.pfilter(key, case.model, case.p, case.data, particles, **settings)
-    )(KEYS)
+@cache
+def filters(case, threshold):
+    def run(p, key):
+        return pomp.pfilter(key, case.model, p, case.data, 1000, resample_below=threshold)
+
+    return jax.jit(jax.vmap(run, (None, 0)))(case.p, KEYS)
 
 
 @pytest.mark.parametrize(("case", "threshold"), [(Linear, None), (Linear, 0.5), (Counts, None)])
 def test_the_likelihood_is_unbiased(case, threshold):
-    runs = filters(case, resample_below=threshold)
+    runs = filters(case, threshold)
     within_error(np.exp(runs.loglik - case.loglik(case.p)), 1)
     np.testing.assert_allclose(runs.cond_loglik.sum(axis=1), runs.loglik, rtol=1e-5)
     assert runs.loglik.std() < 0.4
@@ -46,10 +50,7 @@ def test_the_gradient_agrees_with_kalman_across_gaps(threshold):
 
 def test_discrete_states_have_a_gradient_and_the_plain_filters_value():
     values, slopes = gradients(Counts, 1000)
-    plain = jax.vmap(
-        lambda p, key: pomp.pfilter(key, Counts.model, p, Counts.data, 1000).loglik, (None, 0)
-    )
-    np.testing.assert_allclose(values, jax.jit(plain)(Counts.p, KEYS), rtol=1e-6)
+    np.testing.assert_allclose(values, filters(Counts, None).loglik, rtol=1e-6)
     for name, value in Counts.p.items():
         ends = [Counts.loglik(Counts.p | {name: value + step}) for step in (1e-5, -1e-5)]
         within_error(slopes[name], (ends[0] - ends[1]) / 2e-5)
@@ -163,11 +164,13 @@ def test_replicates_are_averaged_within_each_series():
     assert abs(estimate.loglik + estimate.se**2 / 2 - expected) < 4 * estimate.se < 10
 
 
-def test_logmeanexp_and_its_jackknife():
+@pytest.mark.parametrize("wrap", [lambda function: function, pomp.jit], ids=["NumPy", "traced"])
+def test_logmeanexp_and_its_jackknife(wrap, x64):
     values = np.array([-1000.0, -1001.5, -1030, -999.2, -np.inf])
     left_out = [special.logsumexp(np.delete(values, i)) - np.log(4) for i in range(5)]
-    value, se = pomp.logmeanexp(values, se=True)
-    assert value == pomp.logmeanexp(values) == pytest.approx(special.logsumexp(values) - np.log(5))
+    logmeanexp = wrap(pomp.logmeanexp)
+    value, se = logmeanexp(values, se=True)
+    assert value == logmeanexp(values) == pytest.approx(special.logsumexp(values) - np.log(5))
     assert se == pytest.approx(4 * np.std(left_out, ddof=1) / np.sqrt(5), rel=1e-3)
 
 

@@ -23,6 +23,22 @@ def test_a_padded_filter_is_the_plain_one_at_the_datas_own_length(compilations):
         np.testing.assert_allclose(getattr(padded, name), getattr(plain, name), 1e-5, 1e-6)
 
 
+def test_any_number_of_points_and_replicates_shares_one_compilation(compilations):
+    def noisy(key, p):
+        return p["a"] + jax.random.uniform(key, dtype="float32")
+
+    likelihood, own_key = pomp.Likelihood(noisy), jax.random.split(KEY)[1]
+    draws = pomp.replicate(lambda key: noisy(key, dict(a=0)), own_key, 300)
+    pomp.loglik(KEY, likelihood, dict(a=0.0))
+    compilations.clear()
+    for points, replicates in [(1, 1), (3, 7), (100, 3)]:  # the last takes several rounds
+        a = np.arange(float(points))
+        found = pomp.evaluate(KEY, likelihood, dict(a=a), replicates=replicates)
+        values = a[:, None] + np.asarray(draws)[: points * replicates].reshape(points, -1)
+        np.testing.assert_allclose(found.loglik, np.log(np.exp(values).mean(axis=1)))
+    assert not compilations
+
+
 def test_an_optimiser_whose_settings_are_data_takes_its_own_steps():
     def path(optimizer):
         def step(carry, _):

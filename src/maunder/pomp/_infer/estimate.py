@@ -1,19 +1,21 @@
-"""From replicated estimates of a log-likelihood to one, with an error that can be trusted."""
+"""From replicated estimates of a log-likelihood to one, with an error that can be trusted.
+
+NumPy does the sums unless they are traced, since each number of replicates would compile anew.
+"""
 
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 from scipy.special import ndtr, stdtrit
 
-from maunder._jax.compiling import jit
 from maunder._jax.double import in_double
 from maunder.errors import FitError
+from maunder.pomp._trees import arrays_for
 
 
 class Estimate(NamedTuple):
@@ -60,7 +62,6 @@ class PanelEstimate(eqx.Module):
         return Estimate(*self).ranking
 
 
-@jit
 def combined_by_unit(values: Array, units: tuple[Hashable, ...]) -> PanelEstimate:
     return PanelEstimate(*combined(values), combined(values.mT[..., None]), units)
 
@@ -81,47 +82,55 @@ def logmeanexp(values: ArrayLike, axis: int = -1, *, se: bool = False) -> Any:
         >>> print(f"{pomp.logmeanexp([-100.0, -101.0]):.2f}")
         -100.38
     """
-    estimate = _logmeanexp(jnp.asarray(values), axis)
+    estimate = jax.device_put(_logmeanexp(arrays_for(values).asarray(values) + 0.0, axis))
     return estimate if se else estimate.loglik
 
 
-@jit
+@np.errstate(all="ignore")
 def combined(values: Array) -> Estimate:
     """From values by [..., replicate, series]. Averaging whole sums would run far lower.
 
     The error is widened for having few replicates, so that two of it hold 95%. It is infinite
     where they scatter so far that their mean rests on one or two, and rarer ones may be missing.
     """
-    count, series = values.shape[-2:]
+    arrays, (count, series) = arrays_for(values), values.shape[-2:]
     by_series, variance = _logmeanexp(values, -2), scatter(values)
     limit = np.log1p(count * min(series, 8) / 4)
     supported = (variance.mean(axis=-1) <= limit) & (variance.max(axis=-1) <= 2 * limit)
     # The jackknife is least just when the high values are missing, and the mean too low.
-    lognormal = jnp.sqrt(jnp.expm1(variance) / count)
-    se = jnp.linalg.norm(jnp.maximum(by_series.se, lognormal), axis=-1) * float(
+    lognormal = arrays.sqrt(arrays.expm1(variance) / count)
+    se = arrays.linalg.norm(arrays.maximum(by_series.se, lognormal), axis=-1) * float(
         stdtrit(max(count - 1, 1) * series, ndtr(2)) / 2
     )
-    return Estimate(
-        by_series.loglik.sum(axis=-1), jnp.where(supported | jnp.isnan(se), se, jnp.inf)
-    )
+    se = arrays.where(supported | arrays.isnan(se), se, np.inf)[()]
+    return Estimate(by_series.loglik.sum(axis=-1), se)
 
 
+@np.errstate(all="ignore")
 def scatter(values: Array) -> Array:
     """Each series' variance between replicates. Far shortfalls, such as a collapse, count as 4."""
-    floor = jnp.quantile(values, 0.75, axis=-2, keepdims=True, method="higher") - 4
-    return jnp.var(jnp.maximum(values, floor) - floor, axis=-2, ddof=1)
+    arrays = arrays_for(values)
+    floor = arrays.quantile(values, 0.75, axis=-2, keepdims=True, method="higher") - 4
+    return _variance(arrays.maximum(values, floor) - floor, axis=-2)
 
 
-@jit
+@np.errstate(all="ignore")
 def _logmeanexp(values: Array, axis: int) -> Estimate:
-    values = jnp.moveaxis(values.astype(jnp.result_type(values, float)), axis, -1)
-    count, last = values.shape[-1], values.ndim - 1
-    top = lax.stop_gradient(jnp.max(values, axis=-1, keepdims=True))
-    top = jnp.where(jnp.isfinite(top), top, 0)
+    arrays = arrays_for(values)
+    values, count = arrays.moveaxis(values, axis, 0), values.shape[axis]
+    top = values.max(axis=0)
+    top = arrays.where(arrays.isfinite(top), top, 0)
     values = values - top
     # Sums before and after each value: subtracting it from the total would cancel.
-    nothing = jnp.full_like(top, -jnp.inf)
-    before = jnp.concatenate([nothing, lax.cumlogsumexp(values, last)[..., :-1]], -1)
-    after = jnp.concatenate([lax.cumlogsumexp(values, last, reverse=True)[..., 1:], nothing], -1)
-    se = (count - 1) * jnp.std(jnp.logaddexp(before, after), axis=-1, ddof=1) / count**0.5
-    return Estimate(top[..., 0] + jax.nn.logsumexp(values, axis=-1) - jnp.log(count), se)
+    nothing = arrays.full_like(values[:1], -np.inf)
+    before, after = (
+        arrays.logaddexp.accumulate(arrays.concatenate([nothing, order[:-1]]))
+        for order in (values, values[::-1])
+    )
+    se = (count - 1) * arrays.sqrt(_variance(arrays.logaddexp(before, after[::-1]), 0) / count)
+    return Estimate(top + arrays.log(arrays.exp(values).mean(axis=0)), se)
+
+
+def _variance(values: Array, axis: int) -> Array:
+    """NaN for one value, without NumPy's warning."""
+    return values.var(axis=axis) * values.shape[axis] / (values.shape[axis] - 1)

@@ -32,7 +32,7 @@ from maunder.pomp._model.model import Model
 from maunder.pomp._model.panel import Panel
 from maunder.pomp._model.parameters import as_points
 from maunder.pomp._model.precision import in_model_precision
-from maunder.pomp._trees import pick
+from maunder.pomp._trees import arrays_for, pick
 from maunder.pomp._types import Params, Tree
 from maunder.progress import bar
 
@@ -83,10 +83,10 @@ def loglik(
     likelihood = as_estimator(model, data, particles, guide).reusable()
     points = jax.tree.map(lambda leaf: leaf[None], likelihood.checked(p))
     if tolerance is not None:
-        return _to_tolerance(key, likelihood, points, tolerance, limit, progress)
+        return jax.device_put(_to_tolerance(key, likelihood, points, tolerance, limit, progress))
     estimate, failure = _replicated(key, likelihood, points, replicates)
     failure.check()
-    return pick(estimate, 0)
+    return jax.device_put(pick(estimate, 0))
 
 
 @in_model_precision
@@ -128,7 +128,7 @@ def evaluate(
     estimate, failure = _replicated(key, likelihood, points, replicates)
     if not is_traced(estimate) and np.isnan(np.asarray(estimate.loglik)).all():
         failure.check()
-    return estimate
+    return jax.device_put(estimate)
 
 
 def _replicated(
@@ -142,7 +142,7 @@ def _replicated(
 
 
 def _combined(likelihood: Estimator, values: Array) -> Estimate | PanelEstimate:
-    data = getattr(likelihood, "data", None)
+    data, values = getattr(likelihood, "data", None), arrays_for(values).asarray(values)
     return combined_by_unit(values, data.names) if isinstance(data, Panel) else combined(values)
 
 
@@ -164,7 +164,7 @@ def _to_tolerance(
             failure.check()
             rounds.append(np.asarray(values[0]))
             spent += _ROUND * likelihood.work
-            # Judged only at sizes a quarter apart, since each new size compiles.
+            # Judged only at sizes a quarter apart, or the judging would take quadratic time.
             if len(rounds) % (1 << max(len(rounds).bit_length() - 3, 0)) and spent < limit:
                 continue
             estimate = _combined(likelihood, np.concatenate(rounds))
@@ -212,15 +212,13 @@ def terms_at(
 ) -> tuple[Array, Failure]:
     """By [point, replicate, series]."""
     which = np.repeat(_rows(points), check_count(replicates, "replicates"))
-    if likelihood.learns:  # which is slow to compile, so one compilation serves any count
-        one = eqx.Partial(_terms, likelihood)
-        values, failure = replicate_in_rounds(one, key, (points, guides), which, each=2)
-    elif (panel := likelihood.panel) is not None:  # so that even one replicate fills the devices
-        tasks = _by_unit(which, panel)
+    if (panel := likelihood.panel) is not None and not likelihood.learns:
+        tasks = _by_unit(which, panel)  # so that even one replicate fills the devices
         values, failure = replicate(eqx.Partial(_term_of_unit, likelihood, points), key, tasks)
         values = values.reshape(-1, len(panel))
     else:
-        values, failure = replicate(eqx.Partial(_terms_of_row, likelihood, points), key, which)
+        one = eqx.Partial(_terms, likelihood)
+        values, failure = replicate_in_rounds(one, key, (points, guides), which, most=64)
     return values.reshape(-1, replicates, values.shape[-1]), failure
 
 
@@ -239,12 +237,6 @@ def _guide_of_unit(likelihood: Estimator, key: Array, task: tuple[Params, Array]
 
 def _terms(likelihood: Estimator, key: Array, point: Tree) -> tuple[Array, Failure]:
     return likelihood.terms(key, point[0], guide=point[1])
-
-
-def _terms_of_row(
-    likelihood: Estimator, points: Params, key: Array, row: Array
-) -> tuple[Array, Failure]:
-    return likelihood.terms(key, pick(points, row))
 
 
 def _term_of_unit(
