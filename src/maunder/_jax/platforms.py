@@ -61,10 +61,11 @@ def across_lanes(function: Callable[..., Array], *operands: Array) -> Array:
 
 def apart(x: Array) -> Array:
     """`x`, with no gradient. A CPU gives it a kernel of its own, or each use would repeat it."""
-    return across_lanes(_apart, x)
+    return across_lanes(apart_on, x)
 
 
-def _apart(on_cpu: bool, x: Array) -> Array:
+def apart_on(on_cpu: bool, x: Array) -> Array:
+    """`apart`, inside a function of `across_lanes`."""
     return lax.optimization_barrier(x) if on_cpu else x
 
 

@@ -63,7 +63,8 @@ class PanelEstimate(eqx.Module):
 
 
 def combined_by_unit(values: Array, units: tuple[Hashable, ...]) -> PanelEstimate:
-    return PanelEstimate(*combined(values), combined(values.mT[..., None]), units)
+    whole, by_unit = combined(values), combined(values.mT[..., None])
+    return PanelEstimate(whole.loglik, whole.se, by_unit, units)
 
 
 @in_double

@@ -5,9 +5,9 @@ from statistics import NormalDist
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from maunder._jax.platforms import across_lanes
+from maunder._jax.platforms import across_lanes, apart_on
 from maunder.pomp._random.densities import polynomial
 
 # With w = -log(4 u (1 - u)), z / (1 - 2 u) is smooth in 1 / (w + shift). For each dtype: the
@@ -21,8 +21,7 @@ def normal_scores(u: Array) -> Array:
 
 
 def _flat_scores(on_cpu: bool, u: Array) -> Array:
-    # Fused with its consumers, a quantile would be repeated for each.
-    return lax.optimization_barrier(upper_normal_score(u)) if on_cpu else upper_normal_score(u)
+    return apart_on(on_cpu, upper_normal_score(u))
 
 
 def upper_normal_score(u: Array) -> Array:
