@@ -130,6 +130,21 @@ def test_months_after_as_of_have_no_say_in_the_scale(write, silso, months):
     np.testing.assert_allclose(frame["sunspots"], months.loc["1900":"1930", "sunspots"])
 
 
+@pytest.mark.parametrize(
+    ("as_of", "last"), [("2024-05-30", 4), ("2024-05-31T23:00", 4), ("2024-05-31", 5)]
+)
+def test_a_months_mean_is_not_known_before_the_month_is_over(write, silso, months, as_of, last):
+    for given in ((), write(silso(months["2024":]))):
+        assert data.monthly(given, as_of=as_of).index[-1].month == last
+
+
+def test_nothing_is_borrowed_for_a_day_that_is_not_over(write):
+    times = pd.date_range("2024-05-09", periods=16, freq="3h", name="time")
+    file = write(pd.DataFrame({"ap": 5}, times).to_csv())
+    frame = data.daily(file, need=("kp_max", "ap"), as_of="2024-05-10T07:00")
+    assert frame["kp_max"].tolist() == [7 / 3]  # and not that evening's storm
+
+
 def test_a_storm_in_a_day_that_is_not_over_is_mentioned(write):
     times = pd.date_range("1950-10-01", periods=11, freq="3h", name="time")
     frame = data.daily(write(pd.DataFrame({"Kp": [2] * 10 + [8]}, times).to_csv()))

@@ -126,7 +126,7 @@ def daily(
     if nowcast:
         return _nowcast(sources, need, sunspot_scale, options)
     if sources := _begun_by(sources, options):
-        return _from_files(sources, need, sunspot_scale, nowcast=False)
+        return _from_files(sources, need, sunspot_scale, until, nowcast=False)
     return _observed_span(_widened(_record("daily", options), need), need[0])
 
 
@@ -137,14 +137,19 @@ def _nowcast(
     # Of files with wind, only the user's own whole days of Kp are meant to replace the record's.
     own = [_less_wind(s) for s in windy if s.standing == Standing.USER and "kp_max" in s.frame]
     if replacing := _begun_by([*filterfalse(has_wind, sources), *own], options):
-        frame = _from_files(replacing, need, sunspot_scale, nowcast=True)
+        frame = _from_files(replacing, need, sunspot_scale, options.until, nowcast=True)
     else:
         frame = _widened(_record("daily", options, map(_less_wind, windy)), need)
     return _with_wind(frame.loc[frame[need[0]].first_valid_index() :], windy, options)
 
 
 def _from_files(
-    sources: list[Source], need: Sequence[str], sunspot_scale: int | None, *, nowcast: bool
+    sources: list[Source],
+    need: Sequence[str],
+    sunspot_scale: int | None,
+    until: pd.Timestamp | None,
+    *,
+    nowcast: bool,
 ) -> pd.DataFrame:
     scales = {source.sunspot_scale for source in sources}
     drop_old = 1 in scales and (sunspot_scale == 2 or (2 in scales and "sunspots" not in need))
@@ -161,11 +166,11 @@ def _from_files(
         text = "The version 1 sunspot numbers are left out, as version 2 is used here."
         _note(frame, "old_scale_left_out", text)
     if not any(source.gives(need[0]) for source in sources):
-        _borrow(frame, sources, need[0])
+        _borrow(frame, sources, need[0], until)
     whole, frame = frame, _observed_span(frame, need[0], noted=not nowcast).copy()
     for name in need[1:]:
         if name != "sunspots" or frame.attrs["sunspot_scale"] == 2:
-            _borrow(frame, sources, name)
+            _borrow(frame, sources, name, until)
     if gaps := frame[need[0]].isna().sum():
         text = f"{gaps} of the {len(frame)} days lack all or part of their {_words(need[0])}"
         _note(frame, "gaps", f"{text}, and count as missing.", column=need[0], count=gaps)
@@ -209,7 +214,7 @@ def monthly(
     Args:
         files: Paths that replace the record. Daily numbers give the mean of each month that they
             cover wholly.
-        as_of: Read the files and the record as if they ended on this day.
+        as_of: Keep only the months that are over by the end of this day, or by this time.
         columns: Which columns to read, where a table's own names do not tell.
 
     Returns:
@@ -219,7 +224,8 @@ def monthly(
     Raises:
         InputError: If a file cannot be read, or has no monthly or daily numbers of version 2.
     """
-    options = Options(columns, None if as_of is None else last_day(as_of))
+    unfinished = None if as_of is None else moment(as_of).normalize().replace(day=1)
+    options = Options(columns, unfinished and unfinished - pd.Timedelta(days=1))
     sources = [_by_month(source) for source in _begun_by(_read_all(files, options), options)]
     frame = combine(sources) if sources else _record("monthly", options)
     months = frame.index
@@ -268,12 +274,16 @@ def _record(kind: Kind, options: Options, added: Iterable[Source] = ()) -> pd.Da
     return frame
 
 
-def _borrow(frame: pd.DataFrame, sources: list[Source], name: str) -> None:
-    """Take a column from the record on the days that no file with that column spans."""
+def _borrow(
+    frame: pd.DataFrame, sources: list[Source], name: str, until: pd.Timestamp | None
+) -> None:
+    """Take a column from the record on the days over by `until` that no file with it spans."""
     lacking, what = pd.Series(True, frame.index), _words(name)
     family = COLUMNS[name].flag or COLUMNS[name].name  # what shares a flag is taken together
     for days in (source.frame.index for source in sources if source.gives(name)):
         lacking[days[0] : days[-1]] = False
+    if until:
+        lacking[until.floor("D") :] = False
     if not lacking.any():
         return
     record = _widened(_record("daily", Options()), list(frame))
