@@ -157,7 +157,10 @@ TABLE = (
             TABLE.replace("2020-01-0", "4383").replace("Ap\n", "Ap\n,,sfu,2 nT\n")
             + "Total,,71.5,17\n"
         ).encode(),
-        ("My archive\n\n" + TABLE.replace(",", ";").replace("72.5", "72,5")).encode("utf-16"),
+        (
+            "My archive\nUpdated; 3 May\nIssue date: 2024-05-03\n\n"
+            + TABLE.replace(",", ";").replace("72.5", "72,5")
+        ).encode("utf-16"),
         TABLE.replace("issue_date", '"Issue date"').replace("\n", "\r\n").encode("utf-8-sig"),
     ],
 )
@@ -173,9 +176,12 @@ def test_a_table_reads_the_same_however_it_was_saved(contents, tmp_path):
     ("text", "cause"),
     [
         ("date,flux\n2020-01-01,70\n", "not a forecast of flux or Ap"),
-        (TABLE.replace("72.5", "high"), "line 2: 'high' is not a number"),
+        (TABLE.replace("72.5", "high"), "line 2: 'high' .* is not a number"),
         (TABLE.replace("2020-01-08", "08/01/2020"), "line 3: '08/01/2020' .* is ambiguous"),
-        (TABLE.replace(",5\n", "\n"), "line 3 has 3 fields"),
+        (TABLE.replace(",5\n", "\n"), "line 3: 3 fields where 4 belong"),
+        (TABLE.replace(",12", ',"12'), "line 2: a quotation mark"),
+        (TABLE + ",2020-01-09,73,\n", "line 4: '' .* is not a date"),
+        ("2026 Oct 12  12O  16  4\n2026 Oct 13  115  28  5\n", "line 1 is not a date with"),
         (" 2025.6670   SEP   151.1     146.9\n", "line 1 does not hold three percentiles"),
         ("BEGIN OBSERVED\nEND OBSERVED\n", "no predicted rows"),
         ("BEGIN DAILY_PREDICTED\n2026 07 01 2630\n", "line 2 is not a row"),

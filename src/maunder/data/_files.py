@@ -56,19 +56,19 @@ def read_official(file: File) -> pd.Series:
     Raises:
         InputError: If the file is not such a forecast, or is damaged.
     """
-    return _read(file, lambda text: swpc.forecast(_lines(text)))[0]
+    return _read(file, lambda text: swpc.forecast(lines_of(text)))[0]
 
 
 def _parse(name: str, text: str, options: Options, path: Path | None = None) -> Source:
     others.refuse(text)
     if records := from_json(text):
         return interpret(name, attributed(records), options)
-    if swpc.is_forecast(lines := _lines(text)):
+    if swpc.is_forecast(lines := lines_of(text)):
         return swpc.forecast_source(name, lines)
     if omni.is_legend(lines):
         raise InputError("it names the columns of an OMNIWeb listing; give the .lst file beside it")
     if path and omni.is_listing(lines) and path.with_suffix(".fmt").is_file():
-        legend, _ = _read(path.with_suffix(".fmt"), _lines)
+        legend, _ = _read(path.with_suffix(".fmt"), lines_of)
         return interpret(name, omni.listing(lines, legend), options)
     # A spreadsheet that opened a table into one column may save each whole row in quotes.
     if all(map(_ONE_CELL.fullmatch, filter(is_content, lines))):
@@ -98,7 +98,7 @@ def _read[T](file: File, reader: Callable[[str], T]) -> tuple[T, list[Note]]:
         raise InputError(f"{file} cannot be read: {error.strerror}") from None
 
 
-def _lines(text: str) -> list[str]:
+def lines_of(text: str) -> list[str]:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_LINES:
         raise InputError(f"it has more than the limit of {MAX_LINES:,} lines")

@@ -94,14 +94,10 @@ class Writer:
 
 
 def read(lines: list[str]) -> pd.DataFrame | None:
-    if len((table := tables.cut(lines, ["f107datatype"])).columns):
+    if table := tables.under_header(lines, ["f107datatype"]):
         values = {name: tables.numbers(table, name) for name in ("f107obs", "f107adj", "apavg")}
-        dates, kinds = (
-            tables.dates(table, "date"),
-            table["f107datatype"].str.strip(" .").str.upper(),
-        )
-        tables.refuse(kinds[~kinds.isin(["OBS", "INT", "PRD", "PRM", ""])], "OBS, INT, PRD or PRM")
-        rows = pd.DataFrame(values | dict(date=dates, kind=kinds))
+        kinds = table.parse(tables.place(table, "f107datatype"), _kind)
+        rows = pd.DataFrame(values | dict(date=tables.dates(table, "date")[0], kind=kinds))
     elif any(re.match(r"\s*BEGIN\s+(OBSERVED|\w+_PREDICTED)", line) for line in lines):
         rows = _text_rows(lines)
     else:
@@ -118,6 +114,12 @@ def read(lines: list[str]) -> pd.DataFrame | None:
         values = dict(flux=some["f107obs"], flux_adjusted=some["f107adj"], ap=some["apavg"])
         parts.append(issued(cadence, last, some["date"], {q: {"mean": values[q]} for q in values}))
     return pd.concat(parts).assign(product="CelesTrak")
+
+
+def _kind(text: str) -> str:
+    if (kind := text.rstrip(".").upper()) not in ("OBS", "INT", "PRD", "PRM", ""):
+        raise ValueError("is not OBS, INT, PRD or PRM")
+    return kind
 
 
 def _text_rows(lines: list[str]) -> pd.DataFrame:

@@ -7,6 +7,8 @@ import pandas as pd
 
 from maunder import results
 from maunder.data._contents import load, read_with
+from maunder.data._files import lines_of
+from maunder.data._tables.records import from_json
 from maunder.drag._files import celestrak, msafe, swpc, tables
 from maunder.drag._files.issued import COLUMNS, STATISTICS, issued
 from maunder.errors import InputError
@@ -61,7 +63,9 @@ def _read(path: Path) -> tuple[pd.DataFrame, list[Note]]:
 
 
 def _product(text: str) -> pd.DataFrame:
-    lines = text.splitlines()
+    if (records := from_json(text)) and swpc.CYCLE_FLUX in records.names:
+        return swpc.cycle(records)
+    lines = [] if records else lines_of(text)
     for module in _FORMATS:
         if (table := module.read(lines)) is not None:
             return table
