@@ -8,6 +8,7 @@ import lzma
 import pickle
 import tarfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from arro3.core import Array, Table
 from arro3.io import write_parquet
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from xopen import xopen
 
 from maunder import data
 from maunder.data import _contents
@@ -60,6 +62,12 @@ def parquet(table):
     return saved.getvalue()
 
 
+def zstandard(contents):
+    with xopen(saved := io.BytesIO(), "wb", format="zst", threads=0) as stream:
+        stream.write(contents)
+    return saved.getvalue()
+
+
 def csv(table):
     return table.to_csv(index=False).encode()
 
@@ -79,6 +87,7 @@ FORMS = {
     "gzip": lambda table: gzip.compress(csv(table)),
     "bzip2": lambda table: bz2.compress(csv(table)),
     "xz": lambda table: lzma.compress(csv(table)),
+    "zstandard": lambda table: zstandard(csv(table)),
     "zip": lambda table: zipped(**{"a/": "", "a/b.csv": csv(table), "__MACOSX/._b.csv": "\0"}),
     "xlsx": lambda table: workbook(data=table),
     "ods": lambda table: workbook("odf", data=table),
@@ -105,6 +114,20 @@ def test_every_form_reads_as_its_csv(read, tables, kind, form):
     found, clean = read(FORMS[form](tables[kind])), read(csv(tables[kind]))
     pd.testing.assert_frame_equal(found, clean)
     assert not found.attrs["notes"]
+
+
+@pytest.mark.parametrize("name", ["kp.xls", "kp.xlsb"])
+def test_binary_workbooks_read_as_their_csv(read, tables, name):
+    """SheetJS 0.18 saved these from the first 16 rows as .xlsx, with the times as dates."""
+    found = data.read(Path(__file__).parent / "workbooks" / name)
+    pd.testing.assert_frame_equal(found, read(csv(tables["3-hourly"][:16])))
+
+
+def test_an_error_cell_is_missing_in_a_workbook_and_in_its_csv(read, tables):
+    table = tables["daily"].astype({"sunspots": object})
+    table.loc[3, "sunspots"] = "#DIV/0!"
+    for saved in (workbook(data=table), csv(table)):
+        assert np.flatnonzero(read(saved)["sunspots"].isna()).tolist() == [3]
 
 
 def test_serial_days_may_be_negative_or_begin_only_in_1900(read, tables):

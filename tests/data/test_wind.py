@@ -1,6 +1,7 @@
 """Solar wind from providers and from users' tables, and data as of a moment."""
 
 import gzip
+import json
 from datetime import date, datetime
 
 import numpy as np
@@ -102,6 +103,24 @@ def test_a_users_table_is_read_by_the_hour_or_by_the_minute(read, text):
 def test_mistakes_are_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_the_older_feed_of_plasma_is_from_l1_too(read):
+    rows = [
+        ["time_tag", "density", "speed", "temperature"],
+        ["2025-05-10 18:05:00.000", 4, 450, 9e4],
+    ]
+    assert data.wind(read(json.dumps(rows))).index.hour.tolist() == [19]
+    own = "time_tag,density,speed,temperature,bz\n2025-05-10 18:00,4,450,9e4,-3\n"
+    assert data.wind(read(own)).index.hour.tolist() == [18]
+
+
+@pytest.mark.parametrize(("step", "order"), [("60min", 1), ("10min", 1), ("60min", -1)])
+def test_the_hour_that_a_local_clock_repeats_is_two_hours(read, step, order):
+    times = pd.date_range("2024-10-27", "2024-10-27 03:59", freq=step, tz="UTC")
+    clock = times.tz_convert("Europe/Oslo").tz_localize(None).rename("Time (Europe/Oslo)")
+    wind = data.wind(read(pd.DataFrame({"Bz": times.hour}, clock)[::order].to_csv()))
+    assert wind["bz"].tolist() == wind.index.hour.tolist() == [0, 1, 2, 3]
 
 
 def test_a_daily_logs_weather_is_not_taken_for_the_wind(read):

@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import BinaryIO
@@ -142,9 +142,9 @@ def _sheets(contents: bytes) -> dict[str, str]:
 
 
 def _parquet(contents: bytes) -> str:
-    def rows() -> Iterator[Iterable[object]]:
+    def rows() -> Iterator[Sequence[object]]:
         batches = read_parquet(io.BytesIO(contents))
-        yield (re.sub(r"__index_level_\d+__", "", name) for name in batches.schema.names)
+        yield [re.sub(r"__index_level_\d+__", "", name) for name in batches.schema.names]
         for batch in batches:
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
@@ -154,11 +154,13 @@ def _parquet(contents: bytes) -> str:
         return _as_text(rows())
 
 
-def _as_text(rows: Iterable[Iterable[object]], size: int = 0) -> str:
+def _as_text(rows: Iterable[Sequence[object]], size: int = 0) -> str:
     """A line for each row, with tabs between its cells. `size` already counts towards the limit."""
     writer = csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n")
     for row in rows:
-        _within_limit(size := size + writer.writerow(map(_cell, row)))
+        # A stray cell at the foot of a sheet brings a million empty rows with it.
+        cells = map(_cell, row) if row.count("") < len(row) else ()
+        _within_limit(size := size + writer.writerow(cells))
     return _plain(text.getvalue())
 
 

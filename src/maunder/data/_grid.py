@@ -22,6 +22,8 @@ _GROUPED = re.compile(
     r"((?!(?P=mark))[.,]\d+)?"
 )
 _BLANKS = {"", "-", "--", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "missing"}
+# Error cells, which a workbook's reader blanks, in the same sheet saved as text.
+_BLANKS |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 
 
 def number(text: str) -> float:

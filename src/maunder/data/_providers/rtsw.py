@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from maunder.data._grid import Grid, Provider, squash
+from maunder.data._grid import USER, Grid, Provider, squash
 from maunder.data._source import Standing
 from maunder.errors import InputError
 
@@ -26,7 +26,13 @@ def _operational(grid: Grid) -> Grid:
     return replace(grid, names=kept, cells=grid.cells[:, places]).rows(used)
 
 
+def _alone(grid: Grid) -> Grid:
+    """The older feed of plasma has such plain names that, with any more, the table is a user's."""
+    return grid if len(grid.names) == 4 else grid.of(USER)
+
+
 _RTSW = Provider("SWPC real-time wind", Standing.ESTIMATE, at_l1=True, sifted=_operational)
 HEADERS = dict.fromkeys(
     ("timetag active bzgsm", "timetag active protonspeed", "timetag longsm bzgsm"), _RTSW
 )
+HEADERS["timetag density speed temperature"] = replace(_RTSW, sifted=_alone)

@@ -86,7 +86,9 @@ def with_times(table: Table, places: dict[str, int]) -> Table:
         step = "hourly" if usual == 60 or _is_an_hour(table, stamps) else "3-hourly"
         column, length = places.get("hour", column), 60 * HOURS[step]
         into = stamps.astype("M8[m]").astype(int) % length
-        reason = f"is not on the {step} steps (00:00, 03:00, ... UT); is it local time?"
+        reason = (
+            f"is not on the {step} steps (00:00, {HOURS[step]:02}:00, ... UT); is it local time?"
+        )
         table.refuse(into % (length // 2) != 0, column, reason)
         ends = any(_ENDING.search(table.names[place].lower()) for place in named)
         starts = stamps - np.where(ends & (into == 0), length, into) * _MINUTE

@@ -74,7 +74,7 @@ def first_rows(lines: list[str], start: int, separator: str) -> list[list[str]]:
 def splittings(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     """Each of the first lines with content, split in each way: its index, separator and cells."""
     for (index, line), separator in product(enumerate(lines[:PREAMBLE_LINES]), SEPARATORS):
-        if is_content(line):
+        if (separator == SPACES or separator in line) and is_content(line):
             yield index, separator, split(line, separator)
 
 

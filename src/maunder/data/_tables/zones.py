@@ -95,10 +95,17 @@ def _meaning(zone: str) -> float | ZoneInfo | None:
 
 
 def _on_clock(place: ZoneInfo, local: np.ndarray) -> np.ndarray:
-    """Of the hour that comes twice in autumn, the one that begins an interval of Kp is meant."""
+    """Of the hour that comes twice in autumn, the one that begins an interval of Kp is meant.
+
+    Rows an hour apart or closer have both, and their order tells which is which.
+    """
     clock = pd.DatetimeIndex(local)
     summer, winter = (
         clock.tz_localize(place, np.full(len(clock), first), "shift_forward").tz_convert(None)
         for first in (True, False)
     )
-    return (clock - summer.where(summer.hour % 3 == 0, winter)).total_seconds() / 60
+    earlier = summer.hour % 3 == 0
+    if clock.unique().sort_values().diff().min() <= pd.Timedelta(hours=1):
+        again = clock.duplicated("first" if clock[0] < clock[-1] else "last")
+        earlier = np.where(clock.duplicated(keep=False), ~again, earlier)
+    return (clock - summer.where(earlier, winter)).total_seconds() / 60

@@ -20,12 +20,13 @@ def refuse_stuck(new: Source) -> None:
 
 def refuse_contradiction(new: Source, old: Source) -> None:
     """Providers revise single values. Most of ten in a row, and by much, is another series."""
+    now, before = new.frame.align(old.frame, join="inner")
     for name, quantity in COLUMNS.items():
-        if quantity.by_day.get(name) == "sum" or name not in new.frame or name not in old.frame:
+        if quantity.by_day.get(name) == "sum" or name not in now or now[name].equals(before[name]):
             continue
-        settled, (amount, share) = old.frame[name], quantity.revision
-        settled = settled[~old.frame[quantity.flag]] if quantity.flag else settled
-        wrong = ((new.frame[name] - settled).abs() - amount - share * settled.abs()).dropna() > 0
+        settled, (amount, share) = before[name], quantity.revision
+        settled = settled.mask(before[quantity.flag]) if quantity.flag else settled
+        wrong = ((now[name] - settled).abs() - amount - share * settled.abs()).dropna() > 0
         window = int(np.clip(len(wrong), 3, 10))
         if (mostly := wrong.rolling(window).sum() > window / 2).any():
             day = wrong[: mostly.idxmax()].iloc[::-1].idxmax()
