@@ -79,6 +79,16 @@ def test_a_long_table_gives_units_with_their_own_times_steps_and_covariates():
     assert panel.parameters(p, "a") == dict(x=1, shared=7)
 
 
+NUMBERED = TABLE.assign(pond=[2, 2, 1, 1, 1]).convert_dtypes()
+
+
+@pytest.mark.filterwarnings("error")
+def test_units_may_have_numpys_numbers_as_names():
+    panel = from_table(NUMBERED, t0=NUMBERED.groupby("pond")["day"].min())
+    assert [(name, type(name)) for name in panel] == [(2, int), (1, int)]
+    assert panel.by_unit(pd.Series({1: 10, 2: 20})).tolist() == [20, 10]
+
+
 def from_table(table=TABLE, **change):
     return pomp.Panel.from_frame(table, **COLUMNS | change)
 
@@ -97,6 +107,10 @@ def search(**settings):
         (lambda: pomp.Panel(dict(a=PANEL["unit 0"], b=from_table()["a"])), "'b' has heat, y"),
         (lambda: from_table(unit="ponds"), "column 'ponds'.*did you mean 'pond'"),
         (lambda: from_table(t0=dict(b=2)), "in unit a, t0 has no value"),
+        (lambda: from_table(TABLE[:0]), "the table has no rows"),
+        (lambda: from_table(NUMBERED, t0=NUMBERED["day"] - 9), "t0 looks like row numbers"),
+        (lambda: from_table(NUMBERED).by_unit(NUMBERED["heat"]), "looks like row numbers"),
+        (lambda: from_table().by_unit(TABLE.set_index("pond")), "repeats a unit"),
         (lambda: from_table(TABLE.assign(day=[5, 2, 1, 1, 4])), "in unit a, .*must increase"),
         (lambda: from_table(TABLE.assign(pond=[*"bbaa", None])), "row 4 has no pond"),
         (lambda: from_table(covariates=TABLE[:2]), "in unit a, the covariates have no rows"),

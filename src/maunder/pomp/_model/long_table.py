@@ -24,6 +24,8 @@ def split_units(
     """Each unit's name, and a function that gives its arguments or says what is wrong with them."""
     observed = y if isinstance(y, str) else list(y)
     frame = _with_columns(frame, "the table", unit, time, *as_names(observed))
+    if frame.empty:
+        raise InputError("the table has no rows")
     common = covariates if isinstance(covariates, Covariates) else None
     if common is not None:
         covariates = None
@@ -44,8 +46,24 @@ def split_units(
         start = _start(t0, name, rows[time])
         return dict(y=rows[observed], times=rows[time], t0=start, covariates=table or common)
 
-    for name, rows in _by_unit(frame, unit).items():
+    units = _by_unit(frame, unit)
+    require_index_of_units(t0, len(units), "t0")
+    for name, rows in units.items():
         yield name, partial(arguments, name, rows)
+
+
+def require_index_of_units(values: Table, count: int, what: str) -> None:
+    """For `count` units that have numbers as names, a long table's column would seem to serve."""
+    if not hasattr(values, "iloc"):
+        return
+    index = values.index
+    numbered = index.name is None and index.dtype.kind == "i" and len(index) != count
+    if numbered or index.has_duplicates:
+        found = "looks like row numbers" if numbered else "repeats a unit"
+        raise InputError(
+            f"the index of {what} {found}; give one row for each unit, indexed by a column that "
+            "names it, as table.groupby(unit).first() does"
+        )
 
 
 def _with_columns(frame: Table, what: str, *names: str) -> Table:

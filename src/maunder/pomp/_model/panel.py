@@ -15,7 +15,7 @@ from maunder.errors import InputError
 from maunder.pomp._model import preflight
 from maunder.pomp._model.data import Data, stack_unequal
 from maunder.pomp._model.failure import Failure
-from maunder.pomp._model.long_table import split_units
+from maunder.pomp._model.long_table import require_index_of_units, split_units
 from maunder.pomp._model.model import Model
 from maunder.pomp._model.parameters import as_parameters, check_values, supports
 from maunder.pomp._trees import (
@@ -62,7 +62,7 @@ class Panel(eqx.Module):
             if (own := _contents(data)) != (usual := _contents(units[first])):
                 raise InputError(f"unit {name!r} has {own}, but unit {first!r} has {usual}")
         self.series = stack_unequal(list(units.values()))
-        self.names, self.specific = tuple(units), as_names(specific)
+        self.names, self.specific = jax.tree.map(_plain, tuple(units)), as_names(specific)
         self.lengths = tuple(map(len, units.values()))
 
     @staticmethod
@@ -129,6 +129,7 @@ class Panel(eqx.Module):
         Returns:
             An array, or for a DataFrame, a dict of its columns.
         """
+        require_index_of_units(values, len(self), "the values")
         if hasattr(values, "columns"):
             return {column: self.by_unit(values[column]) for column in values}
         if missing := [str(name) for name in self.names if name not in values]:
@@ -240,6 +241,11 @@ def require_one_series(data: Any, what: str) -> None:
         raise InputError(
             f"{what} takes one series: give it panel.parameters(p, name) and panel[name]"
         )
+
+
+def _plain(name: Hashable) -> Hashable:
+    """NumPy's scalars count as arrays, which a static field may not hold."""
+    return name.item() if isinstance(name, np.number | np.str_ | np.bool_) else name
 
 
 def _contents(data: Data) -> str:

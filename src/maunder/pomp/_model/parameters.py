@@ -80,9 +80,8 @@ def check_values(support: Mapping[str, Constraint], p: Params, free: Iterable[st
             where = constraint if constraint.event_dim else f"its range, {low} to {high}"
             raise InputError(f"{_shown(name, value)} is outside {where}")
         if name in free and on_boundary.any():
-            raise InputError(
-                f"{_shown(name, value)} is on its boundary; fix it, or start it inside"
-            )
+            fix = "fix all of it" if value.ndim else "fix it"
+            raise InputError(f"{_shown(name, value)} is on its boundary; {fix}, or start it inside")
 
 
 def _shown(name: str, value: np.ndarray) -> str:
