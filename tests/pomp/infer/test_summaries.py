@@ -1,5 +1,6 @@
 """Probes against NumPy, and the likelihoods of a summary against closed forms."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -62,6 +63,27 @@ def test_a_probe_has_the_exact_tail_and_density_and_a_figure():
     assert sum(bar.get_height() for bar in axes.patches) == 20_000
 
 
+def degenerate(y):
+    """The last is NaN below 0, a sum of the others up to 100, and constant above 1,000."""
+    a, b = y[0], y[1]
+    last = jnp.select([a < 0, a < 100, a < 1000], [jnp.nan, (a + b) / 3, y[3]], 0.1)
+    return jnp.stack([a, b, last])
+
+
+def test_probes_that_have_no_density_give_no_likelihood():
+    def at(level, seed=0):
+        return pomp.probe(jax.random.key(seed), MODEL, dict(level=level), DATA, degenerate, 100)
+
+    # Rounding alone would decide each of these between zero and a very high likelihood.
+    assert {float(at(level, seed).loglik) for level in (50, 5000) for seed in range(10)} == {
+        -np.inf
+    }
+    assert np.isnan(at(0).p_values).tolist() == [False, False, True]
+    found = at(500)
+    fitted = stats.multivariate_normal(found.simulated.mean(axis=0), np.cov(found.simulated.T))
+    assert found.loglik == pytest.approx(fitted.logpdf(found.observed), rel=1e-9)
+
+
 def test_probe_matching_finds_the_maximum():
     fit = pomp.match_probes(KEY, MODEL, dict(level=-3), DATA, jnp.nanmean, 400, 80)
     assert fit.params["level"] == pytest.approx(2, abs=0.1)  # four times one estimate's error
@@ -91,8 +113,8 @@ def synthetic(summary=jnp.nanmean, paths=50):
         (lambda: synthetic(lambda y: probes.acf(y, [10])), "below the length, 10"),
         (lambda: pomp.gradient_ascent(KEY, synthetic(), dict(level=0), iterations=1), "Evolution"),
         (
-            lambda: pomp.AbcLikelihood(MODEL, DATA, jnp.nanmean, scale=0, epsilon=1),
-            "scale must be positive",
+            lambda: pomp.AbcLikelihood(MODEL, DATA, degenerate, scale=[1, 0, 1], epsilon=1),
+            r"scale must be positive, but that of the probe probe\[1\] is 0",
         ),
     ],
 )

@@ -99,9 +99,10 @@ def period(y: ArrayLike) -> Array:
 
 
 def _vector(y: ArrayLike) -> Array:
-    if jnp.ndim(y) != 1:
-        raise InputError(f"a probe takes one series as a vector, not the shape {jnp.shape(y)}")
-    return jnp.asarray(y, jnp.result_type(y, float))
+    y = jnp.asarray(y)
+    if y.ndim != 1:
+        raise InputError(f"a probe takes one series as a vector, not the shape {y.shape}")
+    return y.astype(jnp.result_type(y, float))
 
 
 def _centred(y: ArrayLike) -> Array:

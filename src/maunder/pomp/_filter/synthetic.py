@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.scipy.stats import multivariate_normal
+from jax.scipy.linalg import solve_triangular
+from jax.scipy.stats import norm
 from jax.typing import ArrayLike
 
 from maunder._jax.compiling import is_traced, jit
@@ -34,7 +35,7 @@ class Probes(eqx.Module):
         names: Of the probes. An array's elements are named like `acf[0]`.
         observed: By probe.
         simulated: By [path, probe].
-        p_values: Two-sided, for each probe.
+        p_values: Two-sided, for each probe; NaN for one that is NaN in any simulation.
         loglik: The synthetic log-likelihood.
         failure: What first went wrong, if anything did.
     """
@@ -103,7 +104,7 @@ class SyntheticLikelihood(_OfSummary):
     """The density of the data's summary under a normal fitted to simulations' (Wood 2010).
 
     Give it in place of a model with its data and particles. It is zero where a simulated probe is
-    not finite, or never varies.
+    not finite, never varies, or is a linear function of the others.
 
     Args:
         model: The model.
@@ -114,7 +115,7 @@ class SyntheticLikelihood(_OfSummary):
 
     when_zero: ClassVar[str] = (
         "the synthetic likelihood was always zero; a probe is not finite, never varies, or repeats "
-        "others, which pomp.probe will show"
+        "others, so look at pomp.probe's simulated ones"
     )
 
     def __init__(self, model: Model, data: Data, summary: Summary, paths: int = 500) -> None:
@@ -165,9 +166,11 @@ class AbcLikelihood(_OfSummary):
         )
         if self.scale.shape not in ((), (len(self.names),)):
             raise InputError(f"scale must have a number for each of {', '.join(self.names)}")
-        for name, value in dict(scale=self.scale, epsilon=self.epsilon).items():
-            if not is_traced(value) and not np.all(value > 0):
-                raise InputError(f"{name} must be positive, not {value}")
+        if not is_traced(self.epsilon) and not np.all(self.epsilon > 0):
+            raise InputError(f"epsilon must be positive, not {self.epsilon}")
+        if not is_traced(self.scale) and len(bad := np.flatnonzero(~(self.scale > 0))):
+            name, value = self.names[bad[0]], self.scale.flat[bad[0]]
+            raise InputError(f"scale must be positive, but that of the probe {name} is {value:g}")
 
     def terms(
         self, key: Array, p: Params, alpha: ArrayLike = 1.0, guide: Tree = None
@@ -212,15 +215,27 @@ def probe(
 @jit
 def _probed(likelihood: SyntheticLikelihood, key: Array, p: Params) -> Probes:
     observed, each, failure = likelihood.summaries(key, p, likelihood.particles)
+    loglik = jnp.where(failure.happened, jnp.nan, _fitted_log_density(observed, each))
+    tail = jnp.minimum((each <= observed).sum(axis=0), (each >= observed).sum(axis=0))
+    p_values = jnp.minimum(2 * (tail + 1).astype(each.dtype) / (len(each) + 1), 1)
+    # A NaN lies in neither tail, and would make both look small.
+    p_values = jnp.where(jnp.isnan(each).any(axis=0), jnp.nan, p_values)
+    return Probes(likelihood.names, observed, each, p_values, loglik, failure)
+
+
+def _fitted_log_density(observed: Array, each: Array) -> Array:
+    """Under the normal that fits `each`, or -inf where that has no density."""
+    # From the first path's, so that rounding gives a constant probe no spread.
+    observed, each = observed - each[0], each - each[0]
     # Standardised, since probes may differ in size by more than a covariance can hold.
     mean, sd = each.mean(axis=0), each.std(axis=0, ddof=1)
     z = (each - mean) / sd
-    correlation = jnp.matmul(z.T, z, precision="highest") / (len(z) - 1)
-    loglik = multivariate_normal.logpdf(observed / sd, mean / sd, correlation) - jnp.log(sd).sum()
-    loglik = jnp.where(failure.happened, jnp.nan, jnp.where(jnp.isnan(loglik), -jnp.inf, loglik))
-    tail = jnp.minimum((each <= observed).sum(axis=0), (each >= observed).sum(axis=0))
-    p_values = jnp.minimum(2 * (tail + 1).astype(sd.dtype) / (len(each) + 1), 1)
-    return Probes(likelihood.names, observed, each, p_values, loglik, failure)
+    root = jnp.linalg.cholesky(jnp.matmul(z.T, z, precision="highest") / (len(z) - 1))
+    errors = solve_triangular(root, (observed - mean) / sd, lower=True)
+    # The share of each probe's sd that the earlier ones leave. A repeat leaves only rounding.
+    left = jnp.diag(root)
+    regular = (left**2 > 100 * jnp.finfo(z.dtype).eps).all()
+    return jnp.where(regular, jnp.sum(norm.logpdf(errors) - jnp.log(left * sd)), -jnp.inf)
 
 
 @jit
