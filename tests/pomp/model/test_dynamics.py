@@ -102,6 +102,9 @@ def stepping(step):
         (lambda: reacting(dict(birth=dict(n=1))), "reaction birth must be a function"),
         (lambda: reacting(dict(a=(lambda *_: 1, dict(atom=1)))), "did you mean 'atoms'"),
         (lambda: reacting(dict(a=(lambda *_: 1, dict(atoms=1)))), r"of shape \(2,\), so its rate"),
+        (lambda: reacting(dict(a=(lambda *_: 1, dict(n=[1, 1])))), r"shapes \(\) and \(2,\)"),
+        (lambda: reacting(dict(a=(lambda *_: jnp.ones(3), dict(atoms=[1, 1])))), r"shapes \(3,\)"),
+        (lambda: reacting(dict(a=(lambda *_: 1, dict(n=abs)))), "by a fixed amount"),
         (
             lambda: stepping(pomp.ode(lambda *_: dict(m=1))),
             "derivative is of m, but the state has n",

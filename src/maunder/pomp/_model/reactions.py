@@ -152,12 +152,22 @@ class _Reactions:
                     raise InputError(
                         f"reaction {name} changes {state!r}, {not_among(state, states)}"
                     )
+                if callable(size):
+                    raise InputError(f"reaction {name} must change {state} by a fixed amount")
+                # A state that is one number takes the sum over the rate's elements.
                 shape = states[state].shape
-                if shape and shape not in (rate.shape, np.shape(size)):
+                if _broadcast(rate.shape, np.shape(size)) != (shape or rate.shape):
                     raise InputError(
-                        f"reaction {name} changes {state}, of shape {shape}, so its rate or that "
-                        "change must have the same shape"
+                        f"reaction {name} changes {state}, of shape {shape}, so its rate and that "
+                        f"change cannot have the shapes {rate.shape} and {np.shape(size)}"
                     )
+
+
+def _broadcast(*shapes: tuple[int, ...]) -> tuple[int, ...] | None:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        return None
 
 
 def _one_of(rates: list[Array], u: Array) -> tuple[list[Array], Array]:
