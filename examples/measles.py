@@ -51,7 +51,7 @@ def step(draw, x, p, u, dt):
 
 
 def observe(x, p, u):
-    """A normal count of reports, rounded, and zero if it is negative."""
+    """A `pomp.DiscretisedNormal`, but with the published model's floor under its probabilities."""
     mean = p["rho"] * x["recovered"]
     sd = jnp.sqrt(mean * (1 - p["rho"]) + (p["psi"] * mean) ** 2 + FLOOR)
 
