@@ -54,9 +54,9 @@ def test_the_ensemble_filter_converges_to_kalmans():
     model = pomp.Model(Ring.model.init, Ring.model.step, observe)
     y, eye = RING.y - RING.p["level"], np.eye(4)
     data = pomp.Data(dict(c=y[:, 3], a=y[:, :2], b=y[:, 2]), RING.data.times, t0=0)
-    system = pomp.LinearGaussian(0 * eye[0], 0 * eye, RING.transition(RING.p), eye, eye, noise)
-    exact, save = pomp.kalman_filter(system, y), pomp.Summaries()
-    runs = [pomp.enkf(k, model, RING.p, data, 4000, save=save) for k in jax.random.split(KEY, 30)]
+    system = 0 * eye[0], 0 * eye, RING.transition(RING.p), eye, eye, noise, None, RING.p["level"]
+    exact, save = pomp.kalman_filter(pomp.LinearGaussian(*system), RING.y), pomp.Summaries()
+    runs = [pomp.enkf(jax.random.key(k), model, RING.p, data, 4000, save=save) for k in range(30)]
     runs = pomp.stack(runs)
     within_error(runs.loglik, exact.loglik)
     within_error(runs.saved.filtered.mean[:, ::7], exact.mean[::7])
@@ -87,6 +87,15 @@ def block_filter(blocks=None, **parts):
 
 def search(model=Ring.model, **settings):
     return pomp.block_if2(KEY, model, RING.p, RING.data, 10, 1, **dict(rw_sd=0.1) | settings)
+
+
+def test_a_model_that_sums_over_the_blocks_copies_is_refused():
+    def step(draw, x, p, u, dt):
+        return x + jnp.sum(p["b"] * jnp.array([1, u["t"]]))
+
+    model = pomp.Model(lambda *_: jnp.zeros(4), step, lambda x, p, u: dist.Normal(x))
+    with pytest.raises(InputError, match=r"must take b with .* computes something else"):
+        pomp.block_if2(KEY, model, dict(b=np.zeros(2)), RING.data, 10, 1, rw_sd=0.1)
 
 
 TOTAL = pomp.Model(lambda *_: 0.0, lambda draw, x, *_: x, lambda x, p, u: dist.Normal(p["level"]))

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array
+import numpy as np
+from jax import Array, lax
 from jax.typing import ArrayLike
 
+from maunder._jax.compiling import is_tracing, jit
 from maunder.errors import InputError
 from maunder.pomp._filter.block import BlockFilter, Blocks
 from maunder.pomp._filter.bootstrap import as_share
@@ -20,16 +22,18 @@ from maunder.pomp._model import preflight
 from maunder.pomp._model.data import Data
 from maunder.pomp._model.loop import over_observations
 from maunder.pomp._model.model import Model
-from maunder.pomp._model.parameters import supports
+from maunder.pomp._model.parameters import constrain, supports
 from maunder.pomp._trees import as_names, covers, named_leaves, pick, replaced, select, with_leaves
-from maunder.pomp._types import Inherited, Params, Position
+from maunder.pomp._types import Inherited, Params, Position, State, Tree
+
+_TRIAL_LENGTH = 5  # observations: too few for rounding to grow, even in a chaotic model
 
 
 class BlockIf2(If2):
     """IF2 through a `BlockFilter`. Each block has its own copy of the shared parameters.
 
     So here every free parameter reaches the model with a first axis of units, and each unit must
-    use its own element, as elementwise arithmetic does.
+    use its own element, as elementwise arithmetic does. A model that the axis changes is refused.
 
     Args:
         model: The model.
@@ -93,6 +97,11 @@ class BlockIf2(If2):
             raise InputError(f"{advice}, but then: {error}") from error
         if states != preflight.state_shapes(self.model, p, data):
             raise InputError(f"{advice}, but then its states change their shape")
+        if not is_tracing() and not _agree(*jax.device_get(_trial_paths(self.reusable(p), p))):
+            raise InputError(
+                f"{advice}, but then it computes something else; look for a sum or an index that "
+                "reaches that axis, or for one draw that all units share"
+            )
         return p
 
     def _pass(self, key: Array, state: If2State, data: Data, sd: Any, factors: Any) -> Pass:
@@ -163,6 +172,39 @@ def block_if2(
         The `params` where it ended, and its `trace`.
     """
     return iterate(key, BlockIf2(model, data, particles, blocks, **settings), p, iterations)
+
+
+@jit
+def _trial_paths(search: BlockIf2, p: Params) -> tuple[Tree, Tree]:
+    """The first states and densities on the same random numbers, without the copies and with."""
+    # A sum over the copies of zero would go unnoticed.
+    position = {name: jnp.where(z == 0, 0.1, z) for name, z in search.position(p).items()}
+    p, filter = constrain(supports(search.model, p), p, position), search.likelihood
+    lanes = jnp.arange(1, dtype=jnp.int32)
+    first = jnp.minimum(jnp.arange(_TRIAL_LENGTH, dtype=jnp.int32), filter.data.observations - 1)
+
+    def path(p: Params) -> Tree:
+        process = filter.process(jax.random.key(0), p)
+
+        def interval(lane: Array, x: State, n: Array) -> tuple[State, Tree]:
+            x = process.advance(n, lane, x, p).value
+            return x, (x, process.weigh(n, x, p)[0])
+
+        start = jax.vmap(process.start, (0, None))(lanes, p).value
+        return lax.scan(lambda x, n: jax.vmap(interval, (0, 0, None))(lanes, x, n), start, first)[1]
+
+    return path(p), path(search._copied(p))
+
+
+def _agree(ours: Tree, theirs: Tree) -> bool:
+    """Beyond rounding, which in single precision may change a few counts."""
+
+    def close(a: np.ndarray, b: np.ndarray) -> bool:
+        finite, tolerance = np.isfinite(a), np.finfo(np.result_type(a, np.float32)).eps ** (1 / 3)
+        a, b = a[finite].astype(float), b[finite].astype(float)
+        return abs(a - b).sum() <= tolerance * abs(a).sum()
+
+    return all(jax.tree.leaves(jax.tree.map(close, ours, theirs)))
 
 
 class _BlockWalk(NamedTuple):
