@@ -34,7 +34,7 @@ plugins:
           paths: [src]
           options:
             # The engine's classes have other methods, which only the engine calls.
-            filters: ["^(__call__|by_unit|check|from_frame|interval|key|parameters|with_observations)$"]
+            filters: ["^(__call__|by_unit|check|from_frame|interval|key|parameters|ranking|with_observations)$"]
             docstring_section_style: list
             docstring_options: { ignore_init_summary: true, returns_multiple_items: false, returns_named_value: false }
             heading_level: 3

@@ -11,9 +11,14 @@ class Note(str):
     The kind and the names of the facts are stable, and the wording is not. Facts are held as JSON
     holds them: NumPy's numbers become Python's, and a date becomes its ISO text.
 
-    >>> note = Note("gaps", "3 days are missing.", days=3)
-    >>> note, note.kind, note.facts["days"]
-    ('3 days are missing.', 'gaps', 3)
+    Attributes:
+        kind: What it is about, such as "borrowed".
+        facts: Its numbers, dates and names.
+
+    Examples:
+        >>> note = Note("gaps", "3 days are missing.", days=3)
+        >>> note, note.kind, note.facts["days"]
+        ('3 days are missing.', 'gaps', 3)
     """
 
     kind: str

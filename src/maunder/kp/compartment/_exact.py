@@ -82,11 +82,27 @@ class ExactLikelihood(eqx.Module):
         return self.by_day(params).sum()
 
     def by_day(self, params: Params) -> Array:
-        """The log-likelihood of each day, given the days before it."""
+        """The terms of the log-likelihood.
+
+        Args:
+            params: The model's parameters, by name.
+
+        Returns:
+            The log-likelihood of each day, given the days before it.
+        """
         return _by_day(self, _as_arrays(params), self.size)
 
     def covering(self, params: Params, tolerance: float = 1e-3, widest: int = MAX_SIZE) -> Self:
-        """This likelihood with its cut wide enough for `params`, and no narrower than it was."""
+        """Widen the cut as far as some parameters need.
+
+        Args:
+            params: The model's parameters, by name.
+            tolerance: How much of the log-likelihood may lie beyond the cut.
+            widest: The greatest `size` to try, past which it is an error.
+
+        Returns:
+            This likelihood with a cut that is wide enough, and no narrower than it was.
+        """
         wider, params = self, _as_arrays(params)
         while wider.size <= widest:
             # The tails fall faster than geometrically, so where the last eighth of the range

@@ -56,15 +56,39 @@ class Method(eqx.Module):
 
     @abstractmethod
     def init(self, key: Array, p: Params) -> MethodState:
-        """The state before the first iteration."""
+        """Start the method.
+
+        Args:
+            key: A JAX random key.
+            p: The parameters that it starts from.
+
+        Returns:
+            The state before the first iteration.
+        """
 
     @abstractmethod
     def update(self, key: Array, state: MethodState) -> tuple[Any, Any]:
-        """One iteration: the next state, and a row of the trace."""
+        """Make one iteration.
+
+        Args:
+            key: A JAX random key, new for each iteration.
+            state: From `init`, or the last `update`.
+
+        Returns:
+            The next state, and a row of the trace.
+        """
 
     @abstractmethod
     def result(self, state: MethodState, trace: Row) -> Any:
-        """The result, from the last state and the stacked rows."""
+        """End the method.
+
+        Args:
+            state: From the last `update`.
+            trace: The rows of all of them, stacked.
+
+        Returns:
+            A `Fit` or a `Chain`.
+        """
 
     def reusable(self, p: Params) -> Self:
         """The same steps from starts like `p`, by compiled code that serves nearby lengths of data

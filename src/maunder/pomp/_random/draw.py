@@ -71,7 +71,11 @@ class Draw:
         return value
 
     def key(self) -> Array:
-        """A fresh key for `jax.random`. What is drawn with it gets only a pathwise gradient."""
+        """For a draw that no distribution makes. It gets only a pathwise gradient.
+
+        Returns:
+            A fresh key for `jax.random`.
+        """
         self._refuse_inner_trace()
         return self._source.take().jax_key()
 
