@@ -71,8 +71,10 @@ def test_a_file_of_no_use_is_an_error_even_beside_a_good_one(write, days, months
     kp, monthly = write(days.loc["2003", "kp_max"].to_csv()), write(silso(months["2003":"2004"]))
     with pytest.raises(InputError, match="file1 holds monthly"):
         data.daily([kp, monthly], need=BOTH)
-    with pytest.raises(InputError, match="file0 holds only kp_max"):
+    with pytest.raises(InputError, match="file0 holds only Kp,"):
         data.monthly([monthly, kp])
+    with pytest.raises(InputError, match="file2 holds only Bz, but"):
+        data.daily(write("time,Bz GSM\n2003-01-01 00:00,1\n2003-01-01 01:00,2\n"), need=BOTH)
 
 
 def test_version_1_is_carried_but_never_joined_or_taken_for_version_2(write, days):

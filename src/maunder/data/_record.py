@@ -13,7 +13,7 @@ from maunder.data._bundled import bundled
 from maunder.data._combine import combine
 from maunder.data._files import File, is_legend, read_file
 from maunder.data._hours import WIND_COLUMNS, has_wind, known_at, wind
-from maunder.data._quantities import COLUMNS, FLAGS
+from maunder.data._quantities import COLUMNS, FLAGS, QUANTITIES
 from maunder.data._source import Kind, Source, Standing, tidy
 from maunder.data._tables.table import BY_NAME, Columns, Options
 from maunder.data._updates import downloaded
@@ -345,7 +345,7 @@ def _observed_span(frame: pd.DataFrame, name: str, *, noted: bool = True) -> pd.
 
 
 def _unusable(source: Source, wanted: str) -> InputError:
-    held = [name for name, q in COLUMNS.items() if name in source.frame and name not in q.intervals]
+    held = [q.label for q in QUANTITIES if not set(q.columns).isdisjoint(source.frame)]
     reason = _UNUSABLE.get(source.kind, f"holds only {', '.join(held)}")
     causes = [note for note in source.notes if note.kind in ("quantity_left_out", "forecast")]
     problem = f"{source.name} {reason}, but this analysis needs {wanted}"
