@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import linalg, stats
 
@@ -106,7 +107,7 @@ def test_it_is_in_double_precision_by_default():
 
 def test_a_vague_initial_state_gives_the_sample_mean():
     constant = pomp.LinearGaussian([0], [[1e9]], [[1]], [[0]], [[1]], [[1]])
-    run = pomp.kalman_filter(constant, np.array([1.0, 2.0, 6.0]))
+    run = pomp.kalman_filter(constant, pd.Series([1, 2, 6]))
     np.testing.assert_allclose(run.mean[:, 0], [1, 1.5, 3], rtol=1e-4)
     np.testing.assert_allclose(run.cov[:, 0, 0], [1, 1 / 2, 1 / 3], rtol=1e-4)
 

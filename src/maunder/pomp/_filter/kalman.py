@@ -20,6 +20,7 @@ from jax.typing import ArrayLike
 
 from maunder._jax.double import in_double
 from maunder.errors import InputError
+from maunder.pomp._trees import arrays_for
 
 
 class LinearGaussian(NamedTuple):
@@ -93,7 +94,6 @@ class _Whitened(NamedTuple):
 
 
 @in_double
-@jax.jit
 def kalman_filter(model: LinearGaussian, y: ArrayLike) -> KalmanFilterResult:
     """Filter a linear-Gaussian model exactly.
 
@@ -111,11 +111,10 @@ def kalman_filter(model: LinearGaussian, y: ArrayLike) -> KalmanFilterResult:
         >>> walk = pomp.LinearGaussian(np.zeros(1), one, one, one, one, one)
         >>> pomp.kalman_filter(walk, np.array([0.3, np.nan, 1.2])).mean
     """
-    return _filter(*_prepare(model, y))[0]
+    return _filtered(model, arrays_for(y).asarray(y, float))
 
 
 @in_double
-@jax.jit
 def kalman_smoother(model: LinearGaussian, y: ArrayLike) -> KalmanSmootherResult:
     """Smooth a linear-Gaussian model exactly.
 
@@ -126,6 +125,16 @@ def kalman_smoother(model: LinearGaussian, y: ArrayLike) -> KalmanSmootherResult
     Returns:
         The likelihood, and the states given all the data.
     """
+    return _smoothed(model, arrays_for(y).asarray(y, float))
+
+
+@jax.jit
+def _filtered(model: LinearGaussian, y: Array) -> KalmanFilterResult:
+    return _filter(*_prepare(model, y))[0]
+
+
+@jax.jit
+def _smoothed(model: LinearGaussian, y: Array) -> KalmanSmootherResult:
     fixed, varying, y = _prepare(model, y)
     run, whitened = _filter(fixed, varying, y)
 
@@ -190,14 +199,11 @@ def _update(
     return loglik, filtered, whitened
 
 
-def _prepare(
-    model: LinearGaussian, y: ArrayLike
-) -> tuple[dict[str, Array], dict[str, Array], Array]:
+def _prepare(model: LinearGaussian, y: Array) -> tuple[dict[str, Array], dict[str, Array], Array]:
     """Check the shapes, convert to float64, and part the fixed fields from the varying ones."""
     given = {
         name: jnp.asarray(value) for name, value in model._asdict().items() if value is not None
     }
-    y = jnp.asarray(y)
     if y.ndim not in (1, 2):
         raise InputError(f"y must have shape (times,) or (times, components), not {y.shape}")
     dtype = jnp.float64
