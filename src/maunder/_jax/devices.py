@@ -155,6 +155,8 @@ def _mapped(
 
         return lax.map(call, indices, batch_size=batch if batch > 1 else None)
 
+    if mesh.size == 1:  # partitioning would add a tenth to the compiling
+        return on_device(indices, arrays, key, items)
     spread, whole = PartitionSpec(_AXIS), PartitionSpec()
     return jax.shard_map(
         on_device,
