@@ -75,7 +75,8 @@ def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float 
         raise InputError(f"{len(x)} finite profile points are too few for a span of {span}")
 
     grid = np.linspace(x.min(), x.max(), _GRID_POINTS)
-    smooth = np.array([_local_quadratic(x - at, y, _reach(x - at, near))[0][0] for at in grid])
+    parts = (x - at[:, None] for at in np.array_split(grid, 1 + len(x) // 100))  # to bound memory
+    smooth = np.hstack([_local_quadratic(d, y, _reach(d, near))[0][:, 0] for d in parts])
     estimate = grid[smooth.argmax()]
     # As in pomp, the curvature comes from the points strictly nearer than the smooth's reach.
     distance = np.abs(x - estimate)
@@ -107,20 +108,22 @@ def mcap(values: ArrayLike, loglik: ArrayLike, level: float = 0.95, span: float 
     return Interval(*numbers, grid, smooth, caution)  # type: ignore[call-arg, arg-type]
 
 
-def _reach(x: np.ndarray, near: int) -> float:
-    return np.sort(np.abs(x))[near - 1]
+def _reach(x: np.ndarray, near: int) -> np.ndarray:
+    return np.sort(np.abs(x))[..., near - 1]
 
 
-def _local_quadratic(x: np.ndarray, y: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """Fit y = c + b x - a x^2 with tricube weights that fall to zero at `reach`.
+def _local_quadratic(x: np.ndarray, y: np.ndarray, reach: ArrayLike) -> tuple[np.ndarray, ...]:
+    """Fit y = c + b x - a x^2 with tricube weights that fall to zero at `reach`, for each row of x.
 
     Returns (c, b, a) and their covariance.
     """
-    root_weight = np.clip(1 - np.abs(x / reach) ** 3, 0, None) ** 1.5
-    units = reach ** np.arange(3)
-    design = np.stack([np.ones_like(x), x, -(x**2)], axis=1) / units * root_weight[:, None]
-    solver = np.linalg.pinv(design)
-    coefficients = solver @ (y * root_weight)
-    residual = y * root_weight - design @ coefficients
-    variance = residual @ residual / max(np.count_nonzero(root_weight) - 3, 1)
-    return coefficients / units, variance * solver @ solver.T / np.outer(units, units)
+    reach = np.asarray(reach)[..., None]
+    z = x / reach
+    root_weight = np.clip(1 - np.abs(z) ** 3, 0, None) ** 1.5
+    design = np.stack([np.ones_like(z), z, -(z**2)], axis=-1) * root_weight[..., None]
+    solver, weighted = np.linalg.pinv(design), y * root_weight
+    residual = weighted - np.matvec(design, np.matvec(solver, weighted))
+    freedom = np.maximum(np.count_nonzero(root_weight, axis=-1) - 3, 1)
+    solver /= (reach ** np.arange(3))[..., None]
+    variance = np.vecdot(residual, residual) / freedom
+    return np.matvec(solver, weighted), variance[..., None, None] * solver @ solver.mT
