@@ -19,6 +19,12 @@ def within_error(samples, expected, slack=0.0):
     np.testing.assert_array_less(np.abs(samples.mean(axis=0) - expected), 4.5 * se + slack + 1e-6)
 
 
+def slopes_of(loglik, p):
+    """By central differences."""
+    ends = {name: [loglik(p | {name: p[name] + step}) for step in (1e-5, -1e-5)] for name in p}
+    return {name: float(up - down) / 2e-5 for name, (up, down) in ends.items()}
+
+
 def with_precision(model, precision):
     settings = dict(reset=model.reset, support=model.support, precision=precision)
     return pomp.Model(model.init, model.step, model.observe, **settings)
@@ -64,6 +70,11 @@ class Linear:
     @jax.jit
     def loglik(p, y=y):
         return pomp.kalman_filter(Linear.exact(p), y).loglik
+
+    @staticmethod
+    def score():
+        with jax.enable_x64(True):
+            return slopes_of(Linear.loglik, Linear.p)
 
 
 class Counts:

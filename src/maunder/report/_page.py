@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import jinja2
@@ -52,6 +53,7 @@ def page_of(title: str, lead: str, sections: list[Drawn], terms: str = "") -> st
     return _template("page").render(sections=sections, **words)
 
 
+@cache
 def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),

@@ -67,7 +67,7 @@ def test_a_variant_is_otherwise_the_basic_model(name, changed):
 
 def test_the_filter_closes_on_the_exact_value_as_particles_grow(frame):
     exact, few = kp.exact_loglik(POINT, frame), estimate(POINT, frame, 30)
-    many = kp.loglik(frame, POINT, particles=20_000, replicates=30)
+    many = kp.loglik(frame, POINT, particles=20_000, replicates=60)
     assert many["se"] < few.se / 4
     assert abs(many["loglik"] - exact) < 4 * many["se"] < 0.1
 

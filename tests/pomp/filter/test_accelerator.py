@@ -34,7 +34,7 @@ def test_draws_are_those_of_a_cpu(write_for):
     draws = []
     for accelerator in (False, True):
         write_for(accelerator)
-        draws.append({name: law.sample(KEY) for name, law in LAWS.items()})
+        draws.append(jax.jit(lambda key: {name: LAWS[name].sample(key) for name in LAWS})(KEY))
     cpu, accelerator = draws
     np.testing.assert_allclose(accelerator.pop("gamma"), cpu["gamma"], rtol=1e-4)
     for name, counts in accelerator.items():

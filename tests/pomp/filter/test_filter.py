@@ -12,7 +12,7 @@ from examples import consett, dhaka
 from maunder import pomp
 from maunder.errors import FitError, InputError
 from tests.pomp.filter import dhaka_in_numpy
-from tests.pomp.models import KEY, Counts, Linear, within_error
+from tests.pomp.models import KEY, Counts, Linear, slopes_of, within_error
 
 KEYS = jax.random.split(KEY, 100)
 
@@ -43,7 +43,7 @@ def gradients(case, particles, **settings):
 @pytest.mark.parametrize("threshold", [None, 0.5])
 def test_the_gradient_agrees_with_kalman_across_gaps(threshold):
     _, slopes = gradients(Linear, 4000, resample_below=threshold)
-    for name, expected in jax.grad(Linear.loglik)(Linear.p).items():
+    for name, expected in Linear.score().items():
         within_error(slopes[name], expected)
         assert slopes[name].std() < 2
 
@@ -51,9 +51,8 @@ def test_the_gradient_agrees_with_kalman_across_gaps(threshold):
 def test_discrete_states_have_a_gradient_and_the_plain_filters_value():
     values, slopes = gradients(Counts, 1000)
     np.testing.assert_allclose(values, filters(Counts, None).loglik, rtol=1e-6)
-    for name, value in Counts.p.items():
-        ends = [Counts.loglik(Counts.p | {name: value + step}) for step in (1e-5, -1e-5)]
-        within_error(slopes[name], (ends[0] - ends[1]) / 2e-5)
+    for name, expected in slopes_of(Counts.loglik, Counts.p).items():
+        within_error(slopes[name], expected)
         assert slopes[name].std() < 1
 
 

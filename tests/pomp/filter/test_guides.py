@@ -9,7 +9,7 @@ from numpyro import distributions as dist
 
 from maunder import pomp
 from maunder.errors import InputError
-from tests.pomp.models import KEY, Counts, Linear, spoilt, within_error
+from tests.pomp.models import KEY, Counts, Linear, slopes_of, spoilt, within_error
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def assert_agrees_with_kalman(guide):
     ratios = np.exp(runs.loglik - exact.loglik)
     within_error(ratios, 1)
     # Weighted by the likelihood's estimate, the gradient's is unbiased at any size.
-    for name, expected in jax.grad(Linear.loglik)(Linear.p).items():
+    for name, expected in Linear.score().items():
         within_error(ratios * (slopes[name] - expected), 0)
     within_error(runs.cond_loglik, exact.cond_loglik, slack=0.01)
     within_error(runs.saved.filtered.mean["x"], exact.mean, slack=0.01)
@@ -46,7 +46,7 @@ def assert_agrees_with_kalman(guide):
 
 
 def test_a_learned_guide_cuts_the_variance_and_a_spoilt_one_adds_no_bias(guide):
-    plain = filters(Linear, None)[1].loglik.var()
+    plain = pomp.evaluate(KEY, Linear.model, [Linear.p] * 100, Linear.data, 1000, 1).loglik.var()
     assert guide.helps
     assert 10 * assert_agrees_with_kalman(guide) < plain
     assert assert_agrees_with_kalman(spoilt(guide)) > plain / 2
@@ -58,9 +58,8 @@ def test_counts_at_uneven_times_under_a_good_and_a_spoilt_guide():
         slopes, runs = filters(Counts, eqx.tree_at(lambda g: g.helps, guide, np.True_))
         ratios = np.exp(runs.loglik - Counts.loglik(Counts.p))
         within_error(ratios, 1)
-        for name, value in Counts.p.items():
-            ends = [Counts.loglik(Counts.p | {name: value + step}) for step in (1e-5, -1e-5)]
-            within_error(ratios * (slopes[name] - (ends[0] - ends[1]) / 2e-5), 0)
+        for name, expected in slopes_of(Counts.loglik, Counts.p).items():
+            within_error(ratios * (slopes[name] - expected), 0)
 
 
 def test_gamma_noise_is_steered_without_bias():

@@ -37,7 +37,7 @@ def test_a_users_own_scan_filters_and_has_the_gradient():
     )
     within_error(np.exp(logliks - Linear.loglik(Linear.p)), 1)
     within_error(means, pomp.kalman_filter(Linear.exact(Linear.p), Linear.y).mean[-1])
-    for name, expected in jax.grad(Linear.loglik)(Linear.p).items():
+    for name, expected in Linear.score().items():
         within_error(slopes[name], expected)
 
 

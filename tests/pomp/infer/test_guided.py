@@ -17,11 +17,20 @@ Y = Linear.y.copy()
 Y[15, 0] += 8
 SURPRISE = pomp.Data(Y, np.arange(1, 31), t0=0)
 
+# At `P` it is `Linear`'s model. Several tests share it, so that learning a guide compiles once.
+ROUNDED = pomp.Model(
+    lambda draw, p, u: dict(x=draw(dist.Normal(jnp.round(4 * p["first"]) * jnp.ones(2)))),
+    Linear.model.step,
+    Linear.model.observe,
+    support=Linear.model.support,
+)
+P = Linear.p | dict(first=0.0)
+
 
 def test_a_tolerance_is_met_and_two_errors_hold_the_truth():
     found = np.array(
         [
-            pomp.loglik(key, Linear.model, Linear.p, SURPRISE, tolerance=0.05)
+            pomp.loglik(key, ROUNDED, P, SURPRISE, tolerance=0.05)
             for key in jax.random.split(KEY, 40)
         ]
     )
@@ -32,7 +41,7 @@ def test_a_tolerance_is_met_and_two_errors_hold_the_truth():
 
 def test_effort_has_a_limit():
     with pytest.warns(UserWarning, match="not 1e-05, at the limit of 2e.06 steps"):
-        estimate = pomp.loglik(KEY, Linear.model, Linear.p, SURPRISE, tolerance=1e-5, limit=2e6)
+        estimate = pomp.loglik(KEY, ROUNDED, P, SURPRISE, tolerance=1e-5, limit=2e6)
     assert abs(estimate.loglik - Linear.loglik(Linear.p, Y)) < 4.5 * estimate.se < 0.1
     with pytest.raises(InputError, match="under jit"):
         jax.jit(lambda: pomp.loglik(KEY, Linear.model, Linear.p, SURPRISE, tolerance=1))()
@@ -66,12 +75,6 @@ def test_a_guided_chain_has_the_kalman_posterior():
 
 
 def test_maximise_reaches_the_kalman_maximum_with_a_rounded_parameter():
-    model = pomp.Model(
-        lambda draw, p, u: dict(x=draw(dist.Normal(jnp.round(4 * p["first"]) * jnp.ones(2)))),
-        Linear.model.step,
-        Linear.model.observe,
-        support=Linear.model.support,
-    )
     y = Linear.series(3)
     y[:2] += [[3, 1], [2, 0.5]]
 
@@ -84,7 +87,7 @@ def test_maximise_reaches_the_kalman_maximum_with_a_rounded_parameter():
         for k in range(7)
     )
     starts = [dict(a=a, q=2.0, r=2.0, first=0.0) for a in (-0.5, 0.0, 0.5, 0.9)]
-    top = pomp.maximise(KEY, model, starts, pomp.Data(y, np.arange(1, 31), t0=0), initial="first")
+    top = pomp.maximise(KEY, ROUNDED, starts, pomp.Data(y, np.arange(1, 31), t0=0), initial="first")
     reached = exact(*(top.params[name] for name in "aqr"), np.round(4 * top.params["first"]))
     assert reached > best - 0.1
     assert abs(top.loglik - reached) < 4 * top.se <= 0.4

@@ -18,23 +18,23 @@ def draws(sample, paths=4000):
     model = pomp.Model(
         lambda draw, *_: sample(draw), lambda draw, x, *_: x, lambda *_: dist.Normal()
     )
-    return pomp.simulate(KEY, model, {}, ONE, paths).states[:, 0]
+    return pomp.pick(pomp.simulate(KEY, model, {}, ONE, paths).states, np.s_[:, 0])
 
 
-@pytest.mark.parametrize(
-    "exits",
-    [
-        lambda draw: draw(pomp.EulerMultinomial(jnp.full(2, 1000), [0.2, 0.002], 1)),
-        lambda draw: draw(pomp.EulerMultinomial(jnp.full(4, 1000), jnp.array([0.2, 0.002]), 1)),
-        lambda draw: draw(pomp.EulerMultinomial(1000, [jnp.full(2, 0.2), 0.002], 1)),
-        lambda draw: draw(pomp.EulerMultinomial(1000, [0.2, 0.002], 1), (2,)),
-    ],
-)
-def test_each_group_takes_each_route_at_that_routes_rate(exits):
-    well, dead = np.moveaxis(draws(exits), 1, 0)
+def test_each_group_takes_each_route_at_that_routes_rate():
+    def ways_to_write_it(draw):
+        return [
+            draw(pomp.EulerMultinomial(jnp.full(2, 1000), [0.2, 0.002], 1)),
+            draw(pomp.EulerMultinomial(jnp.full(4, 1000), jnp.array([0.2, 0.002]), 1)),
+            draw(pomp.EulerMultinomial(1000, [jnp.full(2, 0.2), 0.002], 1)),
+            draw(pomp.EulerMultinomial(1000, [0.2, 0.002], 1), (2,)),
+        ]
+
     leaving = 1000 * (1 - np.exp(-0.202))
-    within_error(well, leaving * 0.2 / 0.202)
-    within_error(dead, leaving * 0.002 / 0.202)
+    for exits in draws(ways_to_write_it):
+        well, dead = np.moveaxis(exits, 1, 0)
+        within_error(well, leaving * 0.2 / 0.202)
+        within_error(dead, leaving * 0.002 / 0.202)
 
 
 def test_rates_with_the_routes_last_are_refused_where_that_shows():

@@ -16,7 +16,7 @@ def uniforms(steps, particles):
     def one(step, lane):
         return jnp.hstack(lattice(stream.at_step(step).for_particle(lane), SLOTS, float))
 
-    return np.asarray(jax.vmap(jax.vmap(one, (None, 0)), (0, None))(steps, particles))
+    return np.asarray(jax.jit(jax.vmap(jax.vmap(one, (None, 0)), (0, None)))(steps, particles))
 
 
 def test_one_particles_numbers_are_independent_and_uniform(x64):

@@ -119,8 +119,9 @@ def test_double_precision_tells_the_two_sides_of_a_step_apart(x64):
     clear = gap < np.minimum(exact.pmf(k), exact.pmf(k - 1)) / 2
     u = np.where(clear, step + np.where(above, gap, -gap), 0.5)
     for among in (mean < 0.5, mean < 2.5, mean < 6, mean > 0):
-        found = jax.jit(inversion.upper_quantile)(*(x[among] for x in (u, n, mean / n)))
-        np.testing.assert_array_equal(found[clear[among]], (k - above)[among & clear])
+        rows = np.resize(np.flatnonzero(among), len(n))  # repeated to one size, to compile once
+        found = np.asarray(jax.jit(inversion.upper_quantile)(u[rows], n[rows], (mean / n)[rows]))
+        np.testing.assert_array_equal(found[clear[rows]], (k - above)[rows][clear[rows]])
 
 
 def test_the_expansion_is_within_its_bound_with_room_to_spare():
