@@ -56,6 +56,19 @@ def survivors_set_aside():
     gc.freeze()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def devices_in_use(request):
+    """One, as users have by default, unless the module asks for both. Two compile for longer."""
+    import jax
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("all_devices"):
+            devices = jax.devices
+            patch.setattr(jax, "devices", lambda *backend: devices(*backend)[:1])
+            patch.setattr(jax, "device_count", lambda *_: 1)
+        yield
+
+
 @pytest.fixture(scope="module")
 def scratch_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -20,6 +20,8 @@ from maunder.bayes._target import bind
 from maunder.errors import FitError, InputError
 from maunder.plots import posterior as posterior_plots
 
+pytestmark = pytest.mark.all_devices
+
 KEY = jax.random.key(0)
 X = np.column_stack([np.ones(12), np.linspace(1, 3, 12)])
 Y = X @ [1.0, -0.5] + 0.5 * np.random.default_rng(0).normal(size=12)

@@ -63,21 +63,17 @@ def test_a_filter_lowered_for_a_gpu_from_here_does_not_branch_on_its_particles(p
     assert loops_that_ask_the_particles("cuda") == 0
 
 
-def test_an_accelerators_filter_compiles_with_no_branch(write_for):
-    def branches(accelerator):
+def test_an_accelerators_filter_has_no_branch_and_the_exact_likelihood_at_uneven_times(write_for):
+    def compiled(accelerator):
         write_for(accelerator)
-        run = jax.jit(lambda key: pomp.pfilter(key, Counts.model, Counts.p, Counts.data, 100))
-        return run.lower(KEY).compile().as_text().count(" conditional(")
+        run = jax.jit(lambda key: pomp.pfilter(key, Counts.model, Counts.p, Counts.data, 500))
+        return run.lower(KEY).compile()
 
-    assert branches(accelerator=True) == 0 < branches(accelerator=False)
-
-
-def test_the_likelihood_at_uneven_times_is_the_exact_one(write_for):
-    write_for(accelerator=True)
-    runs = pomp.replicate(
-        lambda key: pomp.pfilter(key, Counts.model, Counts.p, Counts.data, 500).loglik, KEY, 100
-    )
-    within_error(np.exp(runs - Counts.loglik(Counts.p)), 1)
+    assert " conditional(" in compiled(accelerator=False).as_text()
+    run = compiled(accelerator=True)
+    assert " conditional(" not in run.as_text()
+    logliks = np.array([run(key).loglik for key in jax.random.split(KEY, 100)])
+    within_error(np.exp(logliks - Counts.loglik(Counts.p)), 1)
 
 
 def test_a_step_that_is_not_needed_spoils_neither_value_nor_gradient(write_for):

@@ -11,6 +11,8 @@ from maunder.pomp._filter.sweep import Shared, Sweep
 from maunder.pomp._model.process import Process
 from tests.pomp.models import KEY, Linear, within_error
 
+pytestmark = pytest.mark.all_devices
+
 
 def test_other_dynamics_carry_the_state(x64):
     def twice(step, data, n, start):

@@ -11,6 +11,8 @@ from maunder import pomp
 from maunder.errors import FitError, InputError
 from tests.pomp.models import KEY, within_error
 
+pytestmark = pytest.mark.all_devices
+
 Y = np.random.default_rng(0).normal(3, 2, 50)
 START = dict(mean=2.0, sd=1.5)
 

@@ -9,6 +9,8 @@ from maunder import pomp
 from maunder.errors import FitError, InputError
 from tests.pomp.models import KEY, Units, within_error
 
+pytestmark = pytest.mark.all_devices
+
 UNITS = Units(20)
 MODEL, PANEL, P = Units.model, UNITS.panel, UNITS.p
 START = dict(a=0.0, q=2.0, level=np.zeros(20))

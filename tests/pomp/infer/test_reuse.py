@@ -3,10 +3,13 @@
 import jax
 import numpy as np
 import optax
+import pytest
 
 from maunder import pomp
 from maunder.pomp._infer.optimizers import descent_step, with_settings_as_data
 from tests.pomp.models import KEY, Units
+
+pytestmark = pytest.mark.all_devices
 
 
 def test_a_padded_filter_is_the_plain_one_at_the_datas_own_length(compilations):

@@ -19,6 +19,8 @@ from maunder.errors import FitError, InputError
 from maunder.pomp._infer.checkpoint import Checkpoint
 from maunder.pomp._random import stream
 
+pytestmark = pytest.mark.all_devices
+
 KEY = jax.random.key(0)
 MODEL = pomp.Model(
     lambda draw, p, u: 0.0,

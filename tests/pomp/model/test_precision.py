@@ -12,6 +12,8 @@ from maunder import pomp
 from maunder.errors import FitError, InputError
 from tests.pomp.models import KEY, Linear, with_precision, within_error
 
+pytestmark = pytest.mark.all_devices
+
 
 def stateless(observe, **settings):
     return pomp.Model(lambda *_: 0.0, lambda draw, x, *_: x, observe, **settings)
