@@ -78,6 +78,8 @@ def compare(result: xr.DataTree, others: Sequence[pd.DataFrame]) -> pd.DataFrame
         Their rows that the forecast covers, with its own values added as `maunder_mean`,
         `maunder_q05` and so on.
     """
+    if not len(others):
+        raise InputError("give at least one table from `read` to compare with")
     theirs, parts = pd.concat(others, ignore_index=True), []
     latest = theirs.groupby(["product", "cadence"])["origin"].transform("max")
     for cadence, dim in _DIMS.items():
