@@ -12,6 +12,7 @@ from maunder._text import Text, as_text, cell
 from maunder.drag._files.issued import STATISTICS
 from maunder.drag._forecasting.outlook import QUANTITIES, verified_skill
 from maunder.drag._forecasting.verification import ALL, OURS
+from maunder.errors import InputError
 
 NAMES = {"flux": "Flux", "ap": "Ap"}
 # MSAFE counts from the month after its last data, so these are its 6, 12, 24 and 60 months.
