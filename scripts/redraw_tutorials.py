@@ -14,6 +14,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from maunder import pomp
+
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 BLOCK = re.compile(r"(?ms)^(```python\n(.*?)^```\n)(\n```text\n.*?^```\n)?")
 
@@ -36,5 +38,6 @@ def redraw(page: Path) -> None:
 
 
 if __name__ == "__main__":
+    pomp.use_all_cores()  # as some pages do, which would be too late after another
     for page in sys.argv[1:] or sorted(DOCS.glob("tutorials/*.md")):
         redraw(Path(page).resolve())
