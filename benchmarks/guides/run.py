@@ -31,12 +31,23 @@ ROOT = Path(__file__).resolve().parents[2]
 TARGET = 0.1
 
 
+COMPILED = []
+jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: COMPILED.append(event))
+
+
 def timed(function, seeds):
     """Its results for these seeds, and the mean CPU seconds of a call once it is compiled."""
-    function(jax.random.key(10**6))
-    began = time.process_time()
-    found = [jax.device_get(function(jax.random.key(seed))) for seed in seeds]
-    return found, (time.process_time() - began) / len(seeds)
+
+    def once(seed, again=True):
+        COMPILED.clear()
+        began = time.process_time()
+        found = jax.device_get(function(jax.random.key(seed)))
+        # Any seed may be the first to need a program, as for more particles.
+        compiled = any(event.endswith("backend_compile_duration") for event in COMPILED)
+        return once(seed, False) if again and compiled else (found, time.process_time() - began)
+
+    found, seconds = zip(*map(once, seeds), strict=True)
+    return list(found), np.mean(seconds)
 
 
 def _one_filter(model, p, data, particles, guide, key):
@@ -160,9 +171,6 @@ def fit_kp(folder):
 
     tops, seconds = timed(fit, range(5))
     print([round(kp.exact_loglik(top.params, days), 2) for top in tops], f"{seconds:.0f} s each")
-    search = pomp.If2(compartment.model, compartment.data(days), 2000, rw_sd=rw_sd, initial=INITIAL)
-    _, seconds = timed(lambda key: pomp.run(key, search, [compartment.GUESS] * 40, 60), range(1))
-    print(f"IF2 alone at `kp fit`'s standard effort: {seconds:.0f} s")
 
 
 def fit_dhaka(folder):
